@@ -1,0 +1,1 @@
+"""The `netfit` command."""

@@ -1,0 +1,1 @@
+"""Networks, training and models as a plain library: arrays in, model out."""

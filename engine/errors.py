@@ -1,0 +1,32 @@
+"""The errors that users can cause. Each message names the cause and the mend.
+
+NetfitError
+├── InvalidInput
+│   └── LimitExceeded
+├── StateMismatch
+└── Diverged
+"""
+
+
+class NetfitError(Exception):
+    """An error whose message is written for the user."""
+
+
+class InvalidInput(NetfitError):
+    """A request, file or model cannot be used. `pointer` is the JSON Pointer of the bad field."""
+
+    def __init__(self, detail: str, pointer: str = "") -> None:
+        super().__init__(detail)
+        self.pointer = pointer
+
+
+class LimitExceeded(InvalidInput):
+    """The input is past a stated limit. The message names the limit and its setting."""
+
+
+class StateMismatch(NetfitError):
+    """A state was sent to a model other than the one that made it."""
+
+
+class Diverged(NetfitError):
+    """Training or a free run left the range of finite numbers."""

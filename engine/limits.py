@@ -1,0 +1,16 @@
+"""Limits on the size of a job, a model and a prediction."""
+
+from pydantic import BaseModel, PositiveInt
+
+
+class Limits(BaseModel):
+    """Each field is the setting of its name in capitals, after `NETFIT_`."""
+
+    max_rows: PositiveInt = 200_000_000
+    max_columns: PositiveInt = 100_000
+    max_categories: PositiveInt = 1_000
+    max_weights: PositiveInt = 20_000_000
+    max_delay: PositiveInt = 10_000
+    max_predict_steps: PositiveInt = 10_000_000
+    max_trials: PositiveInt = 1_000
+    max_job_memory_bytes: PositiveInt = 8 * 2**30

@@ -1,0 +1,1 @@
+"""A trained model: its weight JSON, predictions and metrics."""

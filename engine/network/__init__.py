@@ -1,0 +1,1 @@
+"""The network graph, its builders, and its forward pass and derivatives."""

@@ -1,0 +1,1 @@
+"""From a request and its tables to a checked plan and the samples to train on."""

@@ -1,0 +1,1 @@
+"""Objectives, the loop that drives the optimisers, and the recipes that make a fit accurate."""

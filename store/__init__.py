@@ -1,0 +1,1 @@
+"""Datasets, jobs and models in Redis: the one owner of every key name and Lua script."""

@@ -1,0 +1,1 @@
+"""The Celery app: claim a job, run the engine, report, commit."""

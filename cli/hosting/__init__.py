@@ -1,0 +1,1 @@
+"""Running the service: its processes, its data folder and its Redis."""

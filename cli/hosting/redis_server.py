@@ -1,0 +1,95 @@
+"""The Redis that netfit runs itself: durable, and closed to anyone without its password."""
+
+import json
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from cli.exits import fail
+from cli.hosting.address import local_authority
+from cli.hosting.data_folder import DataFolder, write_private
+
+PROGRAMS = ("redis-server", "valkey-server")
+
+# A socket's path may have 103 bytes on macOS and 107 on Linux.
+MAX_SOCKET_PATH = 103
+
+OPTIONS = {
+    "appendonly": "yes",
+    "appendfsync": "always",  # what was acknowledged survives a power cut
+    "aof-use-rdb-preamble": "no",  # so that Redis 7, Redis 8 and Valkey read each other's files
+    "save": "",
+    "maxmemory-policy": "noeviction",
+    "loglevel": "warning",
+}
+
+
+@dataclass(frozen=True)
+class RedisServer:
+    command: tuple[str, ...]
+    url: str
+
+
+def find_program() -> str:
+    for name in PROGRAMS:
+        if program := shutil.which(name):
+            return program
+    native = "brew install redis" if sys.platform == "darwin" else "sudo apt install redis-server"
+    fail(
+        "netfit needs redis-server or valkey-server, and neither is on PATH. Install one with\n\n"
+        f"    {native}\n\nor\n\n    conda install -c conda-forge redis-server\n"
+    )
+
+
+@contextmanager
+def on_socket(folder: DataFolder, password: str) -> Iterator[RedisServer]:
+    """Configure a Redis that opens no port."""
+    with _socket_path(folder) as socket:
+        listen = {"port": "0", "unixsocket": str(socket), "unixsocketperm": "600"}
+        yield _configure(folder, password, listen, f"unix://:{quote(password, safe='')}@{socket}")
+
+
+def on_port(folder: DataFolder, password: str, host: str, port: int) -> RedisServer:
+    """Configure a Redis that other machines can reach."""
+    url = f"redis://:{quote(password, safe='')}@{local_authority(host, port)}"
+    return _configure(folder, password, {"bind": host, "port": str(port)}, url)
+
+
+def answers(url: str) -> bool:
+    """Whether the Redis at `url` is up and has loaded its data."""
+    import redis
+    from redis.backoff import NoBackoff
+    from redis.retry import Retry
+
+    try:
+        with redis.Redis.from_url(url, socket_timeout=2, retry=Retry(NoBackoff(), 0)) as client:
+            return bool(client.ping())
+    except redis.RedisError:
+        return False
+
+
+def _configure(folder: DataFolder, password: str, listen: dict[str, str], url: str) -> RedisServer:
+    folder.redis.mkdir(mode=0o700, exist_ok=True)
+    options = OPTIONS | listen | {"dir": str(folder.redis), "requirepass": password}
+    # A file, since anyone can read a command line. Redis quotes strings as JSON does.
+    lines = [f"{name} {json.dumps(value, ensure_ascii=False)}\n" for name, value in options.items()]
+    config = folder.redis / "redis.conf"
+    write_private(config, "".join(lines))
+    write_private(folder.redis_url, url)
+    return RedisServer((find_program(), str(config)), url)
+
+
+@contextmanager
+def _socket_path(folder: DataFolder) -> Iterator[Path]:
+    """A path in the data folder or, if that is too long or unfit for a URL, a temporary one."""
+    path = folder.redis / "redis.sock"
+    if len(str(path)) <= MAX_SOCKET_PATH and quote(str(path)) == str(path):
+        yield path
+    else:
+        with tempfile.TemporaryDirectory(prefix="netfit-", dir="/tmp") as short:
+            yield Path(short, path.name)

@@ -1,0 +1,1 @@
+"""The compiled, sequential parts: the forward recursion and its derivatives."""

@@ -1,0 +1,112 @@
+"""A graph as the tables that kernels walk.
+
+Kernels keep signals on a flat *tape* with one row for each step, after `memory` rows of the past.
+A row holds a constant 1, the input and each layer, each padded with zeros to whole vectors. So
+every delayed signal lies at a fixed offset from the current row, and a bias is one more link.
+"""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.arrays import Floats, Ints
+from engine.kernels.activations import CODES
+from engine.kernels.lanes import LANES
+from engine.network.graph import INPUT, Graph, Layer
+
+Records = NDArray[Any]
+
+FROM_LAYER, FROM_INPUT, FROM_CONSTANT = range(3)
+INPUT_COLUMN = LANES
+
+
+def record_type(*fields: str) -> np.dtype[Any]:
+    return np.dtype([(field, np.int64) for field in fields], align=True)
+
+
+_LAYER = record_type("column", "units", "activation", "first_link", "end_link")
+_LINK = record_type("offset", "units", "weights", "origin")
+_SLOT = record_type("offset", "root", "lag")
+
+
+class Program(NamedTuple):
+    layers: Records
+    links: Records
+    """In the order of their weights."""
+    slots: Records
+    """For each entry of the state: its offset on the tape, its root (or −1) and its lag."""
+    feeds: Records
+    """The slots that hold a layer's past and that some link reads."""
+    roots: Ints
+    """The columns whose derivatives are carried: the outputs, then other delayed units."""
+    width: int
+    memory: int
+    outputs: int
+    weight_count: int
+
+
+def whole_vectors(count: int) -> int:
+    return -(-count // LANES) * LANES
+
+
+def padded(weights: Floats) -> Floats:
+    result = np.zeros(len(weights) + LANES)
+    result[:-LANES] = weights
+    return result
+
+
+def new_tape(program: Program, steps: int) -> Floats:
+    return np.zeros((program.memory + steps) * program.width)
+
+
+@lru_cache(maxsize=512)
+def program_of(graph: Graph) -> Program:
+    columns, width = {}, INPUT_COLUMN
+    for source in graph.sources:
+        columns[source] = width
+        width += whole_vectors(graph.size(source))
+
+    layers, links = [], []
+    for target, (layer, bias) in enumerate(zip(graph.layers, graph.bias_spans, strict=True)):
+        first = len(links)
+        for link in graph.links:
+            if link.target == target:
+                offset = columns[link.source] - link.delay * width
+                origin = FROM_INPUT if link.source == INPUT else FROM_LAYER
+                links.append((offset, graph.size(link.source), link.span.start, origin))
+        if layer.bias:
+            links.append((0, 1, bias.start, FROM_CONSTANT))
+        layers.append((columns[target], layer.size, CODES[layer.activation], first, len(links)))
+
+    delayed = [source for source in range(graph.output_layer) if graph.lags[source]]
+    roots = [
+        columns[source] + unit
+        for source in (graph.output_layer, *delayed)
+        for unit in range(graph.size(source))
+    ]
+    root_of = {column: root for root, column in enumerate(roots)}
+    read = {(link.source, link.delay) for link in graph.links if link.source != INPUT}
+    slots, feeds = [], []
+    for source in graph.sources:
+        for lag in range(1, graph.lags[source] + 1):
+            for column in range(columns[source], columns[source] + graph.size(source)):
+                slots.append((column - lag * width, root_of.get(column, -1), lag))
+                if (source, lag) in read:
+                    feeds.append(slots[-1])
+    return Program(
+        np.array(layers, _LAYER),
+        np.array(links, _LINK),
+        np.array(slots, _SLOT),
+        np.array(feeds, _SLOT),
+        np.array(roots, np.int64),
+        width,
+        graph.memory,
+        graph.outputs,
+        graph.weight_count,
+    )
+
+
+PROGRAM = numba.typeof(program_of(Graph(1, (Layer(1, "linear"),), ())))

@@ -1,0 +1,61 @@
+"""The forward pass."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.kernels.program import new_tape, padded, program_of
+from engine.kernels.running import run
+from engine.network.graph import Graph
+
+_BLOCK = 64
+_NOTHING_MEASURED = np.empty((0, 0))
+
+
+class Run(NamedTuple):
+    outputs: Floats
+    """(steps, outputs). An overflow shows as values that are not finite."""
+    state: Floats
+    """After the last step."""
+    layers: list[Floats]
+    """Each layer's (steps, size) signals, if they were kept."""
+
+
+def checked_start(graph: Graph, weights: Floats, inputs: Floats, state: Floats | None) -> Floats:
+    """A copy of the state to start from. Kernels trust their shapes, so they are checked here."""
+    start = np.zeros(graph.state_size) if state is None else np.array(state, dtype=np.float64)
+    shapes = (weights.shape, inputs.shape[1:], start.shape)
+    if shapes != ((graph.weight_count,), (graph.inputs,), (graph.state_size,)):
+        raise ValueError(f"weights, inputs and state of shapes {shapes} do not fit the graph")
+    return start
+
+
+def simulate(
+    graph: Graph,
+    weights: Floats,
+    inputs: Floats,
+    state: Floats | None = None,
+    *,
+    measured: Floats | None = None,
+    keep_layers: bool = False,
+) -> Run:
+    """Runs the network over (steps, inputs) rows from `state`, which defaults to zeros.
+
+    Where `measured` (steps, outputs) is finite, it is fed back in place of the network's output.
+    """
+    program, steps = program_of(graph), len(inputs)
+    state = checked_start(graph, weights, inputs, state)
+    outputs = np.empty((steps, program.outputs))
+    if measured is not None and measured.shape != outputs.shape:
+        raise ValueError(f"measured outputs of shape {measured.shape} do not fit the graph")
+    block = steps if keep_layers else min(steps, max(_BLOCK, program.memory))
+    tape = new_tape(program, max(block, 1))
+    fed_back = _NOTHING_MEASURED if measured is None else np.ascontiguousarray(measured, np.float64)
+    inputs = np.ascontiguousarray(inputs, np.float64)
+    run(program, padded(weights), inputs, fed_back, tape, state, outputs)
+    if not keep_layers:
+        return Run(outputs, state, [])
+    rows = tape.reshape(-1, program.width)[program.memory :][:steps]
+    hidden = [rows[:, column : column + units].copy() for column, units, *_ in program.layers[:-1]]
+    return Run(outputs, state, [*hidden, outputs])

@@ -1,5 +1,7 @@
 """A request that has been checked against its data."""
 
+from pydantic import Field
+
 from engine.schema import Schema
 from engine.spec import Auto, ColumnRoles, FitRequest
 
@@ -20,7 +22,15 @@ class Plan(Schema):
     left_out: list[LeftOut]
     memory_bytes: int
     """An estimate of the job's peak memory."""
+    notes: list[str] = Field(default=[])
+    """What else the user should know of the data."""
+    shortest_sequence: int = 1
+    """Shorter runs of time steps are left out."""
+    continues: bool = False
+    """The job continues an initial model. If no one spec describes its members, the request's
+    network is `auto`, which then means the model's own networks."""
 
     @property
     def is_search(self) -> bool:
-        return isinstance(self.request.network, Auto) or self.request.search is not None
+        picks_network = isinstance(self.request.network, Auto) and not self.continues
+        return picks_network or self.request.search is not None

@@ -1,0 +1,313 @@
+"""Check a request against its data and the limits, and fill in every default."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.encoding import CategoryCoding, listing, width
+from engine.errors import InvalidInput
+from engine.limits import Limits
+from engine.model.model import Model
+from engine.network.builders import build_graph
+from engine.planning.codings import OUTPUT_RANGES, category_coding, gathered
+from engine.planning.columns import (
+    check_category_count,
+    check_values,
+    choose_columns,
+    is_text,
+    named,
+)
+from engine.planning.cost import checked_memory, default_restarts
+from engine.planning.initial import continuing, is_dynamic
+from engine.planning.options import refuse_ignored_options
+from engine.planning.plan import LeftOut, Plan
+from engine.planning.prepare import signals
+from engine.planning.presets import preset_training, with_preset_network
+from engine.planning.rows import Selection, select_rows
+from engine.planning.structure import (
+    check_network,
+    check_pyrenn_sizes,
+    is_dynamic_network,
+    steps_needed,
+)
+from engine.planning.variants import (
+    Combination,
+    blaming,
+    combinations,
+    vary,
+    with_checked_search,
+)
+from engine.spec import Auto, ColumnRoles, FitRequest, Layered, Mlp, Training
+from engine.table import Table
+
+AUTO_SECONDS = 60.0
+
+Candidates = list[tuple[Combination, FitRequest]]
+
+
+def make_plan(
+    request: FitRequest,
+    roles: ColumnRoles,
+    tables: Sequence[Table],
+    initial: Model | None,
+    limits: Limits,
+) -> Plan:
+    """Raises InvalidInput, with a pointer into the job request, for a job that could not run."""
+    _check_size(tables, limits)
+    continues = initial is not None
+    request, unused_columns = _filled(request, roles, tables, initial)
+    request = with_checked_search(request, limits, continues=continues)
+    candidates = _candidates(request, limits, continues=continues)
+    dynamic = is_dynamic(initial) if initial else _all_dynamic(candidates)
+    refuse_ignored_options([c for _, c in candidates], dynamic=dynamic, continues=continues)
+
+    shortest = _shortest_sequence(candidates, initial) if dynamic else 1
+    inputs, targets = request.inputs or [], request.targets or []
+    selection = select_rows(tables, inputs, targets, roles, dynamic=dynamic, shortest=shortest)
+    if dynamic:
+        _check_length(candidates, initial, selection)
+    _check_rows(request, tables, selection, shortest, continues=continues)
+
+    sizes = _signal_counts(request, tables, selection, initial, limits)
+    check_pyrenn_sizes(request.network, *sizes)
+    request, memory = _budget(request, candidates, initial, sizes, selection.total, limits)
+    return Plan(
+        # Through its own dump, so the plan is the same before and after it is stored.
+        request=FitRequest.model_validate(request.model_dump(include=set(FitRequest.model_fields))),
+        roles=roles,
+        dynamic=dynamic,
+        left_out=unused_columns + selection.left_out,
+        memory_bytes=memory,
+        notes=list(dict.fromkeys(selection.notes + _range_notes(request, tables, initial))),
+        shortest_sequence=shortest,
+        continues=continues,
+    )
+
+
+def _check_size(tables: Sequence[Table], limits: Limits) -> None:
+    rows = sum(table.rows for table in tables)
+    if not rows:
+        raise InvalidInput("The data has no rows.", "/data")
+    columns = max(len(table.columns) for table in tables)
+    for unit, count in (("rows", rows), ("columns", columns)):
+        found, mend = f"The data has {count:,} {unit}", f"Send fewer {unit}"
+        limits.check(f"max_{unit}", count, found=found, mend=mend, pointer="/data")
+
+
+def _filled(
+    request: FitRequest, roles: ColumnRoles, tables: Sequence[Table], initial: Model | None
+) -> tuple[FitRequest, list[LeftOut]]:
+    """The request with every default but `restarts`, which needs the network's size."""
+    if initial:
+        request = continuing(request, initial, tables[0])
+    inputs, targets, unused = choose_columns(request, roles, tables)
+    known = iter((*initial.inputs, *initial.targets) if initial else ())
+    for field, names in (("inputs", inputs), ("targets", targets)):
+        for index, name in enumerate(names):
+            pointer = f"/{field}/{index}" if field in request.model_fields_set else "/data"
+            check_values(name, tables, pointer, next(known, None))
+    training = preset_training(request.training, request.preset)
+    task = request.task if initial else _task(request, targets, tables)
+    update = {"inputs": inputs, "targets": targets, "task": task, "training": training}
+    request = request.model_copy(update=update)
+    if initial:
+        return request, unused
+    request = with_preset_network(request)
+    if isinstance(network := request.network, Auto):
+        if network.dynamic is None:
+            network = Auto(dynamic=roles.time_column is not None or not inputs)
+        training = training.model_copy(update={"max_seconds": training.max_seconds or AUTO_SECONDS})
+        request = request.model_copy(update={"network": network, "training": training})
+    return request, unused
+
+
+def _task(request: FitRequest, targets: list[str], tables: Sequence[Table]) -> str:
+    text = [name for name in targets if is_text(named(name, tables))]
+    if text and request.task == "regression":
+        raise InvalidInput(
+            f"Column {text[0]!r} holds text, which can only be classified. Remove `task`.", "/task"
+        )
+    if not text and request.task != "classification":
+        return "regression"
+    if len(targets) > 1:
+        raise InvalidInput(
+            f"A classifier has one target, whose values are the classes, but there are "
+            f"{len(targets)}. Train {(text or targets)[0]!r} in a job of its own.",
+            "/targets",
+        )
+    return "classification"
+
+
+def _candidates(request: FitRequest, limits: Limits, *, continues: bool) -> Candidates:
+    candidates = []
+    for combination in combinations(request):
+        with blaming(combination):
+            candidate = vary(request, combination)
+            if not continues:
+                check_network(candidate, limits)
+        candidates.append((combination, candidate))
+    return candidates
+
+
+def _all_dynamic(candidates: Candidates) -> bool:
+    kinds = {is_dynamic_network(candidate) for _, candidate in candidates}
+    if len(kinds) > 1:
+        raise InvalidInput("Some combinations have no delay. Give each at least one.", "/search")
+    return kinds.pop()
+
+
+def _steps_needed(candidate: FitRequest, initial: Model | None) -> tuple[int, str]:
+    if initial is None:
+        return steps_needed(candidate.network)
+    return max(member.graph.memory for member in initial.members) + 1, "/data"
+
+
+def _shortest_sequence(candidates: Candidates, initial: Model | None) -> int:
+    """A sequence that starts from zero is useful at any length."""
+    return max(
+        1 if candidate.training.history == "zero" else _steps_needed(candidate, initial)[0]
+        for _, candidate in candidates
+    )
+
+
+def _check_length(candidates: Candidates, initial: Model | None, selection: Selection) -> None:
+    if not selection.longest:
+        return
+    for combination, candidate in candidates:
+        with blaming(combination):
+            needed, pointer = _steps_needed(candidate, initial)
+            if needed > selection.longest:
+                raise InvalidInput(
+                    f"The network needs {needed:,} time steps in a row, but the longest unbroken "
+                    f"sequence has {selection.longest:,}. Use shorter delays or longer sequences."
+                    + _omissions(selection),
+                    pointer,
+                )
+    horizon = candidates[0][1].training.horizon
+    if horizon and horizon >= selection.longest:
+        raise InvalidInput(
+            f"`horizon` is {horizon:,}, but the longest unbroken sequence has "
+            f"{selection.longest:,} steps. Use a shorter one, or none for a free run.",
+            "/training/horizon",
+        )
+
+
+def _omissions(selection: Selection) -> str:
+    causes = [entry for entry in selection.left_out if entry.column is not None]
+    causes.sort(key=lambda entry: -(entry.rows or 0))
+    return "".join(f" Column {c.column!r}, {c.rows:,} rows: {c.reason}" for c in causes[:3])
+
+
+def _check_rows(
+    request: FitRequest,
+    tables: Sequence[Table],
+    selection: Selection,
+    shortest: int,
+    *,
+    continues: bool,
+) -> None:
+    if not (rows := selection.total):
+        raise InvalidInput(
+            "No row is left to train on. Fill in the gaps, or list `inputs` without the columns "
+            "that have them." + _omissions(selection),
+            "/data",
+        )
+    for index, name in enumerate(request.targets or []):
+        columns = named(name, tables)
+        if any(column.summary.missing for column in columns):
+            measured = np.flatnonzero(~np.isnan(gathered(columns, selection)))
+            starts = np.cumsum([0, *selection.lengths])
+            steps = measured - starts[np.searchsorted(starts, measured, side="right") - 1]
+            if not (steps >= shortest - 1).any():
+                raise InvalidInput(
+                    f"Column {name!r} has no value in any row that can be trained on. Fill in "
+                    "its gaps, or choose another target.",
+                    f"/targets/{index}",
+                )
+    share = request.training.validation
+    searches = request.search or (isinstance(request.network, Auto) and not continues)
+    if (share or searches) and rows - max(1, round(share * rows)) < shortest:
+        mend = "set `validation` to 0" if share else "train one `mlp` or `narx` network"
+        raise InvalidInput(
+            f"Too few rows ({rows}) to hold some out and train on the rest. Add rows, or {mend}.",
+            "/training/validation" if share else "/data",
+        )
+
+
+def _signal_counts(
+    request: FitRequest,
+    tables: Sequence[Table],
+    selection: Selection,
+    initial: Model | None,
+    limits: Limits,
+) -> tuple[int, int]:
+    """The network's numbers of inputs and outputs, once categories are one-hot."""
+    inputs, targets = request.inputs or [], request.targets or []
+    if initial:
+        for name, coding in zip(inputs + targets, initial.inputs + initial.targets, strict=True):
+            if isinstance(coding, CategoryCoding) or is_text(named(name, tables)):
+                signals([name], [coding], tables, selection, "/data")
+        return width(initial.inputs), width(initial.targets)
+
+    def categories(name: str, pointer: str) -> CategoryCoding:
+        columns = named(name, tables)
+        check_category_count(name, max(c.summary.distinct or 0 for c in columns), limits, pointer)
+        coding = category_coding(name, columns, selection)
+        check_category_count(name, coding.width, limits, pointer)
+        return coding
+
+    widths = [categories(n, "/inputs").width if is_text(named(n, tables)) else 1 for n in inputs]
+    if request.task == "regression":
+        return sum(widths), len(targets)
+    classes = categories(targets[0], "/targets/0")
+    if classes.width < 2:
+        raise InvalidInput(
+            f"Column {targets[0]!r} has only the class {listing(classes.categories)}. A classifier "
+            "needs rows of at least two.",
+            "/targets/0",
+        )
+    return sum(widths), classes.width
+
+
+def _budget(
+    request: FitRequest,
+    candidates: Candidates,
+    initial: Model | None,
+    sizes: tuple[int, int],
+    rows: int,
+    limits: Limits,
+) -> tuple[FitRequest, int]:
+    """The request with its restarts, and the memory of its largest candidate."""
+    restarts, memory = [], []
+    for combination, candidate in candidates:
+        network, training = candidate.network, candidate.training
+        if initial:
+            graphs, runs = [member.graph for member in initial.members], 1
+        elif isinstance(network, Auto):  # it tries only what fits, so the least must fit
+            least = build_graph(Mlp(), *sizes)
+            return request, checked_memory([least], Training(algorithm="lbfgs"), rows, limits)
+        else:
+            graphs = [build_graph(network, *sizes)]
+            runs = default_restarts(graphs[0], rows, has_hidden_layer=bool(network.hidden))
+        if initial or getattr(network, "hidden", None):
+            restarts.append(runs)
+        training = training.model_copy(update={"restarts": training.restarts or runs})
+        with blaming(combination):
+            memory.append(checked_memory(graphs, training, rows, limits))
+    runs = request.training.restarts or min(restarts, default=1)
+    training = request.training.model_copy(update={"restarts": runs})
+    return request.model_copy(update={"training": training}), max(memory)
+
+
+def _range_notes(request: FitRequest, tables: Sequence[Table], initial: Model | None) -> list[str]:
+    network = request.network
+    if initial or request.training.scaling != "none" or not isinstance(network, Layered):
+        return []
+    low, high = OUTPUT_RANGES.get(network.output_activation, (-np.inf, np.inf))
+    return [
+        f"Column {name!r} has values that an unscaled {network.output_activation} output cannot "
+        'reach. Set `scaling` to "standard".'
+        for name in request.targets or []
+        for column in named(name, tables)
+        if (column.summary.min or 0.0) < low or (column.summary.max or 0.0) > high
+    ]

@@ -1,0 +1,104 @@
+"""Turn tables into the samples that a network trains on or is scored against.
+
+Columns are loaded one at a time and not kept, so the samples are the only copy of the data.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.encoding import Coding, encode_column, spans, width
+from engine.errors import InvalidInput
+from engine.model.model import Model
+from engine.network.graph import Activation
+from engine.planning.codings import category_coding, gathered, number_coding
+from engine.planning.columns import check_values, in_dataset, is_text, named
+from engine.planning.initial import is_dynamic
+from engine.planning.plan import Plan
+from engine.planning.rows import Selection, select_rows
+from engine.samples import Samples
+from engine.spec import ColumnRoles, Layered
+from engine.table import Table
+
+
+def training_samples(plan: Plan, tables: Sequence[Table], initial: Model | None) -> Samples:
+    request = plan.request
+    inputs, targets = request.inputs or [], request.targets or []
+    selection = select_rows(
+        tables, inputs, targets, plan.roles, dynamic=plan.dynamic, shortest=plan.shortest_sequence
+    )
+
+    def coding(name: str, *, classes: bool = False, activation: Activation = "linear") -> Coding:
+        columns = named(name, tables)
+        if classes or is_text(columns):
+            return category_coding(name, columns, selection)
+        values = gathered(columns, selection)
+        return number_coding(name, values, request.training.scaling, activation)
+
+    if initial is not None:
+        input_codings, target_codings = initial.inputs, initial.targets
+    else:
+        network, classes = request.network, request.task == "classification"
+        output = network.output_activation if isinstance(network, Layered) else "linear"
+        input_codings = tuple(map(coding, inputs))
+        target_codings = tuple(coding(n, classes=classes, activation=output) for n in targets)
+    return _samples(tables, selection, plan.roles, inputs, targets, input_codings, target_codings)
+
+
+def samples_for(model: Model, tables: Sequence[Table], roles: ColumnRoles) -> Samples:
+    """The tables in a trained model's coding, with gaps treated as in training."""
+    for coding in (*model.inputs, *model.targets):
+        check_values(coding.name, tables, "", coding)
+    inputs = [coding.name for coding in model.inputs]
+    targets = [coding.name for coding in model.targets]
+    selection = select_rows(tables, inputs, targets, roles, dynamic=is_dynamic(model))
+    if not selection.total:
+        raise InvalidInput("No row has all the inputs and a target. Fill in the gaps.")
+    return _samples(tables, selection, roles, inputs, targets, model.inputs, model.targets)
+
+
+def _samples(
+    tables: Sequence[Table],
+    selection: Selection,
+    roles: ColumnRoles,
+    inputs: Sequence[str],
+    targets: Sequence[str],
+    input_codings: tuple[Coding, ...],
+    target_codings: tuple[Coding, ...],
+) -> Samples:
+    row_weights = None
+    if roles.weight_column is not None:
+        row_weights = np.nan_to_num(gathered(named(roles.weight_column, tables), selection))
+        row_weights /= row_weights.max()  # first, so that the mean cannot overflow
+        row_weights /= row_weights.mean()
+    ends = accumulate(selection.lengths, initial=0)
+    return Samples(
+        input_codings=input_codings,
+        target_codings=target_codings,
+        inputs=signals(inputs, input_codings, tables, selection),
+        targets=signals(targets, target_codings, tables, selection),
+        row_weights=row_weights,
+        sequences=tuple(range(*bounds) for bounds in pairwise(ends)),
+    )
+
+
+def signals(
+    names: Sequence[str],
+    codings: Sequence[Coding],
+    tables: Sequence[Table],
+    selection: Selection,
+    pointer: str = "",
+) -> Floats:
+    """The selected rows of the named columns, each in its coding."""
+    out = np.empty((selection.total, width(codings)))
+    blocks = np.split(out, np.cumsum(selection.counts[:-1], dtype=int))
+    for name, coding, span in zip(names, codings, spans(codings), strict=True):
+        parts = zip(named(name, tables), selection.rows, blocks, strict=True)
+        for number, (column, rows, block) in enumerate(parts, 1):
+            try:
+                encode_column(coding, column, rows, block[:, span], pointer)
+            except InvalidInput as error:
+                raise InvalidInput(in_dataset(number, tables, str(error)), pointer) from None
+    return out

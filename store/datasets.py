@@ -60,7 +60,10 @@ class Datasets:
 
     def list(self, *, cursor: str | None = None, limit: int = 50) -> Page[DatasetEntry]:
         return self._database.page(
-            "list_datasets", lambda fields: DatasetEntry(**_entry(fields)), cursor=cursor, limit=limit
+            "list_datasets",
+            lambda fields: DatasetEntry(**_entry(fields)),
+            cursor=cursor,
+            limit=limit,
         )
 
     def delete(self, dataset_id: str) -> None:

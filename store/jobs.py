@@ -66,6 +66,7 @@ class Jobs:
             name=submission.name,
             datasets=submission.datasets,
             webhook=submission.webhook,
+            request_id=submission.request_id,
             is_search=submission.plan.is_search,
             inline_sha256=digest,
             blobs={field: stage(self._database, parts) for field, parts in contents.items()},

@@ -2,6 +2,7 @@
 
 from itertools import accumulate
 
+from store.counters import Counters
 from store.database import HISTOGRAM_BOUNDS, Database, Fields
 from store.datasets import Datasets
 from store.jobs import Jobs
@@ -28,6 +29,7 @@ class Store:
         self.jobs = Jobs(self.database, self.quota, self.models, settings)
         self.leases = Leases(self.database, self.datasets, settings)
         self.outbox = Outbox(self.database)
+        self.counters = Counters(self.database)
 
     def ping(self) -> None:
         """Raises unless Redis answers, has loaded its data and holds a layout that we read."""

@@ -60,7 +60,9 @@ def unpack(blob: Blob) -> Table:
     sizes = [header.rows * _WORD] * len(header.columns) + header.label_bytes
     spans = list(pairwise(accumulate(sizes, initial=_values_start(blob))))
     columns = {
-        summary.name: Column(summary, partial(_values, blob, *values), partial(_labels, blob, *text))
+        summary.name: Column(
+            summary, partial(_values, blob, *values), partial(_labels, blob, *text)
+        )
         for summary, values, text in zip(
             header.columns, spans, spans[len(header.columns) :], strict=False
         )

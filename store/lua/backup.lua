@@ -1,0 +1,83 @@
+-- Records as a backup holds them. Indexes and queues are left out, and rebuilt from the records.
+
+local RECORDS_PER_READ, BYTES_PER_READ = 200, 4 * CHUNK_BYTES
+
+-- The records of one kind whose sequence number is above `after`, oldest first.
+function ops.dump(args)
+  local records, bytes = {}, 0
+  local index = key('index', args.kind)
+  for i, id in ipairs(call('ZRANGEBYSCORE', index, '(' .. args.after, '+inf', 'LIMIT', 0, RECORDS_PER_READ)) do
+    local record = {fields = read(args.kind, id)}
+    if args.kind == 'job' then
+      record.history = call('LRANGE', key('history', id), 0, -1)
+      record.trials = read_hash(key('trials', id))
+    end
+    records[i] = record
+    bytes = bytes + record.fields.bytes
+    if bytes > BYTES_PER_READ then break end
+  end
+  return records
+end
+
+-- A restore that was cut short may be run again, with the same backup.
+function ops.begin_restore(args)
+  if call('HGET', META, 'restoring') ~= args.backup then
+    for _, kind in ipairs({'dataset', 'model', 'job'}) do
+      if exists('index', kind) then return false end
+    end
+  end
+  next_sequence()
+  call('HINCRBY', META, 'sequence', args.sequence)
+  call('HSET', META, 'restoring', args.backup)
+  return true
+end
+
+function ops.end_restore()
+  call('HDEL', META, 'restoring')
+  announce_refs_changed()
+end
+
+local function restore_job(id, record, blobs)
+  local job = record.fields
+  if not job.ended_at then job.status = job.issued and 'running' or 'queued' end
+  add_job(id, job, blobs)
+  append_history(id, record.history)
+  for label, text in pairs(record.trials) do note_trial(id, label, text) end
+  if job.ended_at then return end
+  if not job.issued then return queue_new_job(id) end
+
+  call('SADD', ADMITTED, id)
+  for number = 1, tonumber(job.issued) do
+    if not (record.trials[number .. ':result'] or record.trials[number .. ':lost']) then
+      add_trial(id, number)
+    end
+  end
+  if not exists('pending', id) then enqueue(id) end
+end
+
+local function restore_name(id, fields)
+  if not exists('name', id) then create('name', id, {last_version = 0}) end
+  local last = math.max(fields.last_version, field('name', id, 'last_version'))
+  write('name', id, {last_version = last})
+  for label, version in pairs(fields) do
+    if label:sub(1, 1) == '@' and model_of(id, version) then write('name', id, {[label] = version}) end
+  end
+end
+
+function ops.restore(args)
+  local kind, fields = args.kind, args.record.fields
+  local id = fields.id
+  fields.bytes = nil
+  for name in pairs(args.blobs) do fields[name] = nil end
+  if kind == 'name' then return restore_name(id, fields) end
+  if exists(kind, id) then return end
+  if kind == 'job' then
+    restore_job(id, args.record, args.blobs)
+  elseif kind == 'model' then
+    add_model(id, fields, args.blobs)
+  elseif kind == 'delivery' then
+    add_delivery(id, fields)
+  else
+    create(kind, id, fields, args.blobs)
+  end
+end

@@ -1,0 +1,21 @@
+-- Runs the operation ARGV[1] with the arguments ARGV[2].
+
+local layout = call('HGET', META, 'layout')
+if layout and layout ~= LAYOUT_VERSION then return redis.error_reply('LAYOUT ' .. layout) end
+
+local args = cjson.decode(ARGV[2])
+local staged = args.blobs or {}
+
+-- Redis does not undo a script's writes, so whatever can fail is checked first.
+for _, token in pairs(staged) do
+  if call('HLEN', BLOB_PREFIX .. token) ~= math.ceil(blob_size(token) / CHUNK_BYTES) + 1 then
+    return redis.error_reply('STAGING expired')
+  end
+end
+
+local reply = ops[ARGV[1]](args)
+
+for _, token in pairs(staged) do
+  if call('TTL', BLOB_PREFIX .. token) >= 0 then call('UNLINK', BLOB_PREFIX .. token) end
+end
+return reply ~= nil and cjson.encode(reply)

@@ -1,0 +1,190 @@
+-- The life of a job. A trial is a job with a `parent`, which no list or request shows.
+-- `trials:{search}` holds each trial's `{n}:trial` and then its `{n}:result` or `{n}:lost`.
+
+local TOTALS, ENDED = key('totals'), key('ended')
+
+local function is_job(id)
+  return call('ZSCORE', key('index', 'job'), id) ~= false
+end
+
+local function announce_change(id)
+  call('PUBLISH', CHANGES_CHANNEL, id)
+end
+
+local function set_status(id, status)
+  call('ZREM', key('status', field('job', id, 'status')), id)
+  call('ZADD', key('status', status), field('job', id, 'sequence'), id)
+  write('job', id, {status = status})
+  announce_change(id)
+end
+
+local function observe(histogram, ms)
+  call('HINCRBY', TOTALS, histogram .. ':count', 1)
+  call('HINCRBY', TOTALS, histogram .. ':ms', ms)
+  for _, bound in ipairs(HISTOGRAM_BOUNDS) do
+    if ms <= bound * 1000 then return call('HINCRBY', TOTALS, histogram .. ':' .. bound, 1) end
+  end
+end
+
+local function why_waiting(job)
+  local slots = live_slots()
+  if job.ended_at then return nil end
+  if slots == 0 then return call('ZSCORE', LEASES, job.id) == false and 'no_worker' or nil end
+  if call('ZSCORE', UNADMITTED, job.id) then return 'searches' end
+  if job.status == 'queued' and call('ZCARD', LEASES) >= slots then return 'busy' end
+end
+
+local function show_job(id)
+  if not is_job(id) then return nil end
+  local job = read('job', id)
+  job.last_entry = call('LINDEX', key('history', id), -1) or nil
+  job.elapsed = job.started_at and ((job.ended_at or now) - job.started_at) / 1000
+  job.waiting = why_waiting(job)
+  return job
+end
+
+local function datasets_of(id)
+  return cjson.decode(field('job', id, 'datasets'))
+end
+
+local function add_job(id, fields, blobs)
+  create('job', id, fields, blobs)
+  call('ZADD', key('status', fields.status), fields.sequence, id)
+  if fields.idempotency_key then call('HSET', key('idempotency'), fields.idempotency_key, id) end
+  if fields.ended_at then return call('ZADD', ENDED, fields.ended_at, id) end
+  for _, dataset in ipairs(datasets_of(id)) do call('SADD', key('users', dataset), id) end
+end
+
+local function note_trial(search, label, text)
+  call('HSET', key('trials', search), label, text)
+  charge('job', search, #text)
+end
+
+local function add_trial(search, number)
+  local id = search .. '.' .. number
+  create('job', id, {parent = search, number = number})
+  call('SADD', key('pending', search), id)
+  enqueue(id)
+end
+
+local function end_trial(id, outcome, text)
+  local search = owner_of(id)
+  note_trial(search, field('job', id, 'number') .. ':' .. outcome, text)
+  call('HINCRBY', key('job', search), 'trials', 1)
+  destroy('job', id)
+  call('SREM', key('pending', search), id)
+  if not exists('pending', search) then enqueue(search) end
+  announce_change(search)
+end
+
+local function end_job(id, status, fields)
+  if is_cancelled(id) then status = 'cancelled' end
+  for name, value in pairs(fields) do charge('job', id, #name + #tostring(value)) end
+  fields.ended_at = now
+  write('job', id, fields)
+  set_status(id, status)
+  call('ZADD', ENDED, now, id)
+
+  drop_blobs('job', id)
+  for _, label in ipairs(call('HKEYS', key('trials', id))) do
+    charge('job', id, -call('HSTRLEN', key('trials', id), label))
+  end
+  call('UNLINK', key('trials', id))
+  for _, dataset in ipairs(datasets_of(id)) do call('SREM', key('users', dataset), id) end
+  if call('SREM', ADMITTED, id) == 1 then admit_searches() end
+
+  call('HINCRBY', TOTALS, status, 1)
+  local started_at, url = field('job', id, 'started_at'), field('job', id, 'webhook')
+  if started_at then observe('run', now - started_at) end
+  if url then
+    write('job', id, {webhook_status = 'pending'})
+    add_delivery(id, {url = url, job = cjson.encode(show_job(id))})
+  end
+end
+
+local function delete_job(id)
+  local job = read('job', id)
+  destroy('job', id)
+  call('UNLINK', key('history', id))
+  call('ZREM', key('status', job.status), id)
+  call('ZREM', ENDED, id)
+  if job.idempotency_key then call('HDEL', key('idempotency'), job.idempotency_key) end
+end
+
+local function queue_new_job(id)
+  if not field('job', id, 'is_search') then return enqueue(id) end
+  call('ZADD', UNADMITTED, field('job', id, 'sequence'), id)
+  admit_searches()
+end
+
+function ops.replay(args)
+  local id = args.idempotency_key and call('HGET', key('idempotency'), args.idempotency_key)
+  return id and show_job(id) or nil
+end
+
+function ops.submit(args)
+  local earlier = ops.replay(args)
+  if earlier then return earlier end
+  if call('ZCARD', key('status', 'queued')) >= args.max_queued then return {refused = 'queue'} end
+  if not fits(args) then return {refused = 'quota'} end
+  for _, dataset in ipairs(args.datasets) do
+    if not exists('dataset', dataset) then return {refused = 'dataset', dataset = dataset} end
+  end
+  add_job(args.id, {
+    status = 'queued',
+    submission = args.submission,
+    name = args.name,
+    datasets = cjson.encode(args.datasets),
+    webhook = args.webhook,
+    request_id = args.request_id,
+    is_search = args.is_search and 1 or nil,
+    inline_sha256 = args.inline_sha256,
+    idempotency_key = args.idempotency_key,
+    fingerprint = args.fingerprint,
+  }, args.blobs)
+  queue_new_job(args.id)
+  return show_job(args.id)
+end
+
+function ops.get_job(args)
+  return show_job(args.id)
+end
+
+function ops.job_update(args)
+  local job, last = show_job(args.id), args.start + args.limit - 1
+  return job and {job = job, entries = call('LRANGE', key('history', args.id), args.start, last)}
+end
+
+function ops.list_jobs(args)
+  return page(args.status and key('status', args.status) or key('index', 'job'), args, show_job)
+end
+
+-- What may hold weights goes to the front of the queue, for a worker to store them.
+function ops.cancel(args)
+  local id, job = args.id, show_job(args.id)
+  if not job or job.ended_at or job.cancel_requested then return job end
+  write('job', id, {cancel_requested = 1})
+  announce_change(id)
+
+  if call('ZREM', QUEUE, id) + call('ZREM', UNADMITTED, id) > 0 then
+    if job.checkpoint_blob or job.trials then enqueue(id) else end_job(id, 'cancelled', {}) end
+  end
+  local trials = call('LRANGE', key('waiting', id), 0, -1)
+  call('DEL', key('waiting', id))
+  call('ZREM', TURNS, id)
+  for _, trial in ipairs(trials) do
+    if field('job', trial, 'checkpoint_blob') then
+      enqueue(trial)
+    else
+      end_trial(trial, 'lost', 'The search was cancelled before this trial ran.')
+    end
+  end
+  return show_job(id)
+end
+
+function ops.delete_job(args)
+  if not is_job(args.id) then return nil end
+  if not field('job', args.id, 'ended_at') then return {deleted = false} end
+  delete_job(args.id)
+  return {deleted = true}
+end

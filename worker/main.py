@@ -1,0 +1,79 @@
+"""Runs a Celery worker until it is told to stop."""
+
+import logging
+import secrets
+import signal
+import socket
+from contextlib import suppress
+from functools import partial
+
+import billiard
+from celery import signals
+
+from store.errors import StoreUnavailable
+from store.settings import Settings
+from store.store import Store
+from worker.app import TASK_NAME, create_app
+from worker.host import Host
+from worker.logs import configure_logging
+from worker.reaper import Routine, reaper
+from worker.slot import Slot  # Loads every compiled kernel, once, before the pool forks.
+from worker.wake import Waker
+
+logger = logging.getLogger(__name__)
+
+_ANNOUNCEMENTS_PER_LEASE = 5
+
+
+def run(settings: Settings) -> int:
+    """Returns the exit code. On SIGTERM or SIGINT, running jobs are saved and handed back."""
+    configure_logging(settings.log_level)
+    store, host = Store(settings), Host(settings)
+    name = f"{secrets.token_hex(4)}@{socket.gethostname()}"
+    # The pool inherits this slot unused, and so with no connection or lock of the parent's.
+    slot = Slot(Store(settings), Waker(settings), host)
+    routines = [
+        Routine(
+            partial(store.leases.announce, name, host.slots),
+            settings.lease_seconds / _ANNOUNCEMENTS_PER_LEASE,
+        ),
+        reaper(store, waker := Waker(settings)),
+    ]
+
+    def work() -> None:
+        # A service manager may send SIGTERM to the pool as well, which would die of it mid-job.
+        previous = signal.signal(signal.SIGTERM, lambda *_: host.stop())
+        try:
+            slot.work()
+        finally:
+            signal.signal(signal.SIGTERM, previous)
+
+    def on_ready(**_: object) -> None:
+        for routine in routines:
+            routine.start()
+        waker.wake(host.slots)
+        logger.info("Worker ready", extra={"slots": host.slots, "cores": host.cores})
+
+    app = create_app(settings)
+    app.task(name=TASK_NAME, shared=False)(work)
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then leaves logging alone.
+    signals.worker_ready.connect(on_ready, weak=False)
+    signals.worker_shutting_down.connect(lambda **_: host.stop(), weak=False)
+    billiard.set_start_method("fork", force=True)
+    worker = app.Worker(
+        hostname=name,
+        concurrency=host.slots,
+        quiet=True,
+        redirect_stdouts=False,
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    )
+    try:
+        worker.start()
+    finally:
+        for routine in routines:
+            routine.stop()
+        with suppress(StoreUnavailable):
+            store.leases.withdraw(name, host.slots)
+    return int(worker.exitcode or 0)

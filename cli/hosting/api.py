@@ -1,9 +1,5 @@
 """The API under uvicorn."""
 
-import os
-import tempfile
-from contextlib import ExitStack
-
 import uvicorn
 
 # Event streams never end by themselves, so stopping does not wait long for open requests.
@@ -15,22 +11,18 @@ PROCESS_CHECK_SECONDS = 60
 
 
 def run_api(*, host: str, port: int, processes: int) -> None:
-    with ExitStack() as stack:
-        if processes > 1:
-            # Each process writes its metrics here, and whichever is asked adds them up.
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="netfit-metrics-"))
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-        uvicorn.run(
-            "service.app:create_app",
-            factory=True,
-            host=host,
-            port=port,
-            workers=processes,
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            ws="none",
-            timeout_keep_alive=KEEP_ALIVE_SECONDS,
-            timeout_graceful_shutdown=DRAIN_SECONDS,
-            timeout_worker_healthcheck=PROCESS_CHECK_SECONDS,
-        )
+    uvicorn.run(
+        "service.app:create_app",
+        factory=True,
+        host=host,
+        port=port,
+        workers=processes,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        ws="none",
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=DRAIN_SECONDS,
+        timeout_worker_healthcheck=PROCESS_CHECK_SECONDS,
+    )

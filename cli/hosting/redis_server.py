@@ -14,8 +14,6 @@ from cli.exits import fail
 from cli.hosting.address import local_authority
 from cli.hosting.data_folder import DataFolder, write_private
 
-PROGRAMS = ("redis-server", "valkey-server")
-
 # A socket's path may have 103 bytes on macOS and 107 on Linux.
 MAX_SOCKET_PATH = 103
 
@@ -36,14 +34,16 @@ class RedisServer:
 
 
 def find_program() -> str:
-    for name in PROGRAMS:
-        if program := shutil.which(name):
-            return program
-    native = "brew install redis" if sys.platform == "darwin" else "sudo apt install redis-server"
-    fail(
-        "netfit needs redis-server or valkey-server, and neither is on PATH. Install one with\n\n"
-        f"    {native}\n\nor\n\n    conda install -c conda-forge redis-server\n"
-    )
+    program = shutil.which("redis-server") or shutil.which("valkey-server")
+    if program is None:
+        native = (
+            "brew install redis" if sys.platform == "darwin" else "sudo apt install redis-server"
+        )
+        fail(
+            "netfit needs redis-server or valkey-server, and neither is on PATH. Install one with"
+            f"\n\n    {native}\n\nor\n\n    conda install -c conda-forge redis-server\n"
+        )
+    return program
 
 
 @contextmanager

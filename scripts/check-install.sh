@@ -1,0 +1,42 @@
+#!/bin/sh
+# Installs netfit as a user would, from a wheel or a git URL, and trains and predicts with it
+# outside the checkout. Usage: sh scripts/check-install.sh [wheel | git]
+set -eu
+
+checkout=$PWD
+uv=$checkout/.venv/bin/uv
+work=$(mktemp -d)
+server=
+trap '[ -z "$server" ] || { kill "$server"; wait "$server"; }; rm -rf "$work"' EXIT
+
+if [ "${1:-wheel}" = git ]; then
+    package="git+file://$checkout"
+else
+    "$uv" build --quiet --out-dir "$work/dist"  # the wheel is built from the source archive
+    package=$(ls "$work"/dist/*.whl)
+fi
+"$uv" venv --quiet --python "$checkout/.venv/bin/python" "$work/venv"
+"$uv" pip install --quiet --python "$work/venv/bin/python" \
+    --constraint requirements/run.txt "$package"
+
+cd "$work"
+PATH=$work/venv/bin:$PATH:$checkout/.venv/bin
+netfit serve --port 0 2>serve.log &
+server=$!
+until NETFIT_URL=$(sed -n 's/^netfit is ready at \([^,]*\),.*/\1/p' serve.log | grep .); do
+    kill -0 "$server" || { server=; cat serve.log; exit 1; }
+    sleep 1
+done
+export NETFIT_URL
+
+netfit train "$checkout/examples/tank_train.csv" --targets level --inputs pump --name tank \
+    --dynamic --max-seconds 5
+netfit predict tank "$checkout/examples/tank_test.csv" --warmup 50 >predicted.csv
+[ "$(wc -l <predicted.csv)" -eq "$(wc -l <"$checkout/examples/tank_test.csv")" ]
+for format in json onnx c; do
+    netfit export tank --format "$format" --output "tank.$format"
+done
+for page in / /docs; do
+    curl --fail --silent --show-error --output /dev/null "$NETFIT_URL$page"
+done
+echo "netfit works when installed from $package"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.arrays import Floats
-from engine.encoding import CategoryCoding, NumberCoding
+from engine.encoding import CategoryCoding, Coding, NumberCoding, encode_column
 from engine.network.graph import Activation
 from engine.planning.rows import Selection
 from engine.table import Column
@@ -35,6 +35,17 @@ def category_coding(name: str, columns: Sequence[Column], selection: Selection) 
         else:
             numbers.update(distinct)
     return CategoryCoding(name=name, categories=sorted(labels) if labels else sorted(numbers))
+
+
+def check_encodable(coding: Coding, columns: Sequence[Column], selection: Selection) -> None:
+    """Refuse a column that a trained model's coding cannot take, by trying each value once."""
+    for column, rows in zip(columns, selection.rows, strict=True):
+        if isinstance(coding, CategoryCoding) or column.summary.type == "text":
+            values = column.load_values()
+            _, first = np.unique(values[rows], return_index=True)
+            # With more values than categories, one of the first few is already unknown.
+            tried = np.arange(len(values))[rows][first[: coding.width + 1]]
+            encode_column(coding, column, tried, np.empty((len(tried), coding.width)), "/data")
 
 
 def number_coding(

@@ -1,8 +1,9 @@
 """Which columns a job reads, and whether they can be trained on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from engine.encoding import Coding, NumberCoding, match_columns, refuse_stray_word
+from engine.encoding import Coding, NumberCoding, listing, match_columns, refuse_stray_word
 from engine.errors import InvalidInput
 from engine.limits import Limits
 from engine.planning.plan import LeftOut
@@ -14,15 +15,22 @@ def named(name: str, tables: Sequence[Table], pointer: str = "") -> list[Column]
     """The column of that name in each table."""
     columns = []
     for number, table in enumerate(tables, 1):
-        try:
-            columns.append(table.columns[match_columns([name], table, pointer)[0]])
-        except InvalidInput as error:
-            raise InvalidInput(in_dataset(number, tables, str(error)), pointer) from None
+        if (column := table.columns.get(name)) is None:
+            with in_dataset(number, tables):
+                column = table.columns[match_columns([name], table, pointer)[0]]
+        columns.append(column)
     return columns
 
 
-def in_dataset(number: int, tables: Sequence[object], message: str) -> str:
-    return f"Dataset {number}: {message}" if len(tables) > 1 else message
+@contextmanager
+def in_dataset(number: int, tables: Sequence[Table]) -> Iterator[None]:
+    """Say which of several datasets an error is about."""
+    try:
+        yield
+    except InvalidInput as error:
+        if len(tables) == 1:
+            raise
+        raise InvalidInput(f"Dataset {number}: {error}", error.pointer) from None
 
 
 def choose_columns(
@@ -30,10 +38,8 @@ def choose_columns(
 ) -> tuple[list[str], list[str], list[LeftOut]]:
     """The inputs and targets, spelled as in the first table, and the columns passed over."""
     if not request.targets:
-        match = list(tables[0].columns)[-1:]
-        raise InvalidInput(
-            f"Name the columns to predict in `targets`, such as {match}.", "/targets"
-        )
+        names = listing(list(tables[0].columns))
+        raise InvalidInput(f"List the columns to predict in `targets`, from {names}.", "/targets")
     used: dict[str, str] = {}
 
     def claim(name: str, use: str, pointer: str) -> str:
@@ -101,11 +107,9 @@ def check_values(
     """Refuse a column that is empty or ambiguous. `known` is a model's coding for it."""
     filled = []
     for number, column in enumerate(named(name, tables, pointer), 1):
-        try:
+        with in_dataset(number, tables):
             refuse_stray_word(column, pointer)
             _refuse_suspect_value(column.summary, known, pointer)
-        except InvalidInput as error:
-            raise InvalidInput(in_dataset(number, tables, str(error)), pointer) from None
         if column.summary.missing < tables[number - 1].rows:
             filled.append(column.summary.type)
     if not filled:

@@ -9,29 +9,26 @@ from engine.errors import InvalidInput
 from engine.limits import Limits
 from engine.model.model import Model
 from engine.network.builders import build_graph
-from engine.planning.codings import OUTPUT_RANGES, category_coding, gathered
+from engine.planning.codings import OUTPUT_RANGES, category_coding, check_encodable
 from engine.planning.columns import (
     check_category_count,
-    check_values,
-    choose_columns,
     is_text,
     named,
 )
 from engine.planning.cost import checked_memory, default_restarts
-from engine.planning.initial import continuing, is_dynamic
+from engine.planning.defaults import with_defaults
+from engine.planning.enough import check_length, check_rows, shortest_sequence
+from engine.planning.initial import is_dynamic
 from engine.planning.options import refuse_ignored_options
-from engine.planning.plan import LeftOut, Plan
-from engine.planning.prepare import signals
-from engine.planning.presets import preset_training, with_preset_network
+from engine.planning.plan import Plan
 from engine.planning.rows import Selection, select_rows
 from engine.planning.structure import (
     check_network,
     check_pyrenn_sizes,
     is_dynamic_network,
-    steps_needed,
 )
 from engine.planning.variants import (
-    Combination,
+    Candidates,
     blaming,
     combinations,
     vary,
@@ -39,10 +36,6 @@ from engine.planning.variants import (
 )
 from engine.spec import Auto, ColumnRoles, FitRequest, Layered, Mlp, Training
 from engine.table import Table
-
-AUTO_SECONDS = 60.0
-
-Candidates = list[tuple[Combination, FitRequest]]
 
 
 def make_plan(
@@ -55,18 +48,18 @@ def make_plan(
     """Raises InvalidInput, with a pointer into the job request, for a job that could not run."""
     _check_size(tables, limits)
     continues = initial is not None
-    request, unused_columns = _filled(request, roles, tables, initial)
+    request, unused_columns = with_defaults(request, roles, tables, initial)
     request = with_checked_search(request, limits, continues=continues)
     candidates = _candidates(request, limits, continues=continues)
     dynamic = is_dynamic(initial) if initial else _all_dynamic(candidates)
     refuse_ignored_options([c for _, c in candidates], dynamic=dynamic, continues=continues)
 
-    shortest = _shortest_sequence(candidates, initial) if dynamic else 1
+    shortest = shortest_sequence(candidates, initial) if dynamic else 1
     inputs, targets = request.inputs or [], request.targets or []
     selection = select_rows(tables, inputs, targets, roles, dynamic=dynamic, shortest=shortest)
     if dynamic:
-        _check_length(candidates, initial, selection)
-    _check_rows(request, tables, selection, shortest, continues=continues)
+        check_length(candidates, initial, selection)
+    check_rows(request, tables, selection, shortest, continues=continues)
 
     sizes = _signal_counts(request, tables, selection, initial, limits)
     check_pyrenn_sizes(request.network, *sizes)
@@ -94,50 +87,6 @@ def _check_size(tables: Sequence[Table], limits: Limits) -> None:
         limits.check(f"max_{unit}", count, found=found, mend=mend, pointer="/data")
 
 
-def _filled(
-    request: FitRequest, roles: ColumnRoles, tables: Sequence[Table], initial: Model | None
-) -> tuple[FitRequest, list[LeftOut]]:
-    """The request with every default but `restarts`, which needs the network's size."""
-    if initial:
-        request = continuing(request, initial, tables[0])
-    inputs, targets, unused = choose_columns(request, roles, tables)
-    known = iter((*initial.inputs, *initial.targets) if initial else ())
-    for field, names in (("inputs", inputs), ("targets", targets)):
-        for index, name in enumerate(names):
-            pointer = f"/{field}/{index}" if field in request.model_fields_set else "/data"
-            check_values(name, tables, pointer, next(known, None))
-    training = preset_training(request.training, request.preset)
-    task = request.task if initial else _task(request, targets, tables)
-    update = {"inputs": inputs, "targets": targets, "task": task, "training": training}
-    request = request.model_copy(update=update)
-    if initial:
-        return request, unused
-    request = with_preset_network(request)
-    if isinstance(network := request.network, Auto):
-        if network.dynamic is None:
-            network = Auto(dynamic=roles.time_column is not None or not inputs)
-        training = training.model_copy(update={"max_seconds": training.max_seconds or AUTO_SECONDS})
-        request = request.model_copy(update={"network": network, "training": training})
-    return request, unused
-
-
-def _task(request: FitRequest, targets: list[str], tables: Sequence[Table]) -> str:
-    text = [name for name in targets if is_text(named(name, tables))]
-    if text and request.task == "regression":
-        raise InvalidInput(
-            f"Column {text[0]!r} holds text, which can only be classified. Remove `task`.", "/task"
-        )
-    if not text and request.task != "classification":
-        return "regression"
-    if len(targets) > 1:
-        raise InvalidInput(
-            f"A classifier has one target, whose values are the classes, but there are "
-            f"{len(targets)}. Train {(text or targets)[0]!r} in a job of its own.",
-            "/targets",
-        )
-    return "classification"
-
-
 def _candidates(request: FitRequest, limits: Limits, *, continues: bool) -> Candidates:
     candidates = []
     for combination in combinations(request):
@@ -156,84 +105,6 @@ def _all_dynamic(candidates: Candidates) -> bool:
     return kinds.pop()
 
 
-def _steps_needed(candidate: FitRequest, initial: Model | None) -> tuple[int, str]:
-    if initial is None:
-        return steps_needed(candidate.network)
-    return max(member.graph.memory for member in initial.members) + 1, "/data"
-
-
-def _shortest_sequence(candidates: Candidates, initial: Model | None) -> int:
-    """A sequence that starts from zero is useful at any length."""
-    return max(
-        1 if candidate.training.history == "zero" else _steps_needed(candidate, initial)[0]
-        for _, candidate in candidates
-    )
-
-
-def _check_length(candidates: Candidates, initial: Model | None, selection: Selection) -> None:
-    if not selection.longest:
-        return
-    for combination, candidate in candidates:
-        with blaming(combination):
-            needed, pointer = _steps_needed(candidate, initial)
-            if needed > selection.longest:
-                raise InvalidInput(
-                    f"The network needs {needed:,} time steps in a row, but the longest unbroken "
-                    f"sequence has {selection.longest:,}. Use shorter delays or longer sequences."
-                    + _omissions(selection),
-                    pointer,
-                )
-    horizon = candidates[0][1].training.horizon
-    if horizon and horizon >= selection.longest:
-        raise InvalidInput(
-            f"`horizon` is {horizon:,}, but the longest unbroken sequence has "
-            f"{selection.longest:,} steps. Use a shorter one, or none for a free run.",
-            "/training/horizon",
-        )
-
-
-def _omissions(selection: Selection) -> str:
-    causes = [entry for entry in selection.left_out if entry.column is not None]
-    causes.sort(key=lambda entry: -(entry.rows or 0))
-    return "".join(f" Column {c.column!r}, {c.rows:,} rows: {c.reason}" for c in causes[:3])
-
-
-def _check_rows(
-    request: FitRequest,
-    tables: Sequence[Table],
-    selection: Selection,
-    shortest: int,
-    *,
-    continues: bool,
-) -> None:
-    if not (rows := selection.total):
-        raise InvalidInput(
-            "No row is left to train on. Fill in the gaps, or list `inputs` without the columns "
-            "that have them." + _omissions(selection),
-            "/data",
-        )
-    for index, name in enumerate(request.targets or []):
-        columns = named(name, tables)
-        if any(column.summary.missing for column in columns):
-            measured = np.flatnonzero(~np.isnan(gathered(columns, selection)))
-            starts = np.cumsum([0, *selection.lengths])
-            steps = measured - starts[np.searchsorted(starts, measured, side="right") - 1]
-            if not (steps >= shortest - 1).any():
-                raise InvalidInput(
-                    f"Column {name!r} has no value in any row that can be trained on. Fill in "
-                    "its gaps, or choose another target.",
-                    f"/targets/{index}",
-                )
-    share = request.training.validation
-    searches = request.search or (isinstance(request.network, Auto) and not continues)
-    if (share or searches) and rows - max(1, round(share * rows)) < shortest:
-        mend = "set `validation` to 0" if share else "train one `mlp` or `narx` network"
-        raise InvalidInput(
-            f"Too few rows ({rows}) to hold some out and train on the rest. Add rows, or {mend}.",
-            "/training/validation" if share else "/data",
-        )
-
-
 def _signal_counts(
     request: FitRequest,
     tables: Sequence[Table],
@@ -245,8 +116,7 @@ def _signal_counts(
     inputs, targets = request.inputs or [], request.targets or []
     if initial:
         for name, coding in zip(inputs + targets, initial.inputs + initial.targets, strict=True):
-            if isinstance(coding, CategoryCoding) or is_text(named(name, tables)):
-                signals([name], [coding], tables, selection, "/data")
+            check_encodable(coding, named(name, tables), selection)
         return width(initial.inputs), width(initial.targets)
 
     def categories(name: str, pointer: str) -> CategoryCoding:

@@ -18,8 +18,9 @@ from engine.planning.columns import check_values, in_dataset, is_text, named
 from engine.planning.initial import is_dynamic
 from engine.planning.plan import Plan
 from engine.planning.rows import Selection, select_rows
+from engine.planning.structure import output_activation
 from engine.samples import Samples
-from engine.spec import ColumnRoles, Layered
+from engine.spec import ColumnRoles
 from engine.table import Table
 
 
@@ -40,8 +41,7 @@ def training_samples(plan: Plan, tables: Sequence[Table], initial: Model | None)
     if initial is not None:
         input_codings, target_codings = initial.inputs, initial.targets
     else:
-        network, classes = request.network, request.task == "classification"
-        output = network.output_activation if isinstance(network, Layered) else "linear"
+        classes, output = request.task == "classification", output_activation(request.network)
         input_codings = tuple(map(coding, inputs))
         target_codings = tuple(coding(n, classes=classes, activation=output) for n in targets)
     return _samples(tables, selection, plan.roles, inputs, targets, input_codings, target_codings)
@@ -77,19 +77,15 @@ def _samples(
     return Samples(
         input_codings=input_codings,
         target_codings=target_codings,
-        inputs=signals(inputs, input_codings, tables, selection),
-        targets=signals(targets, target_codings, tables, selection),
+        inputs=_signals(inputs, input_codings, tables, selection),
+        targets=_signals(targets, target_codings, tables, selection),
         row_weights=row_weights,
         sequences=tuple(range(*bounds) for bounds in pairwise(ends)),
     )
 
 
-def signals(
-    names: Sequence[str],
-    codings: Sequence[Coding],
-    tables: Sequence[Table],
-    selection: Selection,
-    pointer: str = "",
+def _signals(
+    names: Sequence[str], codings: Sequence[Coding], tables: Sequence[Table], selection: Selection
 ) -> Floats:
     """The selected rows of the named columns, each in its coding."""
     out = np.empty((selection.total, width(codings)))
@@ -97,8 +93,6 @@ def signals(
     for name, coding, span in zip(names, codings, spans(codings), strict=True):
         parts = zip(named(name, tables), selection.rows, blocks, strict=True)
         for number, (column, rows, block) in enumerate(parts, 1):
-            try:
-                encode_column(coding, column, rows, block[:, span], pointer)
-            except InvalidInput as error:
-                raise InvalidInput(in_dataset(number, tables, str(error)), pointer) from None
+            with in_dataset(number, tables):
+                encode_column(coding, column, rows, block[:, span])
     return out

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from engine.arrays import Floats, Ints, Mask
-from engine.encoding import refuse_stray_word
+from engine.encoding import match_columns, refuse_stray_word
 from engine.errors import InvalidInput
 from engine.planning.columns import check_values, in_dataset, named
 from engine.planning.plan import LeftOut
-from engine.planning.timeline import JITTER, POINTER, timeline
+from engine.planning.timeline import JITTER, POINTER, is_even, timeline
 from engine.spec import ColumnRoles
 from engine.table import Column, Table
 
@@ -57,10 +57,8 @@ def select_rows(
     _check_roles(roles, tables, dynamic=dynamic)
     selection = Selection()
     for number, table in enumerate(tables, 1):
-        try:
+        with in_dataset(number, tables):
             _Selector(table, roles, selection, dynamic).select(inputs, targets, shortest)
-        except InvalidInput as error:
-            raise InvalidInput(in_dataset(number, tables, str(error)), error.pointer) from None
     if selection.steps and max(selection.steps) > (1 + JITTER) * min(selection.steps):
         raise InvalidInput(
             f"The datasets have different time steps, from {min(selection.steps):.6g} to "
@@ -96,7 +94,9 @@ class _Selector:
     dynamic: bool
 
     def select(self, inputs: Sequence[str], targets: Sequence[str], shortest: int) -> None:
+        match_columns([*inputs, *targets], self.table)  # together, so that no two share a column
         if self.dynamic:
+            self._note_unused_clock()
             rows, lengths = self._time_steps(inputs, targets, shortest)
         else:
             usable = self._complete(inputs, "The input is missing.")
@@ -147,6 +147,16 @@ class _Selector:
             self._omit(weight, "The weight is missing or zero.", scored & ~(weights > 0))
             scored &= weights > 0
         return scored
+
+    def _note_unused_clock(self) -> None:
+        clocks = [c for c in self.table.columns.values() if c.summary.type == "time"]
+        if self.roles.time_column or self.roles.sequence_column or not clocks:
+            return
+        if not any(is_even(clock.load_values()) for clock in clocks):
+            self.selection.notes.append(
+                f"Each row was taken as one step, though {clocks[0].summary.name!r} does not rise "
+                "evenly. Name it as `time_column` to sort the rows and split them at gaps."
+            )
 
     def _time_steps(
         self, inputs: Sequence[str], targets: Sequence[str], shortest: int

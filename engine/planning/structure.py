@@ -2,6 +2,7 @@
 
 from engine.errors import InvalidInput
 from engine.limits import Limits
+from engine.network.graph import Activation
 from engine.spec import Auto, FitRequest, Layered, Mlp, Narx, StateSpace, Structure
 
 _DELAY_FIELDS = ("input_delays", "output_delays", "internal_delays")
@@ -20,6 +21,10 @@ def is_dynamic_network(request: FitRequest) -> bool:
     return bool(network.dynamic) if isinstance(network, Auto) else not isinstance(network, Mlp)
 
 
+def output_activation(network: Structure | Auto) -> Activation:
+    return network.output_activation if isinstance(network, Layered) else "linear"
+
+
 def check_network(request: FitRequest, limits: Limits) -> None:
     network = request.network
     if isinstance(network, Narx):
@@ -30,12 +35,11 @@ def check_network(request: FitRequest, limits: Limits) -> None:
             "past, use `auto` or a `narx` network with `output_delays`.",
             "/inputs",
         )
-    if isinstance(network, Layered) and request.task == "classification":
-        if network.output_activation != "linear":
-            raise InvalidInput(
-                "A classifier's outputs go through softmax. Remove `output_activation`.",
-                "/network/output_activation",
-            )
+    if request.task == "classification" and output_activation(network) != "linear":
+        raise InvalidInput(
+            "A classifier's outputs go through softmax. Remove `output_activation`.",
+            "/network/output_activation",
+        )
 
 
 def _check_delays(network: Narx, request: FitRequest, limits: Limits) -> None:
@@ -43,6 +47,11 @@ def _check_delays(network: Narx, request: FitRequest, limits: Limits) -> None:
     found = f"`{field}` has a delay of {delay:,}"
     mend = "Use shorter delays"
     limits.check("max_delay", delay, found=found, mend=mend, pointer=f"/network/{field}")
+    layers = len(network.hidden) + 1
+    loops = layers * (layers + 1) // 2 * len(network.internal_delays)
+    found = f"Between all pairs of layers, `internal_delays` makes {loops:,} delays"
+    mend = "Use fewer delays or layers"
+    limits.check("max_delay", loops, found=found, mend=mend, pointer="/network/internal_delays")
     if not request.inputs and not network.output_delays:
         raise InvalidInput(
             "A series with no input is predicted from its own past. Add `output_delays`, such as "
@@ -64,13 +73,14 @@ def _check_delays(network: Narx, request: FitRequest, limits: Limits) -> None:
 
 
 def check_pyrenn_sizes(network: Structure | Auto, inputs: int, outputs: int) -> None:
-    if isinstance(network, Layered) and network.nn:
-        if (network.nn[0], network.nn[-1]) != (inputs, outputs):
-            raise InvalidInput(
-                f"`nn` has {network.nn[0]} inputs and {network.nn[-1]} outputs, but the data has "
-                f"{inputs} and {outputs}. Use {[inputs, *network.hidden, outputs]}.",
-                "/network/nn",
-            )
+    if not isinstance(network, Layered) or network.nn is None:
+        return
+    if (network.nn[0], network.nn[-1]) != (inputs, outputs):
+        raise InvalidInput(
+            f"`nn` has {network.nn[0]} inputs and {network.nn[-1]} outputs, but the data has "
+            f"{inputs} and {outputs}. Use {[inputs, *network.hidden, outputs]}.",
+            "/network/nn",
+        )
 
 
 def steps_needed(network: Structure | Auto) -> tuple[int, str]:

@@ -32,10 +32,12 @@ def timeline(times: Floats, rows: Ints, sequence_ids: Floats | None) -> Timeline
     if sequence_ids is not None:
         _, first, inverse = np.unique(sequence_ids[rows], return_index=True, return_inverse=True)
         groups = first[inverse]
-    places = np.lexsort((times[rows], groups))
-    order = rows[places]
-    within = np.diff(groups[places]) == 0
-    steps = np.diff(times[order])
+    order, steps = rows, np.diff(times[rows])
+    if sequence_ids is not None or (steps < 0).any():
+        places = np.lexsort((times[rows], groups))
+        order, groups = rows[places], groups[places]
+        steps = np.diff(times[order])
+    within = np.diff(groups) == 0
     starts = np.ones(len(order), dtype=bool)
     if not within.any():
         return Timeline(order, starts, None, 0, was_sorted=True)
@@ -60,3 +62,9 @@ def timeline(times: Floats, rows: Ints, sequence_ids: Floats | None) -> Timeline
     was_sorted = bool((np.diff(order)[within] > 0).all())
     absent = int((np.rint(steps[gaps] / step) - 1).sum())
     return Timeline(order, starts, step, absent, was_sorted)
+
+
+def is_even(times: Floats) -> bool:
+    """Whether the times rise in even steps as they stand."""
+    steps = np.diff(times)
+    return not len(steps) or bool((abs(steps - steps[0]) <= JITTER * steps[0]).all())

@@ -14,6 +14,7 @@ from engine.planning.plan import Plan
 from engine.spec import Auto, FitRequest, Training
 
 Combination = dict[str, JsonValue]
+Candidates = list[tuple[Combination, FitRequest]]
 
 # These set the samples, the held-out rows or the clock, which all trials share.
 _SHARED = {

@@ -13,7 +13,6 @@ FLOAT = types.float64
 VECTOR = types.Array(FLOAT, 1, "C")
 MATRIX = types.Array(FLOAT, 2, "C")
 INDICES = types.Array(INT, 1, "C")
-CONST_VECTOR = VECTOR.copy(readonly=True)
 CONST_MATRIX = MATRIX.copy(readonly=True)
 
 # Kernels allocate nothing, so they can do without numba's reference counting.

@@ -1,0 +1,53 @@
+"""Online backpropagation with momentum (Rumelhart, Hinton and Williams 1986).
+
+An iteration is an epoch. Without a given rate, the rate adapts: an epoch that makes the objective
+much worse is undone and run again more slowly, and one that gains nothing slows the next.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.errors import Diverged
+from engine.optimizers.interface import Descent, Objective, OptimizerState, Step
+
+_FIRST_RATE = 0.02
+_HIGHEST_RATE = 0.2
+_LEAST_RATE = 1e-12
+_RUNAWAY = 1e8
+"""An objective that has grown by this factor has diverged, even if it is still finite."""
+
+
+@dataclass(frozen=True)
+class Backprop:
+    rate: float | None
+    momentum: float
+    velocity: bool
+    seed: tuple[int, ...]
+
+    def step(self, objective: Objective, point: Floats, state: OptimizerState) -> Step | None:
+        first = state.scalars.get("first") or objective.value(point)
+        last = state.scalars.get("last", first)
+        epoch = int(state.scalars.get("epoch", 0))
+        rate = self.rate or state.scalars.get("rate", _FIRST_RATE * (1.0 - self.momentum))
+        memory = state.vectors.get("memory", np.zeros_like(point))
+        while True:
+            descent = Descent(rate, self.momentum, self.velocity, (*self.seed, 1, epoch))
+            value, reached, new_memory = objective.epoch(point, memory, descent)
+            if self.rate:
+                if not (value <= _RUNAWAY * max(first, 1.0) and np.isfinite(reached).all()):
+                    raise Diverged(
+                        f"Training diverged in epoch {epoch + 1}: the error grew without bound. "
+                        f"Lower learning_rate from {self.rate:g}, or leave it out."
+                    )
+                break
+            value = objective.value(reached)
+            if value <= 2.0 * last:
+                rate = min(rate * (1.1 if value < last else 0.8), _HIGHEST_RATE)
+                break
+            rate, memory = rate / 4.0, np.zeros_like(point)
+            if rate < _LEAST_RATE:
+                return None
+        scalars = {"first": first, "last": value, "epoch": epoch + 1.0, "rate": rate}
+        return Step(reached, value, OptimizerState(scalars=scalars, vectors={"memory": new_memory}))

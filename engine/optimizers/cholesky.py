@@ -1,0 +1,55 @@
+"""Cholesky factors through LAPACK, without the GIL.
+
+SciPy's Python wrappers hold the GIL, so a large factorisation would stall a worker's heartbeat.
+Calls to its Cython routines through ctypes release it.
+"""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba.extending import get_cython_function_address
+from scipy.linalg.lapack import dpotrs
+
+from engine.arrays import Floats
+
+
+def _routine(name: str, flags: tuple[bytes, ...]) -> Callable[[Floats], int]:
+    """A routine that works in place on a square matrix, and returns LAPACK's `info`."""
+    address = get_cython_function_address("scipy.linalg.cython_lapack", name)
+    function: Any = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * (len(flags) + 4))(address)
+
+    def call(matrix: Floats) -> int:
+        size, info = ctypes.byref(ctypes.c_int(len(matrix))), ctypes.c_int()
+        if matrix.size:
+            function(*flags, size, matrix.ctypes.data, size, ctypes.byref(info))
+        return info.value
+
+    return call
+
+
+_factorize = _routine("dpotrf", (b"L",))
+_invert = _routine("dtrtri", (b"L", b"N"))
+
+
+class Cholesky:
+    """The factor of `matrix + diag(shift)`. Raises LinAlgError if that is not positive definite."""
+
+    def __init__(self, matrix: Floats, shift: Floats | float) -> None:
+        self._factor = np.array(matrix, dtype=np.float64, order="C")
+        self._factor.reshape(-1)[:: len(matrix) + 1] += shift
+        if _factorize(self._factor):
+            raise np.linalg.LinAlgError("the matrix is not positive definite")
+
+    def solve(self, right: Floats) -> Floats:
+        if not self._factor.size:
+            return right
+        solution: Floats = dpotrs(self._factor.T, right, lower=1)[0]
+        return solution
+
+    def inverse_root(self) -> Floats:
+        """R such that the inverse is R Rᵀ."""
+        root = np.triu(self._factor)
+        _invert(root)
+        return root

@@ -81,7 +81,8 @@ def _configure(folder: DataFolder, password: str, listen: dict[str, str], url: s
     config = folder.redis / "redis.conf"
     write_private(config, "".join(lines))
     write_private(folder.redis_url, url)
-    return RedisServer((find_program(), str(config)), url)
+    # On standard input: Redis takes a path with ? or [ for a pattern, and starts with no config.
+    return RedisServer(("/bin/sh", "-c", 'exec "$0" - <"$1"', find_program(), str(config)), url)
 
 
 @contextmanager

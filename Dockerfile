@@ -15,7 +15,7 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends redis-server \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 10001 netfit \
-    && install -d -o netfit -g netfit -m 700 /data /secrets /var/cache/netfit
+    && install -d -o netfit -g netfit -m 700 /data /var/cache/netfit
 COPY --from=build /opt/netfit /opt/netfit
 ENV PATH=/opt/netfit/bin:$PATH \
     NETFIT_DATA_DIR=/data \

@@ -1,7 +1,7 @@
 # docker compose up --detach [--scale worker=3]
 #
-# The first start draws the Redis password and the API key at random, into the `secrets` volume:
-# docker compose exec api cat /secrets/api-key
+# The first start draws the Redis password and the API key at random, into the `data` volume:
+# docker compose exec api cat /data/api-key
 # Further NETFIT_* settings go in a file named .env beside this one.
 
 name: netfit
@@ -12,6 +12,8 @@ x-netfit: &netfit
   restart: unless-stopped
   stop_grace_period: 30s
   cap_drop: [ALL]
+  volumes:
+    - data:/data
 
 x-redis-client: &redis-client
   <<: *netfit
@@ -20,10 +22,8 @@ x-redis-client: &redis-client
       required: false
   environment:
     NETFIT_REDIS_URL: redis://redis:6379
-    NETFIT_REDIS_PASSWORD_FILE: /secrets/redis-password
-    NETFIT_DATA_DIR: /secrets
-  volumes:
-    - secrets:/secrets
+    NETFIT_REDIS_PASSWORD_FILE: /data/redis-password
+    NETFIT_DATA_DIR: /data
   depends_on:
     redis:
       condition: service_healthy
@@ -33,15 +33,11 @@ services:
     <<: *netfit
     command: [redis, --host, 0.0.0.0, --port, "6379"]
     environment:
-      NETFIT_REDIS_PASSWORD_FILE: /secrets/redis-password
       NETFIT_DATA_DIR: /data
-    volumes:
-      - data:/data
-      - secrets:/secrets
     healthcheck:
       test:
         - CMD-SHELL
-        - REDISCLI_AUTH=$$(cat /secrets/redis-password) redis-cli -p 6379 ping | grep -q PONG
+        - REDISCLI_AUTH=$$(cat /data/redis-password) redis-cli -p 6379 ping | grep -q PONG
       interval: 2s
       start_period: 10m  # a large store takes a while to load
 
@@ -65,4 +61,3 @@ services:
 
 volumes:
   data:
-  secrets:

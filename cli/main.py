@@ -9,10 +9,21 @@ from cli.hosting import commands as hosting
 
 app = typer.Typer(
     help="Train small neural networks on measured data and serve their predictions.",
+    epilog="Commands reach the service at NETFIT_URL (http://127.0.0.1:8000) with NETFIT_API_KEY.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # loading Rich would double the time that --help takes
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-for command in (hosting.serve, hosting.api, hosting.worker, hosting.redis):
-    app.command(rich_help_panel="Run the service")(command)
+for command in (
+    hosting.serve,
+    hosting.api,
+    hosting.worker,
+    hosting.redis,
+    hosting.backup,
+    hosting.restore,
+    hosting.compile_,
+):
+    app.command(command.__name__.rstrip("_"))(command)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 DEFAULT_DATA_DIR = Path("netfit-data")
 
@@ -13,7 +13,12 @@ Host = Annotated[
 ]
 Port = Annotated[int, Option(envvar="NETFIT_PORT", min=0, max=65535, help="Port to listen on.")]
 DataDir = Annotated[
-    Path, Option(envvar="NETFIT_DATA_DIR", help="Private folder for data and secrets.")
+    Path,
+    Option(
+        envvar="NETFIT_DATA_DIR",
+        callback=lambda value: Path(value).expanduser(),
+        help="Private folder for data and secrets.",
+    ),
 ]
 Workers = Annotated[
     int | None,
@@ -60,9 +65,10 @@ def worker(workers: Workers = None, data_dir: DataDir = DEFAULT_DATA_DIR) -> Non
     """Run only a worker, against NETFIT_REDIS_URL."""
     _prepare_part(data_dir)
 
-    from worker.run import run_worker
+    from store.settings import Settings
+    from worker.main import run
 
-    run_worker(workers)
+    raise SystemExit(run(Settings(workers=workers)))
 
 
 def redis(
@@ -88,6 +94,33 @@ def redis(
     password = kept_secret(password_file or folder.redis_password)
     command = redis_server.on_port(folder, password, host, port).command
     os.execv(command[0], command)
+
+
+def compile_(data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
+    """Compile the numerical kernels now, and not at the first start."""
+    from cli.hosting.kernels import compile_kernels
+
+    compile_kernels(data_dir)
+
+
+def backup(
+    file: Annotated[Path, Argument(dir_okay=False, help="The zip file to write.")],
+    data_dir: DataDir = DEFAULT_DATA_DIR,
+) -> None:
+    """Write every dataset, job and model to one file."""
+    from cli.hosting.backup import back_up
+
+    back_up(file, data_dir)
+
+
+def restore(
+    file: Annotated[Path, Argument(exists=True, dir_okay=False, help="From netfit backup.")],
+    data_dir: DataDir = DEFAULT_DATA_DIR,
+) -> None:
+    """Fill an empty service from a backup."""
+    from cli.hosting.backup import restore_from
+
+    restore_from(file, data_dir)
 
 
 def _prepare_part(data_dir: Path) -> None:

@@ -23,7 +23,7 @@ class DataFolder:
     @classmethod
     def create(cls, path: Path) -> "DataFolder":
         """Make the folder if it is missing, and close it to other users."""
-        path = path.expanduser().resolve()
+        path = path.resolve()
         try:
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
             status = path.stat()

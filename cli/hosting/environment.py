@@ -21,7 +21,7 @@ def require_api_key(host: str, data_dir: Path) -> None:
 def require_redis_url(data_dir: Path) -> None:
     """Complete NETFIT_REDIS_URL, which defaults to the Redis that runs on the data folder."""
     url = os.environ.get("NETFIT_REDIS_URL")
-    recorded = DataFolder(data_dir.expanduser()).redis_url
+    recorded = DataFolder(data_dir).redis_url
     if not url and not recorded.exists():
         fail(
             "NETFIT_REDIS_URL is not set, and no netfit serve has used the folder "

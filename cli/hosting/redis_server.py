@@ -12,7 +12,8 @@ from urllib.parse import quote
 
 from cli.exits import fail
 from cli.hosting.address import local_authority
-from cli.hosting.data_folder import DataFolder, write_private
+from cli.hosting.data_folder import DataFolder, kept_secret, write_private
+from cli.hosting.supervisor import Supervisor
 
 # A socket's path may have 103 bytes on macOS and 107 on Linux.
 MAX_SOCKET_PATH = 103
@@ -52,6 +53,20 @@ def on_socket(folder: DataFolder, password: str) -> Iterator[RedisServer]:
     with _socket_path(folder) as socket:
         listen = {"port": "0", "unixsocket": str(socket), "unixsocketperm": "600"}
         yield _configure(folder, password, listen, f"unix://:{quote(password, safe='')}@{socket}")
+
+
+@contextmanager
+def supervised(folder: DataFolder, lock: int) -> Iterator[tuple[Supervisor, str]]:
+    """Run the folder's Redis. Gives its URL, and a supervisor for the processes that use it."""
+    log = folder.redis / "redis.log"
+    with (
+        on_socket(folder, kept_secret(folder.redis_password)) as server,
+        log.open("w") as output,
+        Supervisor(lock) as supervisor,
+    ):
+        supervisor.start("Redis server", server.command, log=output.fileno())
+        supervisor.wait_until(lambda: answers(server.url), f"The cause is in {log}.")
+        yield supervisor, server.url
 
 
 def on_port(folder: DataFolder, password: str, host: str, port: int) -> RedisServer:

@@ -28,16 +28,16 @@ def number_column(
     *,
     unit: str | None = None,
     stray: StrayValue | None = None,
-    keep: Collection[float] = (),
+    real: Collection[float] = (),
     is_index: bool = False,
 ) -> Column:
-    """`values` are finite or NaN. Those in `keep` are real readings, however much they stand out."""
+    """`values` are finite or NaN. Those in `real` are readings, however much they stand out."""
     present = _present(values)
     extent = _extent(present)
     suspects = (
         value
         for value in (extent.get("min"), extent.get("max"))
-        if value is not None and value not in keep and _looks_like_marker(value, present)
+        if value is not None and value not in real and _looks_like_marker(value, present)
     )
     summary = ColumnSummary(
         name=name,

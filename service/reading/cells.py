@@ -88,12 +88,16 @@ def find_decimal_mark(columns: Iterable[Sequence[str]], separator: str = "") -> 
     return "." if unclear else None
 
 
+def parse_plain(cells: pl.Series, decimal: DecimalMark | None) -> pl.Series:
+    """Null where a trimmed cell is not a number with no grouping."""
+    if decimal == ",":
+        cells = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+    return cells.cast(pl.Float64, strict=False)
+
+
 def parse_numbers(cells: pl.Series, decimal: DecimalMark) -> Floats:
     """The numbers that trimmed cells spell, and NaN for the other cells."""
-    plain = cells
-    if decimal == ",":
-        plain = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
-    numbers = plain.cast(pl.Float64, strict=False)
+    numbers = parse_plain(cells, decimal)
     values: Floats = numbers.to_numpy(writable=True)
     if numbers.null_count() > cells.null_count():
         rest = (numbers.is_null() & cells.str.contains(r"\d")).arg_true()
@@ -103,12 +107,7 @@ def parse_numbers(cells: pl.Series, decimal: DecimalMark) -> Floats:
 
 def _parse_formatted(cells: pl.Series, decimal: DecimalMark) -> Floats:
     """Numbers with grouped thousands, a Fortran exponent or an accountant's minus."""
-    signed = (
-        pl.first()
-        .str.normalize("NFC")
-        .str.replace_all("[−–]", "-")
-        .str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
-    )
+    signed = pl.first().str.replace_all("[−–]", "-").str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
     number = (
         signed.str.extract(f"^({_NOTATIONS[decimal]})$")
         .str.replace_all(f"{_SPACERS}|[{',' if decimal == '.' else '.'}]", "")

@@ -58,14 +58,14 @@ def _from_text(name: str, cells: pl.Series, task: Task, unit: str | None, is_ind
     sample = [cell for cell in sample if cell.lower() not in NUMBER_GAPS]
     if 2 * sum(map(is_time, sample)) > len(sample):
         seconds = parse_times(name, cells, task)
-        words = _words(cells, seconds)
+        words = stray_words(cells, seconds)
         if 2 * words.sum() < len(present):
             return time_column(name, seconds, stray=_first_stray(cells, words))
     digits = cells
     if suffix := _shared_unit(sample):
         digits, unit = cells.str.replace(suffix, "", literal=True).str.strip_chars(), suffix
     values = _parse_with_best_mark(digits, task)
-    words = _words(cells, values)
+    words = stray_words(cells, values)
     if not _is_numeric(cells, values, words):
         return _text(name, cells, is_index)
     return _numbers(name, values, task, unit, _first_stray(cells, words), is_index)
@@ -97,7 +97,7 @@ def _parse_with_best_mark(cells: pl.Series, task: Task) -> Floats:
     return values
 
 
-def _words(cells: pl.Series, values: Floats) -> Mask:
+def stray_words(cells: pl.Series, values: Floats) -> Mask:
     """The cells that gave no value and mark no gap."""
     words: Mask = np.isnan(values) & cells.is_not_null().to_numpy()
     words[words] = ~cells.filter(words).str.to_lowercase().is_in(list(NUMBER_GAPS)).to_numpy()
@@ -145,7 +145,7 @@ def _numbers(
         values = _without(values, infinite)
     is_index = is_index and not (values[:_SAMPLE_SIZE] % 1).any()
     return number_column(
-        name, values, unit=unit, stray=stray, keep=task.options.keep, is_index=is_index
+        name, values, unit=unit, stray=stray, real=task.options.real, is_index=is_index
     )
 
 

@@ -18,7 +18,7 @@ class ReadOptions(Schema):
 
     missing: list[str] = Field(default=[], max_length=100)
     """Further markers of a missing value, such as `-200`. Repeat the option for each."""
-    keep: list[float] = Field(default=[], max_length=100)
+    real: list[float] = Field(default=[], max_length=100)
     """Values that look like such markers but are real readings."""
     text: list[str] = []
     """Columns that hold categories, even where they look like numbers."""
@@ -32,6 +32,8 @@ class ReadOptions(Schema):
     """Whether 01/02/2024 has the day first (`dmy`) or the month (`mdy`)."""
     blank_rows: Literal["skip", "missing"] | None = None
     """Whether an empty row is only spacing, or a sample at which nothing was measured."""
+    short_rows: Literal["pad"] | None = None
+    """A line with too few cells lacks its last ones, which are then missing values."""
     encoding: str | None = None
     """A text file's encoding, such as `cp1250`."""
     sheet: str | None = None

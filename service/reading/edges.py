@@ -1,0 +1,69 @@
+"""Removes what people leave in and around a table: blank rows, empty columns and sums."""
+
+import numpy as np
+import polars as pl
+
+from engine.arrays import Mask
+from service.reading.cells import parse_plain
+from service.reading.task import Cells, NamedCells, Task
+
+_FEWEST_ROWS_SUMMED = 5
+
+
+def blank_rows(frame: pl.DataFrame) -> Mask:
+    """For a frame of text."""
+    blank = np.ones(frame.height, dtype=bool)
+    for column in frame:
+        if not blank.any():
+            break
+        blank &= (column.str.strip_chars().fill_null("") == "").to_numpy()
+    return blank
+
+
+def keeps_blank_rows(blank: Mask, width: int, task: Task) -> bool:
+    """With one column, a blank row is how a missing value looks, unless every other row is one."""
+    if task.options.blank_rows:
+        return task.options.blank_rows == "missing"
+    return width == 1 and not (len(blank) > 3 and (blank[::2].all() or blank[1::2].all()))
+
+
+def tidy_edges(columns: NamedCells, skipped_blanks: int, task: Task) -> NamedCells:
+    if skipped_blanks:
+        task.notes.append(
+            f"Skipped {skipped_blanks} blank row(s) within the table. If they are time steps "
+            "with no readings, send blank_rows=missing."
+        )
+    while len(columns) > 1 and not columns[-1][0] and _is_empty(columns[-1][1]):
+        columns.pop()
+    if _ends_in_sums([cells for _, cells in columns], task):
+        task.notes.append("Skipped the last row, which holds the sums of the columns.")
+        return [(name, cells[:-1]) for name, cells in columns]
+    return columns
+
+
+def _is_empty(cells: Cells) -> bool:
+    if isinstance(cells, pl.Series):
+        return bool(blank_rows(cells.to_frame()).all())
+    return bool(np.isnan(cells).all())
+
+
+def _ends_in_sums(columns: list[Cells], task: Task) -> bool:
+    """Whether each cell of the last row is empty or the sum of its column, for two sums or more."""
+    if len(columns[0]) <= _FEWEST_ROWS_SUMMED:
+        return False
+    sums = 0
+    for cells in columns:
+        if isinstance(cells, pl.Series):
+            if not cells[-1]:
+                continue
+            if parse_plain(cells[-1:], task.decimal).has_nulls():
+                return False
+            cells = parse_plain(cells, task.decimal).to_numpy()
+        above, last = cells[:-1], cells[-1]
+        if np.isnan(last):
+            continue
+        with np.errstate(all="ignore"):
+            if not np.isclose(np.sum(above, where=~np.isnan(above)), last, rtol=1e-5, atol=0):
+                return False
+        sums += np.count_nonzero(above) >= _FEWEST_ROWS_SUMMED
+    return sums >= 2

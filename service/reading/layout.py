@@ -1,0 +1,322 @@
+"""Finds a table among the first rows of a text file or a sheet: its header, units and footer."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby, pairwise
+
+from engine.errors import InvalidInput
+from service.reading.cells import NUMBER_GAPS, UNIT, is_number
+from service.reading.task import Task, name_key
+from service.reading.times import is_time
+
+Row = list[str]
+"""Trimmed cells."""
+
+TAIL = 15
+"""The last rows of a sample show the table's shape, whatever comes above it."""
+
+_RULE = re.compile(r"[-=_:+ ]{3,}|")
+_TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt", re.IGNORECASE)
+_STATISTIC = re.compile(
+    r"mean|average|avg|median|min(imum)?|max(imum)?|count|st\w*\.? ?dev\w*|std|sd|.*:",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: Row
+    """One for each column that is named or used; empty where the file gives none."""
+    units: Row
+    header_row: int
+    """Counted from 1; 0 if there is no header."""
+    start: int
+    """The number of rows above the data."""
+    numeric: frozenset[int]
+    """The columns that hold numbers or times."""
+
+
+def is_value(cell: str) -> bool:
+    return len(cell) < 50 and _is_value(cell)
+
+
+@lru_cache(maxsize=4096)
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or is_time(cell)
+
+
+def used_width(row: Row) -> int:
+    return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell), 0)
+
+
+def tail_of(rows: Sequence[Row]) -> list[Row]:
+    """The last rows that hold a value, or any text where none does; the very last comes first."""
+    tail = []
+    for row in reversed(rows):
+        if any(map(is_value, row)):
+            tail.append(row)
+            if len(tail) == TAIL:
+                break
+    return tail or [row for row in reversed(rows) if any(row)][:TAIL]
+
+
+def find_layout(rows: Sequence[Row], task: Task, *, spaced: bool = False) -> Layout:
+    """`spaced` says that spaces separate the cells, so that any title splits into several."""
+    if not any(map(any, rows)):
+        raise InvalidInput("The file has no rows of data. Check that it was saved in full.")
+    given = task.options.header_row
+    if given and (given > len(rows) or not any(rows[given - 1])):
+        raise InvalidInput(f"Row {given} is empty. Give the row of the names as header_row.")
+    grid = _Grid(rows, rows[given or 0 :], task, spaced)
+    header, start = (given - 1, given) if given else grid.find_header()
+    names, units = [""] * grid.width, []
+    if header is not None:
+        names = grid.fit_names(header)
+        start = header + 1
+        while start < len(rows) and start - header <= 4 and grid.annotates(start):
+            if not units and not all(map(_RULE.fullmatch, rows[start])):
+                units = [re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell) for cell in rows[start]]
+            elif any(rows[start]):
+                task.notes.append(f"Skipped row {start + 1}, which holds no values.")
+            start += 1
+    above = start if header is None else header
+    if any(map(any, rows[:above])):
+        task.notes.append(f"Skipped {above} row(s) above the table; see header_row.")
+    return Layout(names, units, 0 if header is None else header + 1, start, grid.numeric)
+
+
+def footer_length(rows: Sequence[Row], layout: Layout, task: Task) -> int:
+    """How many of the table's last rows are totals, remarks or blank."""
+    length = 0
+    for row in reversed(rows[1:]):
+        if any(row) and not _is_footer(row, layout):
+            break
+        length += 1
+        if any(row):
+            task.notes.append(f"Skipped {' '.join(row).strip()[:60]!r} below the table.")
+    return length
+
+
+def _is_footer(row: Row, layout: Layout) -> bool:
+    filled = [(place, cell) for place, cell in enumerate(row) if cell]
+    place, label = filled[0]
+    if not layout.numeric or len(layout.names) == 1 or label.lower() in NUMBER_GAPS:
+        return label == "```"
+    out_of_place = place in layout.numeric or len(row) < len(layout.names)
+    if _TOTAL.fullmatch(label.rstrip(":")) or (out_of_place and _STATISTIC.fullmatch(label)):
+        return True
+    if any(is_value(cell) for _, cell in filled):
+        return False
+    if len(row) != len(layout.names):
+        return True
+    return len(filled) == 1 and (out_of_place or " " in label)
+
+
+class _Grid:
+    """Judges rows against the kinds of column seen at the end of the sample."""
+
+    def __init__(self, rows: Sequence[Row], body: Sequence[Row], task: Task, spaced: bool) -> None:
+        self.rows, self.spaced = rows, spaced
+        self.tail = tail_of(body)
+        lengths = Counter(map(len, self.tail))
+        length = max(lengths, key=lambda n: (lengths[n] * min(n, 3), n), default=0)
+        self.tail = [row for row in self.tail if len(row) == length]
+        self.width = max(map(used_width, self.tail), default=0)
+        columns = list(zip(*self.tail, strict=True))
+        self.gaps = NUMBER_GAPS | {marker.lower() for marker in task.options.missing}
+        self.numeric = frozenset(
+            place
+            for place, cells in enumerate(columns)
+            if 0 < 2 * sum(map(is_value, cells)) >= sum(c.lower() not in self.gaps for c in cells)
+        )
+        self.used = [place for place, cells in enumerate(columns) if any(cells)]
+        self.labels = {
+            (place, cell)
+            for place in set(self.used) - self.numeric
+            for cell, count in Counter(columns[place]).items()
+            if count > 1 and cell and self.numeric
+        }
+        self.no_header = task.options.header_row == 0
+        self.expected = {name_key(coding.name) for coding in task.codings}
+
+    def count(self, index: int) -> tuple[int, int]:
+        """A row's values, and its words where values belong."""
+        values = words = 0
+        for place, cell in enumerate(self.rows[index]):
+            if place not in self.numeric:
+                values += (place, cell) in self.labels
+            elif is_value(cell):
+                values += 1
+            else:
+                words += cell.lower() not in self.gaps
+        return values, words
+
+    def is_data(self, index: int) -> bool:
+        row = self.rows[index]
+        values, words = self.count(index)
+        fits = not self.spaced or len(row) == self.width
+        return fits and values > words and not any(cell.endswith(":") for cell in row)
+
+    def is_full(self, index: int) -> bool:
+        """Whether a row is wide enough to be the header."""
+        row = self.rows[index]
+        if all(map(_RULE.fullmatch, row)):
+            return False
+        if self.spaced:
+            return len(_spaced_names(row, self.width)) in (self.width, max(self.width - 1, 2))
+        filled = sum(map(bool, row))
+        return 2 * filled > len(self.used) or (len(row) == self.width == 2 and bool(row[1]))
+
+    def annotates(self, index: int) -> bool:
+        """Whether a row below the header is blank, a rule, or holds units."""
+        row = self.rows[index]
+        if all(map(_RULE.fullmatch, row)):
+            return bool(any(row) or not row or len(row) < self.width)
+        values, words = self.count(index)
+        if not self.numeric or self._holds_units(index):
+            return bool(self.numeric)
+        return not values and words > 1 and len(set(row)) > 1
+
+    def _holds_units(self, index: int) -> bool:
+        row = self.rows[index]
+        cells = [row[place] for place in self.numeric if place < len(row) and row[place]]
+        units = sum(bool(UNIT.fullmatch(cell)) and not is_value(cell) for cell in cells)
+        dashes_only = set(cells) == {"-"} and any(self.count(index))
+        return 2 * units > len(cells) and not dashes_only and set(cells).isdisjoint({"n/a", "N/A"})
+
+    def find_header(self) -> tuple[int | None, int]:
+        """The header's index, and that of the first row of data."""
+        filled = [index for index, row in enumerate(self.rows) if any(row)]
+        if self.expected and not self.no_header:
+            for index in filled:
+                if self.expected <= set(map(name_key, self.rows[index])):
+                    return index, index + 1
+        runs = self._runs(filled)
+        if not runs:
+            first = next(filter(self.is_full, filled), filled[0])
+            return (None, first) if self.no_header else (first, first + 1)
+        header, run = runs[0]
+        for later_header, later in runs[1:]:
+            if self._is_preamble(header, run, later_header, later):
+                header, run = later_header, later
+        start = run[0]
+        if header is None and not self.no_header and self._first_row_is_header(run):
+            return start, start + 1
+        if header is None or self.no_header:
+            while start and self._is_broken_data(start - 1):
+                start -= 1
+            return None, start
+        return header, start
+
+    def _runs(self, filled: list[int]) -> list[tuple[int | None, list[int]]]:
+        """Each run of data rows, with the best header among the rows above it."""
+        runs = []
+        above: list[int] = []
+        for is_data, group in groupby(filled, self.is_data):
+            if is_data:
+                runs.append((self._best_header(above), list(group)))
+            else:
+                above = list(group)
+        return runs
+
+    def _best_header(self, above: list[int]) -> int | None:
+        full = [index for index in above if self.is_full(index) and self.count(index)[1]]
+        full = [index for index in full if self.spaced or not self.rows[index][0].endswith(":")]
+        if not full:
+            return None
+        near = [full.pop()]
+        while full and full[-1] == near[-1] - 1:
+            near.append(full.pop())
+        return max(
+            near,
+            key=lambda index: (
+                -self.count(index)[0],
+                not self._holds_units(index),
+                min(len(set(self.rows[index]) - {""}), self.width),
+            ),
+        )
+
+    def _is_preamble(
+        self, header: int | None, run: list[int], later_header: int | None, later: list[int]
+    ) -> bool:
+        """Whether a run is settings or statistics above the table, and not the table itself."""
+        narrow = all(2 * used_width(self.rows[index]) <= self.width for index in run)
+        if later_header is None or (
+            header is not None and self.rows[header] == self.rows[later_header]
+        ):
+            return narrow and header is None
+        apart = not all(map(any, self.rows[run[-1] : later_header]))
+        unlike = header is None and any(len(self.rows[i]) != len(self.rows[later[0]]) for i in run)
+        return narrow or unlike or (len(run) < len(later) and (apart or len(run) == 1))
+
+    def _is_broken_data(self, index: int) -> bool:
+        """Whether a row just above the data belongs to it, though it has gaps or words."""
+        values, words = self.count(index)
+        row = self.rows[index]
+        return used_width(row) == self.width and (not words or (values > 0 and self.no_header))
+
+    def _first_row_is_header(self, run: list[int]) -> bool:
+        """Names can be numbers: wavelengths, or the 0, 1, 2 of an unnamed data frame."""
+        row, *rest = (self.rows[index] for index in run[:TAIL])
+        numbers = _numbers(row)
+        rising = all(a < b for a, b in pairwise(numbers))
+        if self.count(run[0])[1] and not any(self.count(index)[1] for index in run[1:TAIL]):
+            if rising:
+                return True
+        elif not rest or len(numbers) < 2 or not rising:
+            return False
+        elif [cell for cell in row if cell] != [str(n) for n in range(len(numbers))]:
+            return len(numbers) >= 8 and _is_even(numbers) and not _is_even(_numbers(rest[0]))
+        elif not row[0] or len(numbers) > 3:
+            return True
+        elif any(cell.lstrip("-").isdigit() for other in rest for cell in other):
+            return False
+        elif len(numbers) == 3:
+            return True
+        raise InvalidInput(
+            f"Row {run[0] + 1}, {' '.join(row)[:60]!r}, could be column names or data. "
+            f"Send header_row={run[0] + 1} if it has the names, or header_row=0 if there are none."
+        )
+
+    def fit_names(self, header: int) -> Row:
+        """The header's names, one for each column."""
+        row = self.rows[header]
+        names = _spaced_names(row, self.width) if self.spaced else list(row)
+        names[0] = re.sub(r"^#(?=\w)", "", names[0])
+        if len(names) == self.width - 1 and self._has_row_names():
+            return ["", *names]
+        if len(names) < self.width:
+            raise InvalidInput(
+                f"Row {header + 1} has {len(names)} name(s), but the rows below have {self.width} "
+                "cells. Name every column, or set header_row (0 for none) or separator. "
+                "Decimal commas need quotes or another separator."
+            )
+        return names[: max(used_width(names), self.width)]
+
+    def _has_row_names(self) -> bool:
+        """R writes a name or a number before each row, and no name for that column."""
+        first = [row[0] for row in self.tail]
+        if 0 in self.numeric and not all(map(str.isdigit, first)):
+            return False
+        return len(set(first)) == len(first)
+
+
+def _spaced_names(words: Row, width: int) -> Row:
+    """Drops a label such as `Data:`, and joins `speed` and `(m/s)`, where that makes names fit."""
+    if len(words) > width and words[0].endswith((":", "#")):
+        words = words[1:]
+    if len(words) > width:
+        return re.split(r"\0(?![(\[])", "\0".join(words).replace("\0(", " (").replace("\0[", " ["))
+    return list(words)
+
+
+def _numbers(row: Row) -> list[float]:
+    plain = (cell.replace(",", ".") for cell in row)
+    return [float(cell) for cell in plain if re.fullmatch(r"-?\d+(\.\d+)?", cell)]
+
+
+def _is_even(numbers: list[float]) -> bool:
+    return len({round(b - a, 6) for a, b in pairwise(numbers)}) == 1

@@ -1,1 +1,1 @@
-"""A trained model: its weight JSON, predictions and metrics."""
+"""A trained model: its predictions, derivatives and metrics."""

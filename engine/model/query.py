@@ -12,7 +12,7 @@ Rows = list[Any] | Floats | Table
 """Values in the user's units, in one of three forms:
 
 - parsed JSON, not yet checked: rows in the model's column order, or records by column name;
-- a (rows, columns) tensor, in which a text category is its index among the column's categories;
+- a (rows, columns) array;
 - a table, whose columns are found by name.
 """
 
@@ -39,12 +39,12 @@ class Query:
     steps: int | None = None
     """In place of `inputs`, for a model that has none."""
     history: History | None = None
-    warmup: int | None = None
-    """In place of `history`: this many first records of `inputs`, which hold the targets too."""
     state: State | None = None
     initial: Literal["steady", "zero"] | None = None
     signals: bool = False
     interval: float | None = None
+    category_indices: bool = False
+    """Arrays give each text category as its place among the column's categories, from 0."""
 
 
 @dataclass(slots=True)

@@ -1,0 +1,1 @@
+"""Models as files: the weight JSON, pyrenn's CSV, ONNX and C."""

@@ -1,0 +1,55 @@
+"""The schema of the weight JSON, which docs/reference/weight-json.md describes."""
+
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+
+from engine.encoding import Coding
+from engine.network.graph import Activation
+from engine.schema import Schema
+from engine.spec import HistoryMode, Structure
+
+MOST_LAYERS = 128
+
+_Item = TypeVar("_Item")
+Items = Annotated[list[_Item], Field(fail_fast=True)]
+"""A long list of bad items gives one error, not one for each."""
+
+
+class LayerDocument(Schema):
+    size: PositiveInt
+    activation: Activation
+    bias: Items[float] | None
+
+
+class ConnectionDocument(Schema):
+    source: Literal["input"] | NonNegativeInt
+    target: NonNegativeInt
+    """Layers are counted from 0."""
+    delays: Annotated[Items[NonNegativeInt], Field(min_length=1)]
+    matrices: Items[Items[Items[float]]]
+    """One for each delay, with a row for each source signal and a column for each target unit."""
+
+
+class MemberDocument(Schema):
+    network: Annotated[Structure, Field(discriminator="type")] | None = None
+    """The request that builds these layers and connections, where there is one."""
+    history: HistoryMode
+    """How a measured past sets the hidden signals."""
+    state_penalty: NonNegativeFloat = 0.0
+    fit_window: NonNegativeInt = 0
+    layers: Annotated[Items[LayerDocument], Field(min_length=1, max_length=MOST_LAYERS)]
+    connections: Items[ConnectionDocument]
+
+
+class WeightDocument(Schema):
+    """A whole model: its columns, scaling, structure and weights."""
+
+    format: Literal["netfit-weights"]
+    version: Literal[1]
+    inputs: Items[Coding]
+    targets: Annotated[Items[Coding], Field(min_length=1)]
+    min_history: NonNegativeInt = 0
+    members: Annotated[Items[MemberDocument], Field(min_length=1)]
+    held_out_errors: Items[Items[NonNegativeFloat]] | None = None
+    """Rows of absolute scaled errors, ascending for each target. They give prediction intervals."""

@@ -1,0 +1,93 @@
+"""A model's members run together, on scaled signals and one joint state."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.model.model import Member, Model
+from engine.network.forward import Run, simulate
+from engine.network.history import state_after
+
+
+def softmax(logits: Floats) -> Floats:
+    powers: Floats = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    powers /= powers.sum(axis=-1, keepdims=True)
+    return powers
+
+
+def average(model: Model, outputs: Sequence[Floats]) -> Floats:
+    """The mean of the members' outputs or, for a classifier, of their probabilities."""
+    if model.classes:
+        outputs = [softmax(logits) for logits in outputs]
+    return outputs[0] if len(outputs) == 1 else sum(outputs[1:], outputs[0]) / len(outputs)
+
+
+def run_members(
+    model: Model,
+    inputs: Floats,
+    state: Floats | None,
+    *,
+    measured: Floats | None = None,
+    keep_layers: bool = False,
+) -> list[Run]:
+    return [
+        simulate(
+            member.graph,
+            member.weights,
+            inputs,
+            None if state is None else state[span],
+            measured=measured,
+            keep_layers=keep_layers,
+        )
+        for member, span in zip(model.members, model.state_spans, strict=True)
+    ]
+
+
+def joint_state(runs: Sequence[Run]) -> Floats:
+    return np.concatenate([run.state for run in runs])
+
+
+def feedback(model: Model, targets: Floats) -> Floats:
+    """What measurements say of the members' outputs. A label says nothing of the logits."""
+    return np.full(targets.shape, np.nan) if model.classes else targets
+
+
+def member_state(member: Member, inputs: Floats, measured: Floats, prior: Floats | None) -> Floats:
+    if not member.graph.state_size:
+        return np.empty(0)
+    return state_after(
+        member.graph,
+        member.weights,
+        inputs,
+        measured,
+        mode=member.history,
+        prior=prior,
+        penalty=member.state_penalty,
+        window=member.fit_window,
+    )
+
+
+def state_from_history(
+    model: Model, inputs: Floats, targets: Floats, prior: Floats | None = None
+) -> Floats:
+    """The joint state after measured rows, where `prior` is the one before them."""
+    measured = feedback(model, targets)
+    return np.concatenate(
+        [
+            member_state(member, inputs, measured, None if prior is None else prior[span])
+            for member, span in zip(model.members, model.state_spans, strict=True)
+        ]
+    )
+
+
+def measurements_needed(model: Model) -> int:
+    """How often a history must measure each target to start from, with no state before it."""
+    if model.classes:
+        return 0
+    needs = (
+        max(member.graph.lags[member.graph.output_layer], int(member.history == "fit"))
+        for member in model.members
+        if member.graph.memory
+    )
+    return min(max(needs, default=0), model.min_history)

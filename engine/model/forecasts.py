@@ -1,0 +1,111 @@
+"""A model's runs over measured sequences, each equal to a prediction from the rows before it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.arrays import Floats, Ints
+from engine.model.ensemble import (
+    average,
+    feedback,
+    joint_state,
+    measurements_needed,
+    member_state,
+    run_members,
+    state_from_history,
+)
+from engine.model.model import Member, Model
+from engine.network.forward import simulate
+from engine.samples import Samples
+
+_CHUNK_VALUES = 2**18
+
+
+class Stretch(NamedTuple):
+    """One sequence: rows from `start` are history, and those from `first` are scored."""
+
+    start: int
+    first: int
+    stop: int
+
+
+def stretches(model: Model, samples: Samples, warmup: int) -> list[Stretch]:
+    """A warm-up grows until it holds the measurements that a history needs."""
+    found, needed = [], measurements_needed(model)
+    for sequence in samples.sequences:
+        targets, rows = samples.targets[sequence.start : sequence.stop], warmup
+        if needed and np.isnan(targets[:warmup]).any():
+            measured = [np.flatnonzero(~np.isnan(column)) for column in targets.T]
+            if min(map(len, measured)) < needed:
+                continue
+            rows = max(warmup, *(int(places[needed - 1]) + 1 for places in measured))
+        if rows < len(sequence):
+            found.append(Stretch(sequence.start, sequence.start + rows, sequence.stop))
+    return found
+
+
+def chunks(samples: Samples, start: int, stop: int) -> Iterator[slice]:
+    rows = max(_CHUNK_VALUES // samples.targets.shape[1], 1)
+    return (slice(row, min(row + rows, stop)) for row in range(start, stop, rows))
+
+
+def whole_run(
+    model: Model, samples: Samples, stretch: Stretch, *, one_step: bool = False
+) -> Iterator[tuple[slice, Floats]]:
+    """The scored rows and their outputs, in chunks: running free, or fed the measured outputs."""
+    state, past = None, slice(stretch.start, stretch.first)
+    if model.is_dynamic and stretch.first > stretch.start:
+        state = state_from_history(model, samples.inputs[past], samples.targets[past])
+    for rows in chunks(samples, stretch.first, stretch.stop):
+        measured = feedback(model, samples.targets[rows]) if one_step else None
+        runs = run_members(model, samples.inputs[rows], state, measured=measured)
+        state = joint_state(runs)
+        yield rows, average(model, [run.outputs for run in runs])
+
+
+def replays_exactly(model: Model) -> bool:
+    """Whether one run that is fed the measured outputs gives every one-step prediction."""
+    return not any(
+        (member.history == "fit" and member.graph.memory)
+        or (member.history == "zero" and member.has_hidden_state)
+        for member in model.members
+    )
+
+
+def spread_origins(parts: Sequence[Stretch], horizon: int, most: int) -> list[Ints]:
+    """For each stretch, rows that `horizon` steps can start at: all, or `most` evenly spaced."""
+    counts = [max(part.stop - part.first - horizon + 1, 0) for part in parts]
+    ends = np.cumsum(counts)
+    chosen = np.linspace(0, ends[-1] - 1, min(most, ends[-1])).round().astype(np.int64)
+    groups = np.split(chosen, np.searchsorted(chosen, ends[:-1]))
+    return [
+        group - (end - count) + part.first
+        for group, end, count, part in zip(groups, ends, counts, parts, strict=True)
+    ]
+
+
+def forecasts(model: Model, samples: Samples, start: int, origins: Ints, horizon: int) -> Floats:
+    """(origins, horizon, outputs), each with the rows from `start` up to its origin as history."""
+    rows = slice(start, int(origins[-1]) + horizon)
+    inputs, measured = samples.inputs[rows], feedback(model, samples.targets[rows])
+    places = (origins - start).tolist()
+    return average(model, [_forecasts(m, inputs, measured, places, horizon) for m in model.members])
+
+
+def _forecasts(
+    member: Member, inputs: Floats, measured: Floats, origins: list[int], horizon: int
+) -> Floats:
+    graph, weights, fits = member.graph, member.weights, member.history == "fit"
+    outputs = np.empty((len(origins), horizon, graph.outputs))
+    carried, reached = np.zeros(graph.state_size), 0
+    for number, origin in enumerate(origins):
+        # One run is carried through the rows that every later history treats in the same way.
+        shared = max(origin - (member.fit_window or origin), 0) if fits else origin
+        known = None if fits else measured[reached:shared]
+        carried = simulate(graph, weights, inputs[reached:shared], carried, measured=known).state
+        state, reached = carried, shared
+        if member.history != "replay":
+            state = member_state(member, inputs[shared:origin], measured[shared:origin], carried)
+        outputs[number] = simulate(graph, weights, inputs[origin : origin + horizon], state).outputs
+    return outputs

@@ -1,0 +1,143 @@
+"""The state that a prediction starts from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.errors import Diverged, InvalidInput, StateMismatch
+from engine.limits import Limits
+from engine.model.coder import Coder
+from engine.model.ensemble import average, measurements_needed, run_members, state_from_history
+from engine.model.model import Model
+from engine.model.query import History, Query, State
+from engine.model.steady import steady_state
+
+_ZERO_ROWS = 100
+"""Hidden signals come to rest over a past of this many zeros."""
+
+
+@dataclass(frozen=True)
+class Starter:
+    model: Model
+    model_id: str
+    inputs: Coder
+    targets: Coder
+    limits: Limits
+
+    def state_for(self, query: Query, inputs: Floats, notices: list[str]) -> Floats | None:
+        """The joint state before the query's first row, or None for zero signals."""
+        prior = None if query.state is None else self._sent(query.state)
+        if not self.model.is_dynamic:
+            return None
+        if query.initial and (query.history is not None or prior is not None):
+            raise InvalidInput(
+                "`initial` is for a prediction with no `history` or `state`. Remove it.", "/initial"
+            )
+        if query.history is not None:
+            return self._after_history(query.history, prior, query.category_indices)
+        if query.initial == "steady":
+            return self._steady(inputs[:1], notices)
+        if query.initial == "zero":
+            return self.zero_state.copy()
+        if prior is None and self.model.needs_start:
+            raise InvalidInput(
+                "This model is dynamic, so it needs to know what came before the first row. Send "
+                f"`history` with at least {self.model.min_history} measured rows, the `state` of "
+                'the last reply, or `"initial": "steady"` (at rest under the first input) or '
+                '`"initial": "zero"`.',
+                "/history",
+            )
+        return prior
+
+    @cached_property
+    def zero_state(self) -> Floats:
+        """After a past whose inputs and outputs are zero in the user's units."""
+        rows = max(_ZERO_ROWS, *(member.graph.memory for member in self.model.members))
+        past = np.tile(self.inputs.zero, (rows, 1)), np.tile(self.targets.zero, (rows, 1))
+        return self.after(*past)
+
+    def after(self, inputs: Floats, targets: Floats, prior: Floats | None = None) -> Floats:
+        state = state_from_history(self.model, inputs, targets, prior)
+        if not np.isfinite(state).all():
+            raise Diverged(
+                "The model overflows over the rows before the first step. Send a shorter "
+                "`history`, within the range of the training data."
+            )
+        return state
+
+    def _sent(self, state: State) -> Floats:
+        if state.model != self.model_id:
+            raise StateMismatch(
+                f"The state comes from model {state.model[:80]}, and this is {self.model_id}. Send "
+                "it to the model that made it, by its id, or start again from `history`."
+            )
+        values = np.array(state.values, dtype=np.float64)
+        if values.shape != (self.model.state_size,) or not np.isfinite(values).all():
+            raise InvalidInput(
+                f"This model's state is {self.model.state_size} finite numbers. Send `state` back "
+                "as the last reply gave it.",
+                "/state/values",
+            )
+        return values
+
+    def _steady(self, row: Floats, notices: list[str]) -> Floats:
+        state = np.concatenate([steady_state(member, row[0]) for member in self.model.members])
+        rest = average(self.model, [run.outputs for run in run_members(self.model, row, state)])
+        notices += [
+            f"At rest, {clause}. If the system integrates or drifts, start it from `history`."
+            for clause in self.targets.unfamiliar(rest)
+        ]
+        return state
+
+    def _after_history(self, history: History, prior: Floats | None, indexed: bool) -> Floats:
+        inputs, targets = self._history_signals(history, indexed)
+        found, mend = f"`history` has {len(inputs):,} rows", "Send only the latest"
+        self.limits.check(
+            "max_predict_steps", len(inputs), found=found, mend=mend, pointer="/history"
+        )
+        if prior is None:
+            self._check_enough(targets)
+        return self.after(inputs, targets, prior) if len(inputs) or prior is None else prior
+
+    def _history_signals(self, history: History, indexed: bool) -> tuple[Floats, Floats]:
+        inputs = targets = None
+        if self.model.inputs:
+            if history.inputs is None:
+                raise InvalidInput(
+                    "`history` needs `inputs`, with one row for each past step.", "/history/inputs"
+                )
+            inputs = self.inputs.encode(history.inputs, "/history/inputs", indexed=indexed)
+            self.inputs.check(inputs, "/history/inputs")
+        if history.outputs is not None:
+            at = "/history/outputs"
+            targets = self.targets.encode(history.outputs, at, indexed=indexed, allow_missing=True)
+            self.targets.check(targets, at, allow_missing=True)
+        if inputs is None:
+            inputs = np.empty((0 if targets is None else len(targets), 0))
+        if targets is None:
+            targets = np.full((len(inputs), len(self.targets.scale)), np.nan)
+        if len(inputs) != len(targets):
+            raise InvalidInput(
+                f"`history` has {len(inputs):,} rows of inputs and {len(targets):,} of outputs. "
+                "Send one row of each for every past step.",
+                "/history/outputs",
+            )
+        return inputs, targets
+
+    def _check_enough(self, targets: Floats) -> None:
+        if len(targets) < self.model.min_history:
+            raise InvalidInput(
+                f"`history` has {len(targets)} rows, and this model needs at least "
+                f"{self.model.min_history}. Send more of the past, or use `initial`.",
+                "/history",
+            )
+        counts = np.count_nonzero(~np.isnan(targets), axis=0)
+        if counts.min() < (needed := measurements_needed(self.model)):
+            raise InvalidInput(
+                f"`history.outputs` has {counts.min()} measurements of "
+                f"{self.targets.signal_names[counts.argmin()]!r}, and this model needs at least "
+                f"{needed}. Send more of the past, or use `initial`.",
+                "/history/outputs",
+            )

@@ -1,6 +1,6 @@
 """The Celery app. Its one task takes no arguments: it only says that a job may be waiting."""
 
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, quote, urlsplit
 
 from celery import Celery
 
@@ -44,7 +44,7 @@ def _broker_url(redis_url: str) -> str:
     url = urlsplit(redis_url)
     query = parse_qs(url.query)
     if url.scheme == "unix":
-        password = f":{query['password'][0]}@" if "password" in query else ""
+        password = f":{quote(query['password'][0], safe='')}@" if "password" in query else ""
         database = query.get("db", ["0"])[0]
         return f"redis+socket://{url.netloc or password}{url.path}?virtual_host={database}"
     if url.scheme == "rediss" and "ssl_cert_reqs" not in query:

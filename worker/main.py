@@ -1,6 +1,7 @@
 """Runs a Celery worker until it is told to stop."""
 
 import logging
+import os
 import secrets
 import signal
 import socket
@@ -39,10 +40,11 @@ def run(settings: Settings) -> int:
         ),
         reaper(store, waker := Waker(settings)),
     ]
+    main_process = os.getpid()
 
     def work() -> None:
         # A service manager may send SIGTERM to the pool as well, which would die of it mid-job.
-        previous = signal.signal(signal.SIGTERM, lambda *_: host.stop())
+        previous = signal.signal(signal.SIGTERM, lambda number, _: os.kill(main_process, number))
         try:
             slot.work()
         finally:

@@ -1,0 +1,29 @@
+import pytest
+
+from store.settings import Settings
+from store.store import Store
+
+
+@pytest.fixture(scope="module")
+def shared_redis(module_launcher):
+    return module_launcher.redis()
+
+
+@pytest.fixture
+def open_store(shared_redis):
+    """Makes stores with chosen settings, over one Redis that starts empty."""
+    stores = []
+
+    def open_store(**settings):
+        stores.append(Store(Settings(**{"redis_url": shared_redis.url, **settings})))
+        return stores[-1]
+
+    open_store().database.quick.flushall()
+    yield open_store
+    for store in stores:
+        store.close()
+
+
+@pytest.fixture
+def store(open_store):
+    return open_store()

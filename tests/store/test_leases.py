@@ -1,0 +1,194 @@
+import time
+
+import pytest
+
+from store.database import WAKE_QUEUE
+from tests.support.records import blob_keys, entries, finish, submission
+
+
+def expire(store, lease):
+    """The worker falls silent, and a reaper that has watched all along notices."""
+    store.leases.reap()
+    store.database.quick.zadd("netfit:leases", {lease.id: 1})
+    return store.leases.reap()
+
+
+def order(store, lease):
+    return store.leases.check_in(lease, renew=False, can_pause=True).order
+
+
+def start_search(store, *trials):
+    job = store.jobs.submit(submission(search=True))
+    store.leases.issue_trials(store.leases.claim("here"), trials, [])
+    return job
+
+
+def results(store, lease, start=0):
+    return [trial.result or trial.lost for trial in store.leases.ended_trials(lease, start)]
+
+
+def test_a_dead_workers_job_resumes_and_its_late_writes_do_nothing(store):
+    job = store.jobs.submit(submission())
+    store.jobs.submit(submission())
+    old = store.leases.claim("here")
+    store.leases.save(old, b"weights", entries(0, 1))
+    store.leases.check_in(old, entries(2), renew=True, can_pause=True)
+
+    assert expire(store, old).requeued == [job.id]
+    assert not finish(store, old)
+    new = store.leases.claim("there")
+
+    assert (new.id, store.leases.checkpoint(new)) == (job.id, b"weights")
+    assert order(store, old) == "lost"
+    assert not store.leases.save(old, b"stale", entries(9))
+    assert not any([finish(store, old), store.leases.fail(old, "no"), store.leases.release(old)])
+    assert finish(store, new, history=entries(2, 3))
+    assert not finish(store, new)
+    assert store.jobs.history(job.id) == entries(0, 1, 2, 3)
+    assert (len(store.models.list().items), len(blob_keys(store))) == (1, 1)
+    assert store.jobs.get(job.id).interruptions == 1
+
+
+def test_three_deaths_with_no_new_checkpoint_fail_a_job(store):
+    job = store.jobs.submit(submission())
+    for saves in (False, False, True, False):
+        lease = store.leases.claim("here")
+        if saves:
+            store.leases.save(lease, b"weights")
+        assert expire(store, lease).failed == []
+        store.leases.release(store.leases.claim("here"))
+
+    assert expire(store, store.leases.claim("here")).failed == [job.id]
+    assert "died 3 times" in store.jobs.get(job.id).error
+
+
+def test_an_outage_is_not_a_death(open_store):
+    store = open_store(lease_seconds=0.4)
+    store.jobs.submit(submission())
+    lease = store.leases.claim("here")
+    time.sleep(0.5)
+
+    assert store.leases.reap().requeued == []
+    assert finish(store, lease)
+
+
+def test_the_reaper_asks_for_just_the_missing_wake_up_calls(store):
+    for _ in range(5):
+        store.jobs.submit(submission())
+    assert store.leases.reap().missing_wakes == 0
+
+    store.leases.announce("one", slots=3)
+    store.database.quick.lpush(WAKE_QUEUE, "call")
+    assert store.leases.reap().missing_wakes == 2
+
+    store.database.quick.lpush(WAKE_QUEUE, *["call"] * 9)
+    assert store.leases.reap().missing_wakes == 0
+    assert store.database.quick.llen(WAKE_QUEUE) == 3
+
+
+def test_leases_know_how_many_share_their_machine(store):
+    for _ in range(3):
+        store.jobs.submit(submission())
+    leases = [store.leases.claim(machine) for machine in ("here", "there", "here")]
+
+    standings = [store.leases.check_in(lease, renew=False, can_pause=True) for lease in leases]
+
+    assert [standing.sharing for standing in standings] == [2, 1, 2]
+    assert {standings[0].rank, standings[2].rank} == {0, 1}
+
+
+def test_the_last_trial_requeues_its_search_with_results_in_order(store):
+    job = start_search(store, "a", "b")
+    a, b = store.leases.claim("here"), store.leases.claim("there")
+    assert (a.trial, b.trial, a.job) == ("a", "b", job.id)
+    assert [listed.status for listed in store.jobs.list().items] == ["running"]
+
+    store.leases.finish_trial(b, "B")
+    assert store.leases.claim("here") is None
+    store.leases.finish_trial(a, "A")
+    search = store.leases.claim("here")
+    assert search.is_search and results(store, search) == ["A", "B"]
+
+    store.leases.issue_trials(search, ["c"], [])
+    for _ in range(3):
+        expire(store, store.leases.claim("here"))
+    search = store.leases.claim("here")
+    assert "died 3 times" in results(store, search, start=2)[0]
+    finish(store, search)
+    assert store.jobs.get(job.id).trials == 3
+    store.jobs.delete(job.id)
+    assert store.figures().stored_bytes == store.models.list().items[0].bytes
+
+
+def test_one_trial_gives_way_to_one_waiting_job(store):
+    start_search(store, "a", "b", "c")
+    a, b = store.leases.claim("here"), store.leases.claim("here")
+    assert order(store, a) is None
+    job = store.jobs.submit(submission())
+    time.sleep(0.05)
+
+    assert (order(store, a), order(store, b)) == ("pause", None)
+
+    store.leases.save(a, b"half way")
+    store.leases.release(a)
+    assert store.leases.claim("here").id == job.id
+    assert store.leases.checkpoint(store.leases.claim("here")) == b"half way"
+
+
+def test_searches_share_the_slots(store):
+    first = start_search(store, "a", "b", "c")
+    a, b = store.leases.claim("here"), store.leases.claim("here")
+    second = start_search(store, "x", "y")
+    time.sleep(0.3)
+
+    assert order(store, a) == "pause"
+    store.leases.release(a)
+    assert store.leases.claim("here").job == second.id
+    assert order(store, b) is None
+    store.leases.finish_trial(b, "B")
+    assert store.leases.claim("here").job == first.id
+
+
+def test_a_search_does_not_spend_its_time_waiting_behind_many(store):
+    store.leases.announce("one", slots=2)
+    running = start_search(store, "a"), start_search(store, "b")
+    third = store.jobs.submit(submission(search=True))
+    assert "Other searches" in third.waiting
+
+    store.jobs.cancel(running[0].id)
+    store.leases.fail(store.leases.claim("here"), "nothing to keep")
+
+    assert store.leases.claim("here").id == third.id
+
+
+def test_cancelling_a_search_cancels_its_trials_and_keeps_their_weights(store):
+    job = start_search(store, "running", "paused", "waiting")
+    running, paused = store.leases.claim("here"), store.leases.claim("here")
+    store.leases.save(paused, b"weights")
+    store.leases.release(paused)
+
+    store.jobs.cancel(job.id)
+
+    assert order(store, running) == "cancel"
+    paused = store.leases.claim("here")
+    assert (paused.trial, paused.standing.order) == ("paused", "cancel")
+    assert store.leases.claim("here") is None
+    store.leases.finish_trial(running, "R")
+    store.leases.finish_trial(paused, "P")
+    search = store.leases.claim("here")
+    assert results(store, search) == ["R", "P", "The search was cancelled before this trial ran."]
+    finish(store, search)
+    assert store.jobs.get(job.id).status == "cancelled"
+
+
+@pytest.mark.parametrize(("cancelled", "expected"), [(True, "pause"), (False, None)])
+def test_a_job_gives_way_only_to_a_cancelled_one(store, cancelled, expected):
+    waiting, _ = store.jobs.submit(submission()), store.jobs.submit(submission())
+    handed_over, running = store.leases.claim("there"), store.leases.claim("here")
+    store.leases.save(handed_over, b"weights")
+    store.leases.release(handed_over)
+    if cancelled:
+        store.jobs.cancel(waiting.id)
+    time.sleep(0.05)
+
+    assert order(store, running) == expected

@@ -1,0 +1,58 @@
+"""Small tables, models and jobs for tests that use the store directly."""
+
+import numpy as np
+
+from engine.encoding import NumberCoding
+from engine.model.model import Member, Model
+from engine.network.graph import INPUT, Connection, Graph, Layer
+from engine.planning.plan import Plan
+from engine.progress import HistoryEntry, Outcome
+from engine.spec import Auto, ColumnRoles, FitRequest, Mlp
+from engine.table import Column, ColumnSummary, Table
+from store.records import Origin, Submission
+
+
+def table(**columns):
+    def column(name, values):
+        values = np.asarray(values, float)
+        return Column(ColumnSummary(name=name, type="number", missing=0), lambda: values)
+
+    rows = len(next(iter(columns.values())))
+    return Table(rows, {name: column(name, values) for name, values in columns.items()})
+
+
+def line_model(slope=2.0):
+    """y = slope · x"""
+    graph = Graph(1, (Layer(1, "linear", False),), (Connection(INPUT, 0, (0,)),))
+    x, y = (NumberCoding(name=name, offset=0, scale=1) for name in "xy")
+    return Model((x,), (y,), (Member(graph, np.array([float(slope)])),))
+
+
+def slope_of(model):
+    return model.members[0].weights[0]
+
+
+def submission(*, search=False, **fields):
+    request = FitRequest(inputs=["x"], targets=["y"], network=Auto() if search else Mlp())
+    plan = Plan(request=request, roles=ColumnRoles(), dynamic=False, left_out=[], memory_bytes=0)
+    return Submission(plan=plan, **fields)
+
+
+def entries(*iterations):
+    return [HistoryEntry(iteration=number, error=1 / (1 + number)) for number in iterations]
+
+
+def finish(store, lease, slope=2.0, history=()):
+    outcome = Outcome(line_model(slope), "converged", {"rmse": 0.5})
+    return store.leases.finish(lease, outcome, Origin(netfit_version="0", job=lease.job), history)
+
+
+def run_job(store, slope=2.0, **fields):
+    """Submits a job and ends it as a worker would. The queue must be empty."""
+    job = store.jobs.submit(submission(**fields))
+    finish(store, store.leases.claim("here"), slope, entries(0, 1))
+    return store.jobs.get(job.id)
+
+
+def blob_keys(store):
+    return store.database.quick.keys("netfit:blob:*")

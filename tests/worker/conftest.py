@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+from engine.planning.planner import make_plan
+from engine.spec import ColumnRoles, FitRequest
+from store.records import Submission
+from store.settings import Settings
+from store.store import Store
+from tests.support.processes import wait_for
+from tests.support.records import table
+from worker.wake import Waker
+
+SETTINGS = {"lease_seconds": 1.5, "checkpoint_seconds": 0.05, "log_level": "debug"}
+
+
+class Site:
+    """A Redis and real workers, driven through the store as the API drives them."""
+
+    def __init__(self, launcher):
+        self.launcher = launcher
+        self.redis = launcher.redis()
+        settings = Settings(redis_url=self.redis.url)
+        self.store, self.waker = Store(settings), Waker(settings)
+        x = np.random.default_rng(0).uniform(-2, 2, 1000)
+        self.store.datasets.add("sine", table(x=x, y=np.sin(3 * x)))
+
+    def start_worker(self, **settings):
+        return self.launcher.worker(self.redis.url, **SETTINGS | settings)
+
+    def wait_for_slots(self, count):
+        wait_for(lambda: self.store.figures().slots == count, 300, f"{count} slots")
+
+    def submit(self, request, *, wake=True, **fields):
+        request = FitRequest.model_validate({"targets": ["y"], **request})
+        tables = [self.store.datasets.table("sine")]
+        plan = make_plan(request, ColumnRoles(), tables, None, self.store.settings)
+        job = self.store.jobs.submit(Submission(plan=plan, datasets=["sine"], **fields))
+        self.waker.wake(int(wake))
+        return job.id
+
+    def cancel(self, job_id):
+        self.store.jobs.cancel(job_id)
+        self.waker.wake()
+        return self.ended(job_id)
+
+    def until(self, job_id, condition):
+        def job_if_so():
+            job = self.store.jobs.get(job_id)
+            return condition(job) and job
+
+        return wait_for(job_if_so, 120, f"the job {job_id}")
+
+    def ended(self, job_id):
+        return self.until(job_id, lambda job: job.has_ended)
+
+    def checkpointed(self, job_id):
+        redis = self.store.database.patient
+        wait_for(lambda: redis.hexists(f"netfit:job:{job_id}", "checkpoint_blob"), 120)
+
+    def result(self, job_id):
+        """What must not depend on any disturbance."""
+        job = self.ended(job_id)
+        assert job.status == "succeeded", job
+        history = [(entry.iteration, entry.error) for entry in self.store.jobs.history(job_id)]
+        return self.store.models.weight_json(job.model), history
+
+
+@pytest.fixture
+def site(launcher):
+    return Site(launcher)
+
+
+@pytest.fixture(scope="module")
+def shared_site(module_launcher):
+    """With two workers of one slot each."""
+    site = Site(module_launcher)
+    site.workers = [site.start_worker(), site.start_worker()]
+    site.wait_for_slots(2)
+    return site

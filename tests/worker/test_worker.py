@@ -1,0 +1,166 @@
+import json
+import signal
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from tests.support.processes import wait_for
+
+
+def epochs(count, **options):
+    training = {"algorithm": "backprop", "max_iterations": count, "restarts": 1, **options}
+    return {"network": {"type": "mlp", "hidden": [20]}, "training": training}
+
+
+QUICK, SLOW, ENDLESS = epochs(2), epochs(2_000), epochs(10**8)
+SIZES = {"search": {"network.hidden": [[10], [20], [30]]}}
+
+
+def log_lines(site, job_id):
+    lines = [line for worker in site.workers for line in worker.log.splitlines() if job_id in line]
+    return [json.loads(line) for line in lines]
+
+
+def kill_pools(site):
+    """As the system does when it runs out of memory. Each worker forks a new process."""
+    for worker in site.workers:
+        for process in worker.descendants():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
+@pytest.fixture(scope="module")
+def undisturbed(shared_site):
+    return shared_site.result(shared_site.submit(SLOW))
+
+
+def test_a_job_is_trained_and_its_model_records_its_origin(shared_site):
+    job = shared_site.ended(shared_site.submit(epochs(3, seed=7), name="sine", request_id="r-1"))
+
+    model = shared_site.store.models.get("sine")
+    assert (job.status, job.stop_reason, job.model) == ("succeeded", "max_iterations", model.id)
+    assert [entry.iteration for entry in shared_site.store.jobs.history(job.id)] == [0, 1, 2, 3]
+    assert (model.origin.job, model.origin.datasets, model.origin.seed) == (job.id, ["sine"], 7)
+    assert model.metrics == job.metrics
+    first = log_lines(shared_site, job.id)[0]
+    assert (first["message"], first["job_id"], first["request_id"]) == (
+        "Job started",
+        job.id,
+        "r-1",
+    )
+
+
+def test_a_job_whose_message_was_lost_still_runs(shared_site):
+    assert shared_site.ended(shared_site.submit(QUICK, wake=False)).status == "succeeded"
+
+
+def test_a_job_that_diverges_fails_with_the_cause(shared_site):
+    job = shared_site.ended(shared_site.submit(epochs(50, learning_rate=1e6)))
+
+    assert (job.status, job.model) == ("failed", None)
+    assert "diverged" in job.error.lower()
+
+
+def test_a_long_job_runs_once_and_a_cancel_keeps_its_weights(shared_site):
+    job_id = shared_site.submit(ENDLESS, name="endless")
+    shared_site.until(job_id, lambda job: job.progress)
+    shared_site.waker.wake(5)
+    time.sleep(3)  # Two leases.
+
+    job = shared_site.cancel(job_id)
+
+    assert (job.status, job.version, job.interruptions) == ("cancelled", None, 0)
+    assert shared_site.store.models.load(job.model)
+    assert [line["attempt"] for line in log_lines(shared_site, job_id) if "attempt" in line] == [1]
+
+
+def test_jobs_with_one_name_take_distinct_versions(shared_site):
+    jobs = [shared_site.submit(QUICK, name="many") for _ in range(20)]
+
+    assert sorted(shared_site.ended(job).version for job in jobs) == list(range(1, 21))
+
+
+def test_a_killed_job_resumes_and_ends_as_if_undisturbed(shared_site, undisturbed):
+    job_id = shared_site.submit(SLOW)
+    shared_site.checkpointed(job_id)
+
+    kill_pools(shared_site)
+
+    assert shared_site.result(job_id) == undisturbed
+    assert shared_site.ended(job_id).interruptions == 1
+    assert "Job resumed" in [line["message"] for line in log_lines(shared_site, job_id)]
+
+
+def test_a_job_outlives_a_redis_crash(shared_site, undisturbed):
+    job_id = shared_site.submit(SLOW)
+    shared_site.checkpointed(job_id)
+
+    shared_site.redis.kill()
+    time.sleep(1.6)
+    shared_site.redis.start()
+
+    assert shared_site.result(job_id) == undisturbed
+    assert shared_site.ended(job_id).interruptions == 0
+    assert shared_site.ended(shared_site.submit(QUICK)).status == "succeeded"
+    shared_site.wait_for_slots(2)
+
+
+def test_a_search_spreads_over_the_workers_and_survives_their_loss(shared_site):
+    job_id = shared_site.submit(epochs(1_000) | SIZES)
+    shared_site.checkpointed(f"{job_id}.1")
+    models = shared_site.store.figures().models
+
+    kill_pools(shared_site)
+
+    job = shared_site.ended(job_id)
+    assert (job.status, len(job.leaderboard)) == ("succeeded", 3)
+    assert job.interruptions >= 1 and job.choice
+    assert [row.status for row in job.leaderboard].count("chosen") == 1
+    assert shared_site.store.figures().models == models + 1
+
+
+def test_a_short_job_overtakes_a_search_and_a_cancel_keeps_the_best_trial(shared_site):
+    search = shared_site.submit(ENDLESS | SIZES)
+    for trial in (1, 2):
+        shared_site.checkpointed(f"{search}.{trial}")
+
+    assert shared_site.ended(shared_site.submit(QUICK)).status == "succeeded"
+
+    job = shared_site.cancel(search)
+    assert job.status == "cancelled"
+    assert shared_site.store.models.load(job.model)
+    figures = shared_site.store.figures()
+    assert (figures.busy_slots, figures.queued_trials) == (0, 0)
+
+
+def test_a_job_that_kills_every_worker_fails_and_the_queue_moves_on(site):
+    site.workers = [site.start_worker(checkpoint_seconds=3600, lease_seconds=1)]
+    job_id, following = site.submit(ENDLESS), site.submit(QUICK)
+
+    for deaths in range(3):
+        site.until(job_id, lambda job, n=deaths: job.status == "running" and job.interruptions == n)
+        kill_pools(site)
+
+    job = site.ended(job_id)
+    assert (job.status, job.model) == ("failed", None)
+    assert "died 3 times" in job.error
+    assert site.ended(following).status == "succeeded"
+
+
+def test_a_stopped_worker_hands_its_job_over(site, undisturbed):
+    settings = {"checkpoint_seconds": 3600, "lease_seconds": 3600}
+    job_id = site.submit(SLOW)
+    first = site.start_worker(**settings)
+    wait_for(lambda: site.store.jobs.get(job_id).progress, 300)
+
+    first.signal_group(signal.SIGTERM)
+
+    assert first.popen.wait(60) == 0
+    job = site.store.jobs.get(job_id)
+    assert (job.status, job.interruptions) == ("queued", 0)
+    assert "No worker is alive" in job.waiting
+    site.workers = [site.start_worker(**settings)]
+    assert site.result(job_id) == undisturbed
+    assert log_lines(site, job_id)[0]["message"] == "Job resumed"

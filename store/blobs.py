@@ -33,7 +33,8 @@ def stage(database: Database, pieces: Iterable[Piece]) -> str:
         with translated_errors(), database.patient.pipeline() as transaction:
             for index, chunk in batch.items():
                 transaction.execute_command("HSET", key, index, chunk)  # type: ignore[no-untyped-call]
-            transaction.hset(key, "size", str(size)).expire(key, _STAGING_SECONDS)
+            transaction.hset(key, "size", str(size))
+            transaction.expire(key, _STAGING_SECONDS)
             transaction.execute()
         if len(batch) < _CHUNKS_PER_TRIP:
             return token

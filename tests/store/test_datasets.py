@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -18,7 +20,7 @@ def test_a_blob_comes_back_whole_however_its_pieces_fall(store, size):
     rng = np.random.default_rng(size)
     content = rng.bytes(size)
     cuts = [0, *sorted(rng.integers(0, size + 1, 4)), size]
-    token = stage(store.database, [content[a:b] for a, b in zip(cuts, cuts[1:], strict=False)])
+    token = stage(store.database, [content[a:b] for a, b in pairwise(cuts)])
 
     assert Blob(store.database, token).read() == content
     assert b"".join(Blob(store.database, token).stream()) == content

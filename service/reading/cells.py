@@ -64,28 +64,34 @@ def find_decimal_mark(columns: Iterable[Sequence[str]], separator: str = "") -> 
     1.234 and 1,234 show nothing by themselves, since either mark may group thousands.
     """
     points = commas = 0
-    unclear: dict[str, str] = {}
+    dotted: list[str] = []
+    unclear = ""
     for cells in columns:
+        before = len(dotted)
         for cell in cells:
             if "." in cell or "," in cell:
                 point, comma = _WITH_POINT.fullmatch(cell), _WITH_COMMA.fullmatch(cell)
                 points += bool(point and not comma)
                 commas += bool(comma and not point)
-                if point and comma:
-                    unclear.setdefault("," if "," in cell else ".", cell)
+                if point and comma and "." in cell:
+                    dotted.append(cell)
+                elif point and comma and "," not in unclear:
+                    unclear = cell
         # With semicolons, 1.250 beside 990 is as likely to be grouped as not.
-        if separator == ";" and unclear.get(".") in cells and any(map(str.isdigit, cells)):
-            unclear["grouped"] = unclear["."]
-    if points or commas:
+        if separator == ";" and len(dotted) > before and any(map(str.isdigit, cells)):
+            unclear = unclear or dotted[-1]
+    if commas == 1 and not points and len(dotted) > 1:
+        unclear = dotted[0]  # one mistyped cell must not make thousands of them all
+    elif points or commas:
         return "." if points >= commas else ","
     if separator == ";" and "," in unclear:
         return ","
-    if example := unclear.get(",") or unclear.get("grouped"):
+    if unclear:
         raise InvalidInput(
-            f"The mark in {example!r} could be a decimal mark or could group thousands. "
+            f"The mark in {unclear!r} could be a decimal mark or could group thousands. "
             "Say which mark is the decimal one with decimal=point or decimal=comma."
         )
-    return "." if unclear else None
+    return "." if dotted else None
 
 
 def parse_plain(cells: pl.Series, decimal: DecimalMark | None) -> pl.Series:

@@ -93,7 +93,7 @@ def _parse_with_best_mark(cells: pl.Series, task: Task) -> Floats:
         if 2 * (np.isnan(other).sum() - cells.null_count()) < unread:
             # One odd cell must not turn every 1.234 of the column into 1234.
             changed = np.count_nonzero(np.abs(other - values) > 0)
-            return other if changed < unread else values
+            return other if other_mark == "." or changed < unread else values
     return values
 
 

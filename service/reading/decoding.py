@@ -16,41 +16,49 @@ BLOCK_BYTES = 2**22
 
 _LONGEST_LINE = 2**24
 _SAMPLE_BYTES = 2**16
-_UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_OTHER_SCRIPTS = ["cp1251", "cp1253", "cp932", "gb18030", "cp949"]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_OTHER_SCRIPTS = ["cp1251", "cp1250", "cp932", "gb18030", "cp949"]
 
 
 def find_encoding(path: Path, task: Task) -> str:
     encoding = task.options.encoding
     if not encoding:
-        sample = _telling_sample(path)
-        # A lone ° or é fits nearly every code page, so the others compete only for whole words.
-        pages = _OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{4}", sample) else []
-        match = from_bytes(sample, cp_isolation=[*_UNICODE, "cp1252", *pages], threshold=9).best()
-        if match is None or re.search("[\0-\x08].?[\0-\x08]|[\1-\x08]", str(match).rstrip("\0")):
+        sample, candidates = _telling_sample(path)
+        matches = from_bytes(sample, cp_isolation=candidates, threshold=9)
+        # Other text is hardly ever valid UTF-8, however odd the valid text may look.
+        match = min(matches, key=lambda m: "utf_8" not in m.could_be_from_charset, default=None)
+        if match is None or _is_binary(path, match.encoding):
             raise InvalidInput(
                 "The file is not text, xlsx, Parquet, JSON, .npy, .npz or .mat. "
                 "Save it in one of these formats or, if it is text, give its encoding."
             )
-        encoding = match.encoding
+        encoding = "utf_8" if "utf_8" in match.could_be_from_charset else match.encoding
         if not encoding.startswith("utf"):
             task.notes.append(f"Read the text as {encoding}. If letters look wrong, set encoding.")
     task.found["encoding"] = encoding = encoding.replace("_", "-")
     return encoding
 
 
-def _telling_sample(path: Path) -> bytes:
-    """The first lines that are not plain ASCII."""
+def _is_binary(path: Path, encoding: str) -> bool:
+    with path.open(encoding=encoding, errors="replace") as file:
+        return bool(re.search(r"[\x01-\x08]", file.read(4096)))
+
+
+def _telling_sample(path: Path) -> tuple[bytes, list[str]]:
+    """The first lines that are not plain ASCII, and the encodings worth trying on them."""
     with path.open("rb") as file:
-        head = file.read(_SAMPLE_BYTES)
-        if head.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in head[:4]:
-            return head
+        sample = file.read(_SAMPLE_BYTES)
+        if sample.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in sample[:4]:
+            return sample, _WIDE
         file.seek(0)
         while block := file.read(BLOCK_BYTES):
             if not block.isascii():
                 lines = (block + file.readline(_LONGEST_LINE)).splitlines()
-                return b"\n".join([line for line in lines if not line.isascii()][:500])
-    return head
+                sample = b"\n".join([line for line in lines if not line.isascii()][:500])
+                break
+    # A lone ° or é fits nearly every code page, so the others compete only for whole words.
+    has_foreign_word = re.search(rb"[\x80-\xff]{4}", sample)
+    return sample, ["utf_8", "cp1252", *(_OTHER_SCRIPTS if has_foreign_word else [])]
 
 
 def read_blocks(path: Path, encoding: str, size: int) -> Iterator[bytes]:

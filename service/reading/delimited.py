@@ -19,8 +19,8 @@ from service.reading import decoding
 from service.reading.cells import GAPS, parse_plain
 from service.reading.columns import stray_words, trim
 from service.reading.dialect import COMMENT, Dialect, find_dialect, split_rows, to_lines
-from service.reading.edges import blank_rows, keeps_blank_rows, tidy_edges
-from service.reading.layout import TAIL, Row, footer_length, is_value, used_width
+from service.reading.edges import blank_rows, footer_length, keeps_blank_rows, tidy_edges
+from service.reading.layout import TAIL, Row, is_value, used_width
 from service.reading.options import SEPARATORS
 from service.reading.task import Cells, NamedCells, Task
 
@@ -125,9 +125,9 @@ class _Reader:
         return ["0"] * self.width
 
     def _parse(self, block: bytes) -> pl.DataFrame:
-        separator = self.dialect.separator
         # Polars would keep the quotes of `a, "b"`.
-        if b'"' not in block or f'{separator} "'.encode() not in block:
+        quotes_after_space = b'"' in block and f'{self.dialect.separator} "'.encode() in block
+        if not quotes_after_space and not _has_comment(block):
             # With decimal commas, Polars would also take the point of 1.234 as one.
             if self.task.decimal != "," or b"." not in block:
                 frame = self._parse_regular(block, typed=True)
@@ -135,11 +135,9 @@ class _Reader:
                 if frame is not None and not _has_null_row(frame):
                     self.lines += frame.height
                     return frame
-            if not _COMMENT_IN_BLOCK.search(b"\n" + block):
-                frame = self._parse_regular(block, typed=False)
-                if frame is not None:
-                    self.lines += frame.height
-                    return self._without_blanks(frame)
+            if (frame := self._parse_regular(block, typed=False)) is not None:
+                self.lines += frame.height
+                return self._without_blanks(frame)
         return self._without_blanks(self._parse_irregular(block))
 
     def _parse_regular(self, block: bytes, *, typed: bool) -> pl.DataFrame | None:
@@ -243,6 +241,10 @@ class _Reader:
         for place, column in zip(places, values.reshape(shape), strict=True):
             if place in self.numbers:
                 self.numbers[place] += column.data
+
+
+def _has_comment(block: bytes) -> bool:
+    return any(mark in block for mark in b"#%/") and bool(_COMMENT_IN_BLOCK.search(b"\n" + block))
 
 
 def _has_null_row(frame: pl.DataFrame) -> bool:

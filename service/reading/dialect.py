@@ -76,10 +76,11 @@ def find_dialect(head: bytes, task: Task) -> Dialect:
         separator, lines[0] = separator or hint[1], "\n"
     separator = separator or _find_separator(lines)
     ends, rows = _split(lines, separator, keep=task.options.header_row)
-    layout = find_layout(rows, task, spaced=separator == " ")
+    split_numbers = separator == "," and not re.search('[."]', "".join(lines[-TAIL:]))
+    layout = find_layout(rows, task, spaced=separator == " ", split_numbers=split_numbers)
     starts = [0, *ends]
     if task.options.header_row is None and not layout.header_row:
-        layout = _with_commented_header(layout, lines[: starts[layout.start]], separator)
+        layout = _with_unusual_header(layout, lines[: starts[layout.start]], separator)
     body = [row for row in rows[layout.start :] if any(row)]
     body = body[:: len(body) // _ROWS_FOR_TYPES + 1]
     columns = list(zip_longest(*body, fillvalue=""))
@@ -160,14 +161,16 @@ def _is_one_column(lines: list[str], separator: str) -> bool:
     return unsplit and all(is_value(c) or c.lower() in NUMBER_GAPS for c in cells)
 
 
-def _with_commented_header(layout: Layout, above: list[str], separator: str) -> Layout:
-    """NumPy, gnuplot and COMSOL write the names as the last comment."""
+def _with_unusual_header(layout: Layout, above: list[str], separator: str) -> Layout:
+    """NumPy and COMSOL write names as the last comment; aligned names may have single spaces."""
     for number, line in reversed(list(enumerate(above, 1))):
         text = _uncomment(line)
         if not re.search(r"\w", text):
             continue
-        for candidate in (separator, ",", " ") if text != line else ():
-            names = _split([text], candidate)[1][0]
+        splits = [re.split(r"\s\s+|\t", text.strip())] if separator == " " else []
+        if text != line:
+            splits += [_split([text], candidate)[1][0] for candidate in (separator, ",", " ")]
+        for names in splits:
             if len(names) == len(layout.names) and not all(map(is_value, names)):
                 return replace(layout, names=names, header_row=number)
         break

@@ -1,13 +1,47 @@
-"""Removes what people leave in and around a table: blank rows, empty columns and sums."""
+"""Removes what people leave in and around a table: blank rows, empty columns and footers."""
+
+import re
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
 from engine.arrays import Mask
-from service.reading.cells import parse_plain
+from service.reading.cells import NUMBER_GAPS, parse_plain
+from service.reading.layout import Layout, Row, is_value
 from service.reading.task import Cells, NamedCells, Task
 
 _FEWEST_ROWS_SUMMED = 5
+_TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt", re.IGNORECASE)
+_STATISTIC = re.compile(
+    r"mean|average|avg|median|min(imum)?|max(imum)?|count|st\w*\.? ?dev\w*|std|sd|.*:",
+    re.IGNORECASE,
+)
+
+
+def footer_length(rows: Sequence[Row], layout: Layout, task: Task) -> int:
+    """How many of the table's last rows are totals, remarks or blank."""
+    end = len(rows)
+    while end > 1 and (not any(row := rows[end - 1]) or _is_footer(row, rows[: end - 1], layout)):
+        end -= 1
+        if any(row):
+            task.notes.append(f"Skipped {' '.join(row).strip()[:60]!r} below the table.")
+    return len(rows) - end
+
+
+def _is_footer(row: Row, above: Sequence[Row], layout: Layout) -> bool:
+    filled = [(place, cell) for place, cell in enumerate(row) if cell]
+    place, label = filled[0]
+    if not layout.numeric or len(layout.names) == 1 or label.lower() in NUMBER_GAPS:
+        return label == "```"
+    out_of_place = place in layout.numeric or len(row) < len(layout.names)
+    if _TOTAL.fullmatch(label.rstrip(":")):
+        return out_of_place or not any(label in other for other in above)
+    if out_of_place and _STATISTIC.fullmatch(label):
+        return True
+    if any(is_value(cell) for _, cell in filled):
+        return False
+    return len(row) != len(layout.names) or (len(filled) == 1 and (out_of_place or ":" in label))
 
 
 def blank_rows(frame: pl.DataFrame) -> Mask:

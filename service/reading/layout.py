@@ -1,4 +1,4 @@
-"""Finds a table among the first rows of a text file or a sheet: its header, units and footer."""
+"""Finds a table among the first rows of a text file or a sheet: its header and its units."""
 
 import re
 from collections import Counter
@@ -19,11 +19,6 @@ TAIL = 15
 """The last rows of a sample show the table's shape, whatever comes above it."""
 
 _RULE = re.compile(r"[-=_:+ ]{3,}|")
-_TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt", re.IGNORECASE)
-_STATISTIC = re.compile(
-    r"mean|average|avg|median|min(imum)?|max(imum)?|count|st\w*\.? ?dev\w*|std|sd|.*:",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -63,8 +58,13 @@ def tail_of(rows: Sequence[Row]) -> list[Row]:
     return tail or [row for row in reversed(rows) if any(row)][:TAIL]
 
 
-def find_layout(rows: Sequence[Row], task: Task, *, spaced: bool = False) -> Layout:
-    """`spaced` says that spaces separate the cells, so that any title splits into several."""
+def find_layout(
+    rows: Sequence[Row], task: Task, *, spaced: bool = False, split_numbers: bool = False
+) -> Layout:
+    """`spaced` says that spaces separate the cells, so that any title splits into several.
+
+    `split_numbers` says that a cell too many could come from a decimal comma.
+    """
     if not any(map(any, rows)):
         raise InvalidInput("The file has no rows of data. Check that it was saved in full.")
     given = task.options.header_row
@@ -74,7 +74,7 @@ def find_layout(rows: Sequence[Row], task: Task, *, spaced: bool = False) -> Lay
     header, start = (given - 1, given) if given else grid.find_header()
     names, units = [""] * grid.width, []
     if header is not None:
-        names = grid.fit_names(header)
+        names = grid.fit_names(header, split_numbers)
         start = header + 1
         while start < len(rows) and start - header <= 4 and grid.annotates(start):
             if not units and not all(map(_RULE.fullmatch, rows[start])):
@@ -86,33 +86,6 @@ def find_layout(rows: Sequence[Row], task: Task, *, spaced: bool = False) -> Lay
     if any(map(any, rows[:above])):
         task.notes.append(f"Skipped {above} row(s) above the table; see header_row.")
     return Layout(names, units, 0 if header is None else header + 1, start, grid.numeric)
-
-
-def footer_length(rows: Sequence[Row], layout: Layout, task: Task) -> int:
-    """How many of the table's last rows are totals, remarks or blank."""
-    length = 0
-    for row in reversed(rows[1:]):
-        if any(row) and not _is_footer(row, layout):
-            break
-        length += 1
-        if any(row):
-            task.notes.append(f"Skipped {' '.join(row).strip()[:60]!r} below the table.")
-    return length
-
-
-def _is_footer(row: Row, layout: Layout) -> bool:
-    filled = [(place, cell) for place, cell in enumerate(row) if cell]
-    place, label = filled[0]
-    if not layout.numeric or len(layout.names) == 1 or label.lower() in NUMBER_GAPS:
-        return label == "```"
-    out_of_place = place in layout.numeric or len(row) < len(layout.names)
-    if _TOTAL.fullmatch(label.rstrip(":")) or (out_of_place and _STATISTIC.fullmatch(label)):
-        return True
-    if any(is_value(cell) for _, cell in filled):
-        return False
-    if len(row) != len(layout.names):
-        return True
-    return len(filled) == 1 and (out_of_place or " " in label)
 
 
 class _Grid:
@@ -168,7 +141,9 @@ class _Grid:
         if self.spaced:
             return len(_spaced_names(row, self.width)) in (self.width, max(self.width - 1, 2))
         filled = sum(map(bool, row))
-        return 2 * filled > len(self.used) or (len(row) == self.width == 2 and bool(row[1]))
+        if filled == len(row) > 1 or (len(row) == self.width == 2 and row[1]):
+            return True
+        return 2 * filled > len(self.used)
 
     def annotates(self, index: int) -> bool:
         """Whether a row below the header is blank, a rule, or holds units."""
@@ -236,6 +211,8 @@ class _Grid:
                 -self.count(index)[0],
                 not self._holds_units(index),
                 min(len(set(self.rows[index]) - {""}), self.width),
+                # With one column of values, a row with a stray word looks just like a header.
+                -index if len(self.numeric) == 1 < len(self.used) else index,
             ),
         )
 
@@ -248,9 +225,15 @@ class _Grid:
             header is not None and self.rows[header] == self.rows[later_header]
         ):
             return narrow and header is None
+        if narrow or (header is None and len(self.rows[run[0]]) != len(self.rows[later[0]])):
+            return True
+        # Otherwise the later row could be data with stray words, and must be plainly a header.
+        values, words = self.count(later_header)
+        if values or len(set(self.rows[later_header]) - {""}) < 2 or len(run) >= len(later):
+            return False
         apart = not all(map(any, self.rows[run[-1] : later_header]))
-        unlike = header is None and any(len(self.rows[i]) != len(self.rows[later[0]]) for i in run)
-        return narrow or unlike or (len(run) < len(later) and (apart or len(run) == 1))
+        apart = apart and all(map(any, self.rows[later[0] : later[1]]))  # not double-spaced
+        return apart or (len(run) == 1 and words > 1)
 
     def _is_broken_data(self, index: int) -> bool:
         """Whether a row just above the data belongs to it, though it has gaps or words."""
@@ -281,12 +264,12 @@ class _Grid:
             f"Send header_row={run[0] + 1} if it has the names, or header_row=0 if there are none."
         )
 
-    def fit_names(self, header: int) -> Row:
+    def fit_names(self, header: int, split_numbers: bool) -> Row:
         """The header's names, one for each column."""
         row = self.rows[header]
         names = _spaced_names(row, self.width) if self.spaced else list(row)
         names[0] = re.sub(r"^#(?=\w)", "", names[0])
-        if len(names) == self.width - 1 and self._has_row_names():
+        if len(names) == self.width - 1 and self._has_row_names(split_numbers):
             return ["", *names]
         if len(names) < self.width:
             raise InvalidInput(
@@ -296,10 +279,10 @@ class _Grid:
             )
         return names[: max(used_width(names), self.width)]
 
-    def _has_row_names(self) -> bool:
+    def _has_row_names(self, split_numbers: bool) -> bool:
         """R writes a name or a number before each row, and no name for that column."""
         first = [row[0] for row in self.tail]
-        if 0 in self.numeric and not all(map(str.isdigit, first)):
+        if 0 in self.numeric and (split_numbers or not all(map(str.isdigit, first))):
             return False
         return len(set(first)) == len(first)
 

@@ -16,7 +16,7 @@ def read_parquet(path: Path, task: Task) -> NamedCells:
     task.check_bytes(size)
     if nested := [name for name, dtype in schema.items() if dtype.is_nested()]:
         task.notes.append(f"Skipped {nested[:20]}, which hold lists or structs.")
-        scan = scan.select(pl.all() - pl.selectors.by_name(nested))
+        scan = scan.select(~pl.selectors.by_name(nested))
     # Only the text's size is unknown until it is unpacked; this sum streams through it.
     text = pl.selectors.by_dtype(pl.String, pl.Binary).cast(pl.Binary).bin.size()
     sizes = scan.select(text.cast(pl.Int64).sum()).collect(engine="streaming")

@@ -16,7 +16,7 @@ from service.reading.columns import as_text
 from service.reading.layout import is_value
 from service.reading.task import Cells, NamedCells, Task
 
-_JSON_START = re.compile(r"""\s*(\{\s*["'}]|\[\s*([\[{"\]]|[-\d.eE]+\s*,))""")
+_JSON_START = re.compile(r"""\s*((```|//|/\*).*\s+)?(\{\s*["'}]|\[\s*([\[{"\]]|[-\d.eE]+\s*,))""")
 _BYTES_PER_JSON_BYTE = 8
 _BATCH_ROWS = 20_000
 _NUMBER_TYPES = {int, float, type(None)}
@@ -83,7 +83,7 @@ def _parse(text: str, lines_before: int = 0) -> Any:
     except json.JSONDecodeError as error:
         raise InvalidInput(
             f"The JSON is broken at line {lines_before + error.lineno}, column {error.colno}: "
-            f"{error.msg}. Mend it there."
+            f"{error.msg}. Mend it there; JSON allows no comments or trailing commas."
         ) from None
 
 

@@ -23,6 +23,7 @@ _CLOCK = (
 _MOMENT = rf"^(?P<date>{_DATE})?(?:(?:^|[T_]|,? +){_CLOCK})?$"
 _MOMENT_PATTERN = re.compile(_MOMENT)
 _NUMBER_LIKE = re.compile(r"\d+\.\d+(?:[+-]\d+)?|")
+_MINUTES = re.compile(r"^(\d\d:\d\d[.,]\d+)$")
 _THREE_PAIRS = r"^\d\d?\.\d\d\.\d\d$"
 _ISO_SECONDS = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?")
 
@@ -35,7 +36,9 @@ _FORMATS: dict[DateOrder, tuple[str, ...]] = {
 
 
 def is_time(cell: str) -> bool:
-    return bool(_MOMENT_PATTERN.match(cell)) and not _NUMBER_LIKE.fullmatch(cell)
+    return bool(_MOMENT_PATTERN.match(cell) or _MINUTES.match(cell)) and not _NUMBER_LIKE.fullmatch(
+        cell
+    )
 
 
 def parse_times(name: str, cells: pl.Series, task: Task) -> Floats:
@@ -46,6 +49,7 @@ def parse_times(name: str, cells: pl.Series, task: Task) -> Floats:
             return to_seconds(moments)
     if cells.str.contains(_THREE_PAIRS).all() and _is_dotted_clock(name, cells):
         cells = cells.str.replace_all(".", ":", literal=True)
+    cells = cells.str.replace(_MINUTES.pattern, "0:${1}")
     parts = cells.str.extract_groups(_MOMENT).struct.unnest()
     clock = parts.select(_clock_seconds()).to_series()
     if parts["date"].null_count() == len(cells):

@@ -8,8 +8,8 @@ import fastexcel
 import polars as pl
 
 from engine.errors import InvalidInput
-from service.reading.edges import blank_rows, keeps_blank_rows, tidy_edges
-from service.reading.layout import TAIL, Row, find_layout, footer_length, is_value
+from service.reading.edges import blank_rows, footer_length, keeps_blank_rows, tidy_edges
+from service.reading.layout import TAIL, Row, find_layout, is_value
 from service.reading.task import NamedCells, Task
 
 _SAMPLE_CELLS = 50_000

@@ -5,6 +5,7 @@ Commands import what they need when they run, so that `--help` answers at once.
 
 import typer
 
+from cli.client import resources, training, using
 from cli.hosting import commands as hosting
 
 app = typer.Typer(
@@ -19,6 +20,18 @@ app = typer.Typer(
 
 for command in (
     hosting.serve,
+    training.train,
+    using.predict,
+    using.evaluate,
+    using.export,
+    using.import_,
+    using.promote,
+    resources.upload,
+    resources.list_,
+    resources.show,
+    resources.delete,
+    training.watch,
+    training.cancel,
     hosting.api,
     hosting.worker,
     hosting.redis,

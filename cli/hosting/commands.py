@@ -56,8 +56,8 @@ def api(
     from cli.hosting.environment import require_api_key
 
     port = free_port(host, port)
-    _prepare_part(data_dir)
     require_api_key(host, data_dir)
+    _prepare_part(data_dir, for_api=True)
     run_api(host=host, port=port, processes=processes)
 
 
@@ -84,7 +84,7 @@ def redis(
         ),
     ] = None,
 ) -> None:
-    """Run only Redis, durable and with a password, for other machines to share."""
+    """Run only Redis, durable and with a password, on a port."""
     from cli.hosting import redis_server
     from cli.hosting.data_folder import DataFolder, kept_secret
 
@@ -123,10 +123,10 @@ def restore(
     restore_from(file, data_dir)
 
 
-def _prepare_part(data_dir: Path) -> None:
+def _prepare_part(data_dir: Path, *, for_api: bool = False) -> None:
     from cli.hosting.environment import check_settings, require_redis_url
     from cli.hosting.kernels import compile_kernels
 
     require_redis_url(data_dir)
-    check_settings()
+    check_settings(for_api=for_api)
     compile_kernels(data_dir)

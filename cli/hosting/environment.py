@@ -35,14 +35,15 @@ def require_redis_url(data_dir: Path) -> None:
     os.environ["NETFIT_REDIS_URL"] = url
 
 
-def check_settings() -> None:
+def check_settings(*, for_api: bool = False) -> None:
     """Name a bad setting now, before a process can fail on it."""
     from pydantic import ValidationError
 
+    from service.settings import ServiceSettings
     from store.settings import Settings
 
     try:
-        Settings()
+        ServiceSettings() if for_api else Settings()
     except ValidationError as error:
         faults = (
             f"NETFIT_{str(fault['loc'][0]).upper()}: {fault['msg']}"

@@ -19,14 +19,14 @@ NETFIT = (sys.executable, "-P", "-m", "cli")
 
 def run_all(*, host: str, port: int, data_dir: Path, workers: int | None, processes: int) -> None:
     redis_server.find_program()
-    check_settings()
     folder = DataFolder.create(data_dir)
     lock = folder.lock()
     port = free_port(host, port)
     url = f"http://{local_authority(host, port)}"
+    require_api_key(host, folder.path)
+    check_settings(for_api=True)
     compile_kernels(folder.path)
     os.umask(0o077)
-    require_api_key(host, folder.path)
     if os.environ.get("NETFIT_REDIS_URL"):
         say("netfit serve runs its own Redis. NETFIT_REDIS_URL is for netfit api and worker.")
     os.environ.pop("NETFIT_REDIS_PASSWORD_FILE", None)

@@ -1,0 +1,73 @@
+"""The commands that upload, list, show and delete datasets, jobs and models."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from cli.client.options import AsJson, Missing, Read, Sheet, given, reading
+from cli.exits import say
+
+Kind = Annotated[Literal["model", "job", "dataset"], Argument(help="model, job or dataset.")]
+
+
+def upload(
+    file: Annotated[Path, Argument(help="A table of measurements, or -.")],
+    missing: Missing = None,
+    sheet: Sheet = None,
+    read: Read = None,
+    as_json: AsJson = False,
+) -> None:
+    """Store a file as a dataset, and show how it was read."""
+    from cli.client import views
+    from cli.client.uploading import upload_file
+
+    views.show("dataset", upload_file(file, reading(missing, sheet, read)), as_json=as_json)
+
+
+def list_(
+    kind: Annotated[
+        Literal["models", "jobs", "datasets"], Argument(help="models, jobs or datasets.")
+    ] = "models",
+    name: Annotated[str | None, Option(help="Only the models of this name.")] = None,
+    status: Annotated[str | None, Option(help="Only the jobs with this status.")] = None,
+    limit: Annotated[int, Option(min=0, metavar="COUNT", help="0 lists all.")] = 50,
+    as_json: AsJson = False,
+) -> None:
+    """List models, jobs or datasets, newest first."""
+    from cli.client import display, views
+    from cli.client.connection import listed, route
+
+    items = list(listed(route(kind), limit or None, **given(name=name, status=status)))
+    if as_json:
+        display.print_json(items)
+    elif items:
+        views.print_list(kind, items)
+    else:
+        say(f"There are no {kind}.")
+    if limit and len(items) == limit:
+        say(f"These are the newest {limit}. --limit 0 lists all.")
+
+
+def show(
+    kind: Kind,
+    reference: Annotated[str, Argument(metavar="ID", help="An id, or a model's name.")],
+    as_json: AsJson = False,
+) -> None:
+    """Describe a model, a job or a dataset."""
+    from cli.client import views
+    from cli.client.connection import call, route
+
+    views.show(kind, call("GET", route(f"{kind}s", reference)), as_json=as_json)
+
+
+def delete(
+    kind: Kind,
+    references: Annotated[list[str], Argument(metavar="ID...", help="Ids, or NAME:VERSION.")],
+) -> None:
+    """Delete models, jobs or datasets."""
+    from cli.client.connection import route, send
+
+    for reference in references:
+        send("DELETE", route(f"{kind}s", reference))
+        say(f"Deleted {kind} {reference}.")

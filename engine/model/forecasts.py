@@ -30,18 +30,24 @@ class Stretch(NamedTuple):
     stop: int
 
 
+def warm_rows(model: Model, targets: Floats, warmup: int) -> int:
+    """A sequence's warm-up, grown until it holds the measurements that a history needs."""
+    needed = measurements_needed(model)
+    if not needed or not np.isnan(targets[:warmup]).any():
+        return warmup
+    measured = [np.flatnonzero(~np.isnan(column)) for column in targets.T]
+    if min(map(len, measured)) < needed:
+        return len(targets)
+    return max(warmup, *(int(rows[needed - 1]) + 1 for rows in measured))
+
+
 def stretches(model: Model, samples: Samples, warmup: int) -> list[Stretch]:
-    """A warm-up grows until it holds the measurements that a history needs."""
-    found, needed = [], measurements_needed(model)
+    """The sequences that outlast their warm-up."""
+    found = []
     for sequence in samples.sequences:
-        targets, rows = samples.targets[sequence.start : sequence.stop], warmup
-        if needed and np.isnan(targets[:warmup]).any():
-            measured = [np.flatnonzero(~np.isnan(column)) for column in targets.T]
-            if min(map(len, measured)) < needed:
-                continue
-            rows = max(warmup, *(int(places[needed - 1]) + 1 for places in measured))
-        if rows < len(sequence):
-            found.append(Stretch(sequence.start, sequence.start + rows, sequence.stop))
+        start, stop = sequence.start, sequence.stop
+        if (first := start + warm_rows(model, samples.targets[start:stop], warmup)) < stop:
+            found.append(Stretch(start, first, stop))
     return found
 
 

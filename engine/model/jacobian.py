@@ -23,6 +23,8 @@ def jacobian(predictor: Predictor, query: Query) -> dict[str, object]:
     """The reply, for orjson with `OPT_SERIALIZE_NUMPY`. Each array has one entry for each row."""
     model, inputs, targets = predictor.model, predictor.inputs, predictor.targets
     notices: list[str] = []
+    if query.warmup is not None:
+        query = predictor.starter.with_history(query)
     signals = predictor.input_signals(query, notices)
     size = model.state_size
     predictor.check_reply(len(signals), (size + len(targets.scale)) * (size + len(inputs.scale)))

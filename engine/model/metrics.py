@@ -20,6 +20,7 @@ from engine.model.forecasts import (
     whole_run,
 )
 from engine.model.model import Label, Model
+from engine.model.start import check_warmup
 from engine.model.tallies import Confusion, Errors, first_overflow
 from engine.samples import Samples
 from engine.schema import Schema
@@ -136,12 +137,7 @@ def score(
 
 
 def _scored_stretches(model: Model, samples: Samples, warmup: int, horizon: int) -> list[Stretch]:
-    if warmup < model.min_history and model.needs_start:
-        raise InvalidInput(
-            f"`warmup` is {warmup}, and this model needs at least {model.min_history} rows of "
-            "history. Raise it, or leave it out.",
-            "/warmup",
-        )
+    check_warmup(model, warmup)
     parts = stretches(model, samples, warmup)
     if not parts:
         longest = max(map(len, samples.sequences), default=0)

@@ -33,6 +33,8 @@ class Predictor:
     def predict(self, query: Query) -> Prediction:
         """Raises InvalidInput, StateMismatch or Diverged. Every number in the result is finite."""
         notices: list[str] = []
+        if query.warmup is not None:
+            query = self.starter.with_history(query)
         inputs = self.input_signals(query, notices)
         before = self.starter.state_for(query, inputs, notices)
         prediction = self.run(inputs, before, signals=query.signals)
@@ -59,7 +61,7 @@ class Predictor:
     def run(self, inputs: Floats, state: Floats | None, *, signals: bool = False) -> Prediction:
         """A free run over scaled inputs from a joint state; zeros if that is None."""
         model = self.model
-        each_row = self._signal_count if signals else len(self.targets.scale)
+        each_row = self.numbers_per_row(signals=signals)
         if len(inputs) * each_row > self._most_numbers:
             self.check_reply(len(inputs), each_row)
         runs = run_members(model, inputs, state, keep_layers=signals)
@@ -106,6 +108,9 @@ class Predictor:
             raise Diverged("The interval overflows. Remove `interval`, or check the inputs' units.")
         prediction.lower = prediction.outputs - half_width
         prediction.upper = prediction.outputs + half_width
+
+    def numbers_per_row(self, *, signals: bool) -> int:
+        return self._signal_count if signals else len(self.targets.scale)
 
     def check_rows(self, rows: int, pointer: str) -> None:
         if rows < 1:

@@ -39,6 +39,8 @@ class Query:
     steps: int | None = None
     """In place of `inputs`, for a model that has none."""
     history: History | None = None
+    warmup: int | None = None
+    """In place of `history`: this many first records of `inputs`, which hold the targets too."""
     state: State | None = None
     initial: Literal["steady", "zero"] | None = None
     signals: bool = False
@@ -63,7 +65,7 @@ class Prediction:
     outputs: Floats
     """(rows, targets) in the targets' units, or (rows, classes) of probabilities."""
     classes: list[Label] | None = None
-    labels: list[Label] | None = None
+    labels: Sequence[Label | None] | None = None
     lower: Floats | None = None
     upper: Floats | None = None
     state: State | None = None

@@ -1,6 +1,6 @@
 """The state that a prediction starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,15 @@ _ZERO_ROWS = 100
 """Hidden signals come to rest over a past of this many zeros."""
 
 
+def check_warmup(model: Model, warmup: int) -> None:
+    if warmup < model.min_history and model.needs_start:
+        raise InvalidInput(
+            f"`warmup` is {warmup}, and this model needs at least {model.min_history} rows of "
+            "history. Raise it, or leave it out.",
+            "/warmup",
+        )
+
+
 @dataclass(frozen=True)
 class Starter:
     model: Model
@@ -31,10 +40,7 @@ class Starter:
         prior = None if query.state is None else self._sent(query.state)
         if not self.model.is_dynamic:
             return None
-        if query.initial and (query.history is not None or prior is not None):
-            raise InvalidInput(
-                "`initial` is for a prediction with no `history` or `state`. Remove it.", "/initial"
-            )
+        self.check_one_start(query)
         if query.history is not None:
             return self._after_history(query.history, prior, query.category_indices)
         if query.initial == "steady":
@@ -50,6 +56,37 @@ class Starter:
                 "/history",
             )
         return prior
+
+    def check_one_start(self, query: Query) -> None:
+        is_led_into = query.history is not None or query.state is not None
+        if query.initial and (is_led_into or query.warmup is not None):
+            raise InvalidInput(
+                "`initial` is for a prediction with no `history`, `warmup` or `state`. Remove it.",
+                "/initial",
+            )
+        if is_led_into and query.warmup is not None:
+            raise InvalidInput(
+                "`warmup` is for a prediction with no `history` or `state`. Remove it.", "/warmup"
+            )
+
+    def with_history(self, query: Query) -> Query:
+        """The query with its warm-up records moved from `inputs` to `history`."""
+        self.check_one_start(query)
+        records, warmup = query.inputs, query.warmup or 0
+        if not isinstance(records, list) or not all(isinstance(r, dict) for r in records[:warmup]):
+            raise InvalidInput(
+                "`warmup` needs `inputs` as records that hold the targets too. With rows of "
+                "numbers, send `history`.",
+                "/warmup",
+            )
+        check_warmup(self.model, warmup)
+        past, future = records[:warmup], records[warmup:]
+        if not self.model.inputs:
+            return replace(
+                query, inputs=None, steps=len(future), history=History(None, past), warmup=None
+            )
+        history = History(past, past) if past else None
+        return replace(query, inputs=future, history=history, warmup=None)
 
     @cached_property
     def zero_state(self) -> Floats:

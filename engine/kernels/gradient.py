@@ -48,7 +48,13 @@ def sum_loss(
 
 @inlined
 def _backpropagate(
-    program: Program, weights: Floats, rows: Rows, segment: Any, scratch: Scratch, gradient: Floats
+    program: Program,
+    weights: Floats,
+    rows: Rows,
+    segment: Any,
+    scratch: Scratch,
+    outputs: Floats,
+    gradient: Floats,
 ) -> None:
     """Adds the gradient of the segment on the tape, and moves `carry` from its end to its start."""
     tape, adjoints = scratch.tape, scratch.adjoints
@@ -59,7 +65,10 @@ def _backpropagate(
     for row in range(segment["stop"] - 1, segment["start"] - 1, -1):
         now -= program.width
         if program.memory or rows.weights[row]:
-            row_loss(program, rows, row, tape, now, scratch.miss)
+            if len(outputs):
+                row_loss(rows, row, outputs, row * program.outputs, scratch.miss)
+            else:
+                row_loss(rows, row, tape, now + program.roots[0], scratch.miss)
             for output in range(program.outputs):
                 adjoints[now + program.roots[output]] += rows.weights[row] * scratch.miss[output]
             backward(program, weights, tape, now, adjoints, now, FROM_LAYER)
@@ -72,7 +81,7 @@ def _backpropagate(
             scratch.carry[index] = 0.0
 
 
-@kernel((*PASS, MATRIX, VECTOR, MATRIX))
+@kernel((*PASS, MATRIX, MATRIX, VECTOR, MATRIX))
 def sum_gradient(
     program: Program,
     weights: Floats,
@@ -80,6 +89,7 @@ def sum_gradient(
     segments: Records,
     initial: Floats,
     scratch: Scratch,
+    outputs: Floats,
     starts: Floats,
     gradient: Floats,
     initial_gradient: Floats,
@@ -87,7 +97,8 @@ def sum_gradient(
     """Returns the loss and adds its gradient. The segments must end with a sequence.
 
     Only the state at each segment's start is kept, in `starts`. Segments are run again on the
-    way back, so memory does not grow with the signals.
+    way back, so memory does not grow with the signals. Unless `outputs` is empty, the loss's slope
+    is taken there, in place of the network's own outputs.
     """
     slots, loss = len(program.slots), 0.0
     for number in range(len(segments) - 1 if slots else 0):
@@ -99,7 +110,7 @@ def sum_gradient(
         for index in range(slots):
             scratch.state[index] = starts[number, index]
         loss += run_segment(program, weights, rows, segment, initial, scratch)
-        _backpropagate(program, weights, rows, segment, scratch, gradient)
+        _backpropagate(program, weights, rows, segment, scratch, outputs, gradient)
         if segment["sequence"] != CARRY_ON:
             for index in range(slots):
                 if len(initial):
@@ -133,7 +144,7 @@ def descend(
         loss += run_segment(program, weights, rows, segment, initial, scratch)
         for index in range(len(scratch.carry)):
             scratch.carry[index] = 0.0
-        _backpropagate(program, weights, rows, segment, scratch, gradient)
+        _backpropagate(program, weights, rows, segment, scratch, initial[:0], gradient)
         mean = splat(-1.0 / (segment["stop"] - segment["start"]))
         for index in range(0, program.weight_count, LANES):
             old = load(weights, index)

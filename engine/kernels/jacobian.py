@@ -148,7 +148,7 @@ def write_jacobian(
             if program.memory or rows.weights[row]:
                 forward(program, weights, scratch.tape, now)
                 _advance(program, weights, scratch, now, ring, slot, weight_columns)
-                loss += row_loss(program, rows, row, scratch.tape, now, scratch.miss)
+                loss += row_loss(rows, row, scratch.tape, now + program.roots[0], scratch.miss)
             for output in range(program.outputs if rows.weights[row] else 0):
                 if math.isnan(rows.targets[row, output]):
                     continue

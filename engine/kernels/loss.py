@@ -14,7 +14,6 @@ import numpy as np
 from engine.arrays import Floats
 from engine.kernels.compiling import inlined
 from engine.kernels.lanes import peek
-from engine.kernels.program import Program
 
 _LEAST_PROBABILITY = 1e-30
 
@@ -40,29 +39,29 @@ ROWS = numba.typeof(rows_of(np.empty((0, 0)), np.empty((0, 0)), np.empty(0)))
 
 
 @inlined
-def row_loss(program: Program, rows: Rows, row: int, tape: Floats, now: int, miss: Floats) -> float:
-    """The row's loss. Leaves output − target in `miss`, so the slope is `miss` times the weight."""
-    first, weight = now + program.roots[0], rows.weights[row]
-    loss = 0.0
+def row_loss(rows: Rows, row: int, outputs: Floats, first: int, miss: Floats) -> float:
+    """The loss of the outputs that begin at `first`. Leaves output − target in `miss`, so the
+    slope is `miss` times the row's weight."""
+    weight, loss = rows.weights[row], 0.0
     if not rows.softmax:
-        for output in range(program.outputs):
+        for output in range(len(miss)):
             target = rows.targets[row, output]
             counts = weight > 0.0 and not math.isnan(target)
-            miss[output] = peek(tape, first + output) - target if counts else 0.0
+            miss[output] = peek(outputs, first + output) - target if counts else 0.0
             loss += 0.5 * miss[output] * miss[output]
         return weight * loss
     largest, scale = -math.inf, 0.0
-    for output in range(program.outputs):
-        largest = max(largest, peek(tape, first + output))
-    for output in range(program.outputs):
-        miss[output] = math.exp(peek(tape, first + output) - largest)
+    for output in range(len(miss)):
+        largest = max(largest, peek(outputs, first + output))
+    for output in range(len(miss)):
+        miss[output] = math.exp(peek(outputs, first + output) - largest)
         scale += miss[output]
     counts = weight > 0.0 and not math.isnan(rows.targets[row, 0])
-    for output in range(program.outputs):
+    for output in range(len(miss)):
         target = rows.targets[row, output]
         miss[output] = miss[output] / scale - target if counts else 0.0
         if counts and target:
-            loss += math.log(scale) + largest - peek(tape, first + output)
+            loss += math.log(scale) + largest - peek(outputs, first + output)
     return weight * loss
 
 

@@ -90,7 +90,7 @@ def write_products(
             if not rows.weights[row]:
                 continue
             forward(program, weights, tape, now)
-            row_loss(program, rows, row, tape, now, scratch.miss)
+            row_loss(rows, row, tape, now + program.roots[0], scratch.miss)
             count = 0
             for output in range(program.outputs):
                 if not math.isnan(rows.targets[row, output]):

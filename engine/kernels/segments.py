@@ -79,7 +79,7 @@ def run_segment(
     for row in range(segment["start"], segment["stop"]):
         if program.memory or rows.weights[row]:
             forward(program, weights, scratch.tape, now)
-            loss += row_loss(program, rows, row, scratch.tape, now, scratch.miss)
+            loss += row_loss(rows, row, scratch.tape, now + program.roots[0], scratch.miss)
         now += program.width
     read_state(program, scratch.tape, now, scratch.state)
     return loss

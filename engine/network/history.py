@@ -65,7 +65,8 @@ def fit_states(loss: Loss, weights: Floats, prior: Floats, penalty: float) -> Fl
                 break
             damping, reached = max(damping / 10.0, 1e-14 * scale), np.inf
             while not reached <= value and damping < 1e3 * scale:
-                trial = offset - curvature.solve(np.full(len(prior), penalty + damping), gradient)
+                factor = curvature.factor(np.full(len(prior), penalty + damping))
+                trial = offset - factor.solve(gradient)
                 reached = loss.value(np.append(weights, prior + trial), cores)
                 reached += 0.5 * penalty * trial @ trial
                 damping *= 1.0 if reached <= value else 100.0

@@ -89,6 +89,7 @@ class Loss:
         return outputs
 
     def value(self, point: Floats, cores: Cores, outputs: Floats = _NO_OUTPUTS) -> float:
+        """Also fills the scored rows of `outputs`, where that is given."""
         weights, initial = self.unpack(point)
 
         def of_chunk(chunk: Records) -> float:
@@ -99,7 +100,10 @@ class Loss:
         cores.each(self.chunks, of_chunk, parts.append, len(self.chunks))
         return _finite(sum(parts))
 
-    def gradient(self, point: Floats, cores: Cores) -> tuple[float, Floats]:
+    def gradient(
+        self, point: Floats, cores: Cores, outputs: Floats = _NO_OUTPUTS
+    ) -> tuple[float, Floats]:
+        """Given `outputs`, the gradient is this point's Jacobian times the errors of those."""
         weights, initial = self.unpack(point)
         total = np.zeros(self.size + 1)
         count = self.graph.weight_count
@@ -110,7 +114,7 @@ class Loss:
 
             def work(scratch: Scratch) -> float:
                 arguments = (self.program, weights, self.rows, chunk, initial, scratch)
-                part[-1] = sum_gradient(*arguments, starts, part, by_state)
+                part[-1] = sum_gradient(*arguments, outputs, starts, part, by_state)
                 return float(part.sum())
 
             self.with_scratch(work)

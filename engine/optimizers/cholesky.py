@@ -33,6 +33,11 @@ _factorize = _routine("dpotrf", (b"L",))
 _invert = _routine("dtrtri", (b"L", b"N"))
 
 
+def row_squares(matrix: Floats) -> Floats:
+    squares: Floats = np.einsum("ij,ij->i", matrix, matrix)
+    return squares
+
+
 class Cholesky:
     """The factor of `matrix + diag(shift)`. Raises LinAlgError if that is not positive definite."""
 
@@ -53,3 +58,6 @@ class Cholesky:
         root = np.triu(self._factor)
         _invert(root)
         return root
+
+    def inverse_diagonal(self) -> Floats:
+        return row_squares(self.inverse_root())

@@ -1,4 +1,4 @@
-"""Three ways to hold a Gauss-Newton matrix H = JᵀJ and solve with H + diag(shift)."""
+"""Three ways to hold a Gauss-Newton matrix H = JᵀJ and to factor H + diag(shift)."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -6,22 +6,21 @@ from typing import Protocol
 import numpy as np
 
 from engine.arrays import Floats
-from engine.optimizers.cholesky import Cholesky
+from engine.optimizers.cholesky import Cholesky, row_squares
+
+
+class Factor(Protocol):
+    def solve(self, right: Floats) -> Floats: ...
+
+    def inverse_diagonal(self) -> Floats:
+        """For the weights at least."""
 
 
 class Curvature(Protocol):
     def diagonal(self) -> Floats: ...
 
-    def solve(self, shift: Floats, right: Floats) -> Floats:
+    def factor(self, shift: Floats) -> Factor:
         """Raises LinAlgError where the shift is too small for the rounding errors."""
-
-    def inverse_diagonal(self, shift: Floats) -> Floats:
-        """For the leading parameters at least."""
-
-
-def _row_squares(matrix: Floats) -> Floats:
-    squares: Floats = np.einsum("ij,ij->i", matrix, matrix)
-    return squares
 
 
 @dataclass(frozen=True)
@@ -31,42 +30,42 @@ class Dense:
     def diagonal(self) -> Floats:
         return self.matrix.diagonal()
 
-    def solve(self, shift: Floats, right: Floats) -> Floats:
-        return Cholesky(self.matrix, shift).solve(right)
-
-    def inverse_diagonal(self, shift: Floats) -> Floats:
-        return _row_squares(Cholesky(self.matrix, shift).inverse_root())
+    def factor(self, shift: Floats) -> Factor:
+        return Cholesky(self.matrix, shift)
 
 
 @dataclass(frozen=True)
 class Dual:
-    """For fewer residuals than parameters. With K = J diag(shift)^-½, Woodbury's identity gives
-    (KᵀK + I)⁻¹ = I − Kᵀ(KKᵀ + I)⁻¹K."""
+    """For fewer residuals than parameters."""
 
     jacobian: Floats
 
     def diagonal(self) -> Floats:
-        return _row_squares(self.jacobian.T)
+        return row_squares(self.jacobian.T)
 
-    def _factor(self, shift: Floats) -> tuple[Floats, Floats, Cholesky]:
-        scale = shift**-0.5
-        scaled = self.jacobian * scale
-        return scale, scaled, Cholesky(scaled @ scaled.T, 1.0)
+    def factor(self, shift: Floats) -> Factor:
+        return _DualFactor(self.jacobian, shift)
 
-    def solve(self, shift: Floats, right: Floats) -> Floats:
-        scale, scaled, factor = self._factor(shift)
-        right = scale * right
-        return scale * (right - factor.solve(scaled @ right) @ scaled)
 
-    def inverse_diagonal(self, shift: Floats) -> Floats:
-        _, scaled, factor = self._factor(shift)
-        return (1.0 - _row_squares(scaled.T @ factor.inverse_root())) / shift
+class _DualFactor:
+    """With K = J diag(shift)^-½, Woodbury's identity gives (KᵀK + I)⁻¹ = I − Kᵀ(KKᵀ + I)⁻¹K."""
+
+    def __init__(self, jacobian: Floats, shift: Floats) -> None:
+        self._scale = shift**-0.5
+        self._scaled = jacobian * self._scale
+        self._inner = Cholesky(self._scaled @ self._scaled.T, 1.0)
+
+    def solve(self, right: Floats) -> Floats:
+        right = self._scale * right
+        return self._scale * (right - self._inner.solve(self._scaled @ right) @ self._scaled)
+
+    def inverse_diagonal(self) -> Floats:
+        return (1.0 - row_squares(self._scaled.T @ self._inner.inverse_root())) * self._scale**2
 
 
 @dataclass(frozen=True)
 class Arrow:
-    """Shared parameters, then blocks that touch only them: each sequence's initial state.
-    Eliminating the blocks keeps the cost linear in their number."""
+    """Shared parameters, then blocks that touch only them: each sequence's initial state."""
 
     shared: Floats
     cross: Floats
@@ -77,20 +76,26 @@ class Arrow:
     def diagonal(self) -> Floats:
         return np.concatenate([self.shared.diagonal(), self.blocks.diagonal(0, 1, 2).ravel()])
 
-    def _eliminate(self, shift: Floats) -> tuple[Floats, Floats, Cholesky]:
-        count, size, shared = self.cross.shape
-        blocks = self.blocks + shift[shared:].reshape(count, size, 1) * np.eye(size)
-        whiten = np.linalg.inv(np.linalg.cholesky(blocks))
-        cross = (whiten @ self.cross).reshape(count * size, shared)
-        return whiten, cross, Cholesky(self.shared - cross.T @ cross, shift[:shared])
+    def factor(self, shift: Floats) -> Factor:
+        return _ArrowFactor(self, shift)
 
-    def solve(self, shift: Floats, right: Floats) -> Floats:
-        count, size, shared = self.cross.shape
-        whiten, cross, factor = self._eliminate(shift)
-        own = (whiten @ right[shared:].reshape(count, size, 1)).ravel()
-        head = factor.solve(right[:shared] - own @ cross)
-        tail = (own - cross @ head).reshape(count, 1, size) @ whiten
+
+class _ArrowFactor:
+    """Eliminating the blocks first keeps the cost linear in their number."""
+
+    def __init__(self, arrow: Arrow, shift: Floats) -> None:
+        count, size, shared = arrow.cross.shape
+        blocks = arrow.blocks + shift[shared:].reshape(count, size, 1) * np.eye(size)
+        self._whiten = np.linalg.inv(np.linalg.cholesky(blocks))
+        self._cross = (self._whiten @ arrow.cross).reshape(count * size, shared)
+        self._shared = Cholesky(arrow.shared - self._cross.T @ self._cross, shift[:shared])
+
+    def solve(self, right: Floats) -> Floats:
+        count, shared = len(self._whiten), self._cross.shape[1]
+        own = (self._whiten @ right[shared:].reshape(count, -1, 1)).ravel()
+        head = self._shared.solve(right[:shared] - own @ self._cross)
+        tail = (own - self._cross @ head).reshape(count, 1, -1) @ self._whiten
         return np.concatenate([head, tail.ravel()])
 
-    def inverse_diagonal(self, shift: Floats) -> Floats:
-        return _row_squares(self._eliminate(shift)[2].inverse_root())
+    def inverse_diagonal(self) -> Floats:
+        return self._shared.inverse_diagonal()

@@ -1,5 +1,6 @@
 """What optimisers ask of an objective, and what they give back."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from engine.arrays import Floats
@@ -35,6 +36,9 @@ class Objective(Protocol):
 
     def quadratic(self, point: Floats) -> Quadratic:
         """The curvature is the loss's alone."""
+
+    def probe(self, origin: Floats, point: Floats) -> tuple[float, Callable[[], Floats]]:
+        """The value at `point`, and on demand its gradient with the Jacobian of `origin`."""
 
     def epoch(
         self, point: Floats, memory: Floats, descent: Descent

@@ -47,7 +47,7 @@ def reestimate(
     """
     size = len(groups)
     try:
-        variances = curvature.inverse_diagonal(penalties)[:size]
+        variances = curvature.factor(penalties).inverse_diagonal()[:size]
     except np.linalg.LinAlgError:
         return penalties
     determined = np.bincount(groups, np.clip(1.0 - penalties[:size] * variances, 0.0, 1.0))

@@ -1,6 +1,9 @@
 """A network's loss plus its penalties, as the optimisers see it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+
+import numpy as np
 
 from engine.arrays import Floats
 from engine.network.cores import Cores
@@ -30,6 +33,13 @@ class Penalised:
         assert self.local is not None
         value, gradient, curvature = self.local
         return Quadratic(value + self.penalty(point), gradient + self.penalties * point, curvature)
+
+    def probe(self, origin: Floats, point: Floats) -> tuple[float, Callable[[], Floats]]:
+        outputs = np.empty_like(self.loss.rows.targets)
+        value = self.loss.value(point, self.cores, outputs) + self.penalty(point)
+        return value, (
+            lambda: self.loss.gradient(origin, self.cores, outputs)[1] + self.penalties * point
+        )
 
     def epoch(
         self, point: Floats, memory: Floats, descent: Descent

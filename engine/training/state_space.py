@@ -13,6 +13,7 @@ from engine.arrays import Floats
 from engine.kernels.loss import rows_of
 from engine.model.model import Member
 from engine.network.builders import build_graph
+from engine.network.cores import Cores
 from engine.network.course import Course
 from engine.network.forward import simulate
 from engine.network.graph import Graph
@@ -27,6 +28,8 @@ _LINEAR_SHARE = 0.15
 _FIT_WINDOW = 50
 _SERIES_HORIZON = 20
 _MOST_ROWS = 20_000
+_GOOD_START = 2.0
+_LONG_SPAN = 30
 FLOOR = 1e-6
 WHITEN = True
 
@@ -82,19 +85,26 @@ class StateSpaceRecipe(Recipe):
         return stage, np.append(weights, states)
 
     @cached_property
-    def _identified(self) -> LinearModel | None:
-        samples = self.problem.samples
-        return identify(samples.inputs, samples.targets, self.problem.kept, self.graph.state_size)
+    def _linear_starts(self) -> list[tuple[Stage, Floats]]:
+        """No one span of past and future suits all data, so the best few of several are kept."""
+        samples, graph, states = self.problem.samples, self._linear_graph, self.graph.state_size
+        share = _LINEAR_SHARE if graph != self.graph else None
+        stage = Stage(name="linear", horizon=self._horizon, share=share)
+        models = (
+            identify(samples.inputs, samples.targets, self.problem.kept, states, span)
+            for span in sorted({states, 2 * states, 4 * states, _LONG_SPAN})
+        )
+        empty = np.zeros(graph.weight_count)
+        weights = [_with_linear_part(graph, empty, model) for model in models if model]
+        weights = weights or [scaled_weights(graph, np.random.default_rng(0))]
+        starts = [self._entered(stage, candidate) for candidate in weights]
+        values = [self.loss(stage).value(point, Cores()) for _, point in starts]
+        return [starts[at] for at in np.argsort(values) if values[at] <= _GOOD_START * min(values)]
 
     def first(self, rng: np.random.Generator, gain: float) -> tuple[Stage, Floats]:
         if self.training.initialization == "uniform":
             return self.resume(uniform_weights(self.graph, rng))
-        graph = self._linear_graph
-        weights = scaled_weights(graph, rng)
-        if self._identified:
-            weights = _with_linear_part(graph, weights, self._identified)
-        share = _LINEAR_SHARE if graph != self.graph else None
-        return self._entered(Stage(name="linear", horizon=self._horizon, share=share), weights)
+        return self._linear_starts[rng.integers(len(self._linear_starts))]
 
     def resume(self, weights: Floats) -> tuple[Stage, Floats]:
         return self._entered(Stage(name="closed_loop", horizon=self._horizon), weights)

@@ -16,7 +16,6 @@ from engine.training.regressors import ridge
 _MOST_VALUES = 2_000_000
 _MOST_REGRESSORS = 400
 _LARGEST_POLE = 0.9999
-SPAN = 20
 
 
 class LinearModel(NamedTuple):
@@ -52,13 +51,13 @@ def _stabilised(transition: Floats) -> Floats:
 
 
 def identify(
-    inputs: Floats, targets: Floats, sequences: Sequence[range], states: int
+    inputs: Floats, targets: Floats, sequences: Sequence[range], states: int, span: int
 ) -> LinearModel | None:
-    """None where the sequences are too short."""
+    """From about `span` rows of past and of future. None where the sequences are too short."""
     channels = inputs.shape[1] + targets.shape[1]
     longest, total = max(map(len, sequences)), sum(map(len, sequences))
     affordable = min(_MOST_REGRESSORS // channels, total // (12 * channels))
-    span = min(max(min(SPAN, affordable), states + 1), (longest - 2) // 2)
+    span = min(max(min(span, affordable), states), (longest - 2) // 2)
     if span * targets.shape[1] < states:
         return None
     origins = np.r_[tuple(slice(rows.start + span, rows.stop - span) for rows in sequences)]

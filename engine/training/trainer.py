@@ -32,6 +32,7 @@ _RELATIVE_CHANGE = 1e-6
 _EARLY_STAGE_CHANGE = 1e-3
 _LEAST_EVIDENCE = 16
 """With fewer scored values, the evidence would explain them all as noise."""
+AUTO = 0
 WARM = 5
 PERIOD = 3
 FIRST = 0.01
@@ -145,7 +146,9 @@ class Trainer:
     def _optimizer(self, run: Run) -> Optimizer:
         training = self.training
         if training.algorithm == "lm":
-            return LevenbergMarquardt(training.damping, training.damping_factor)
+            return LevenbergMarquardt(
+                training.damping, training.damping_factor, scaled=self.recipe.graph.memory > 0
+            )
         if training.algorithm == "backprop":
             velocity = training.momentum_on == "velocity"
             return Backprop(training.learning_rate, training.momentum, velocity, run.seed)
@@ -192,8 +195,13 @@ class Trainer:
             return run.penalties
         squared_error = None if loss.rows.softmax else max(2.0 * local.value, 1e-30)
         groups, point = self._for_lm(run.now.stage)[1], run.now.point
+        caution = self._caution
+        if AUTO and loss.graph.memory:
+            r = np.nan_to_num(loss.outputs(point) - loss.rows.targets)[loss.rows.weights > 0]
+            rho = np.clip((r[1:] * r[:-1]).sum() / (r * r).sum(), 0, 0.999)
+            caution *= min((1 + rho) / (1 - rho), AUTO)
         return reestimate(
-            groups, point, run.penalties, local.curvature, squared_error, loss.count, self._caution
+            groups, point, run.penalties, local.curvature, squared_error, loss.count, caution
         )
 
     def _is_stalled(self, before: Snapshot, now: Snapshot) -> bool:

@@ -99,15 +99,17 @@ def test_derivatives_match_finite_differences(seed):
     if loss.learned_states:  # past inputs are given, not learned
         states = right[loss.graph.weight_count :].reshape(loss.learned_states, -1)
         states[:, loss.graph.state_spans[INPUT]] = 0.0
-    direction = local.curvature.solve(shift, right)
+    factor = local.curvature.factor(shift)
+    direction = factor.solve(right)
 
     expected, slope, curvature = expected_along(loss, point, direction)
     assert [value, local.value, loss.value(point, cores)] == pytest.approx([expected] * 3)
     assert gradient @ direction == pytest.approx(slope, rel=1e-5, abs=1e-6)
     np.testing.assert_allclose(local.gradient, gradient, atol=1e-9)
+    np.testing.assert_allclose(loss.gradient(point, cores, loss.outputs(point))[1], gradient)
     assert direction @ (right - shift * direction) == pytest.approx(curvature, rel=1e-5)
-    first = local.curvature.solve(shift, np.eye(loss.size)[0])[0]
-    assert local.curvature.inverse_diagonal(shift)[0] == pytest.approx(first)
+    first = factor.solve(np.eye(loss.size)[0])[0]
+    assert factor.inverse_diagonal()[0] == pytest.approx(first)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -1,0 +1,50 @@
+"""What the routes of one API process share."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from engine.encoding import Coding
+from service.metrics import RequestMetrics
+from service.model_cache import ModelCache
+from service.reading import Reading, ReadOptions, read_table
+from service.settings import ServiceSettings
+from service.uploads import Upload
+from store.store import Store
+from store.watcher import JobWatcher
+from worker.wake import Waker
+
+_LARGE_FILE_BYTES = 64 * 2**20
+_LARGE_FILES_AT_ONCE = 2
+
+
+class Context:
+    def __init__(self, settings: ServiceSettings) -> None:
+        self.settings = settings
+        self.store = Store(settings)
+        self.waker = Waker(settings)
+        self.watcher = JobWatcher(self.store)
+        self.models = ModelCache(self.store, settings)
+        self.metrics = RequestMetrics(self.store)
+        self._large_files = asyncio.Semaphore(_LARGE_FILES_AT_ONCE)
+
+    async def read(
+        self, upload: Upload, options: ReadOptions, codings: Sequence[Coding] = ()
+    ) -> Reading:
+        """Large files take turns, since each needs all the cores and much memory."""
+        limits = self.settings
+        async with self._large_files if upload.size > _LARGE_FILE_BYTES else nullcontext():
+            return await asyncio.to_thread(
+                read_table, upload.path, options, limits, limits.max_upload_bytes, codings=codings
+            )
+
+
+async def _context(request: Request) -> Context:
+    context: Context = request.state.context
+    return context
+
+
+AppContext = Annotated[Context, Depends(_context)]

@@ -1,0 +1,176 @@
+"""Between the inference protocol's tensors, JSON or binary, and the engine's queries."""
+
+import math
+import zlib
+from typing import Any
+
+import numpy as np
+from starlette.responses import Response
+
+from engine.arrays import Floats
+from engine.errors import InvalidInput, StateMismatch
+from engine.model.model import Model
+from engine.model.query import History, Prediction, Query, State
+from service.json_arrays import dump_json, in_blocks, parse_with_arrays
+from service.schemas.inference import (
+    InferenceParameters,
+    InferenceRequest,
+    InputTensor,
+    TensorMetadata,
+)
+from service.validation import validate
+
+HEADER_LENGTH = "inference-header-content-length"
+
+_DTYPES = {
+    **{f"FP{8 * size}": np.dtype(f"<f{size}") for size in (2, 4, 8)},
+    **{f"INT{8 * size}": np.dtype(f"<i{size}") for size in (1, 2, 4, 8)},
+    "UINT8": np.dtype("u1"),
+}
+_DEFAULTS = InferenceParameters()
+
+
+def read_request(
+    body: bytes, header_length: bytes | None, model_id: str
+) -> tuple[InferenceRequest, Query]:
+    """With the binary extension, the first `header_length` bytes are JSON and the rest tensors."""
+    end = len(body)
+    if header_length is not None:
+        if not (header_length.isdigit() and len(header_length) < 16 and int(header_length) <= end):
+            raise InvalidInput("Inference-Header-Content-Length must be the length of the JSON.")
+        end = int(header_length)
+    request = validate(InferenceRequest, parse_with_arrays(body[:end], "data"))
+    rest, tensors = memoryview(body)[end:], {}
+    for tensor in request.inputs:
+        if tensor.name in tensors:
+            raise InvalidInput(f"The tensor {tensor.name} is sent twice.")
+        size = tensor.parameters and tensor.parameters.binary_data_size
+        if size is None:
+            tensors[tensor.name] = _from_json(tensor)
+        else:
+            tensors[tensor.name], rest = _from_bytes(tensor, rest[:size], size), rest[size:]
+    if rest:
+        raise InvalidInput(f"{len(rest)} bytes follow the last tensor. Check `binary_data_size`.")
+    return request, _query(tensors, request.parameters or _DEFAULTS, model_id)
+
+
+def write_reply(
+    request: InferenceRequest, prediction: Prediction, name: str, version: int | None
+) -> Response:
+    all_binary = (request.parameters or _DEFAULTS).binary_data_output
+    wanted: dict[str, bool] = {}
+    for output in request.outputs or ():
+        binary = output.parameters and output.parameters.binary_data
+        wanted[output.name] = all_binary if binary is None else binary
+    if not wanted:
+        names = ("outputs", "lower", "upper", "state")
+        wanted = {name: all_binary for name in names if getattr(prediction, name) is not None}
+    outputs, pieces = [], []
+    for tensor, binary in wanted.items():
+        described, piece = _output(tensor, getattr(prediction, tensor), binary=binary)
+        outputs.append(described)
+        pieces.append(piece)
+    parameters = {"model": prediction.model}
+    if prediction.notices:
+        parameters["notices"] = " ".join(prediction.notices)
+    reply: dict[str, Any] = {"model_name": name, "parameters": parameters, "outputs": outputs}
+    if version is not None:
+        reply["model_version"] = str(version)
+    if request.id is not None:
+        reply["id"] = request.id
+    header = dump_json(reply)
+    if not any(wanted.values()):
+        return Response(header, media_type="application/json")
+    return Response(
+        b"".join([header, *pieces]),
+        headers={HEADER_LENGTH: str(len(header))},
+        media_type="application/octet-stream",
+    )
+
+
+def describe(model: Model) -> tuple[list[TensorMetadata], list[TensorMetadata]]:
+    """The input and the output tensors."""
+    width, targets = len(model.inputs), len(model.targets)
+    inputs = {"inputs": [-1, width]}
+    outputs = {"outputs": [-1, len(model.classes) if model.classes else targets]}
+    if model.is_dynamic:
+        state = {"state": [1 + model.state_size]}
+        inputs |= {"history_inputs": [-1, width], "history_outputs": [-1, targets], **state}
+        outputs |= state
+    return _metadata(inputs), _metadata(outputs)
+
+
+def _metadata(shapes: dict[str, list[int]]) -> list[TensorMetadata]:
+    return [TensorMetadata(name=name, datatype="FP64", shape=shapes[name]) for name in shapes]
+
+
+def _from_bytes(tensor: InputTensor, data: memoryview, size: int) -> Floats:
+    dtype = _DTYPES[tensor.datatype]
+    needed = math.prod(tensor.shape) * dtype.itemsize
+    if not len(data) == size == needed:
+        raise InvalidInput(
+            f"The tensor {tensor.name} has {len(data)} bytes and a `binary_data_size` of {size}, "
+            f"but {tensor.datatype} in the shape {tensor.shape} takes {needed}."
+        )
+    return np.frombuffer(data, dtype).astype(np.float64).reshape(tensor.shape)
+
+
+def _from_json(tensor: InputTensor) -> Floats:
+    data = tensor.data
+    if not isinstance(data, np.ndarray):
+        cells = np.array(data, dtype=object)
+        if data is None or cells.ndim > 2 or not set(map(type, cells.flat)) <= {int, float}:
+            raise InvalidInput(
+                f"The `data` of the tensor {tensor.name} must be numbers, flat or in equal rows."
+            )
+        data = cells.astype(np.float64)
+    if list(data.shape) not in (tensor.shape, [math.prod(tensor.shape)]):
+        raise InvalidInput(
+            f"The tensor {tensor.name} has the shape {tensor.shape}, but its `data` has the shape "
+            f"{list(data.shape)}."
+        )
+    return data.reshape(tensor.shape)
+
+
+def _query(tensors: dict[Any, Floats], parameters: InferenceParameters, model_id: str) -> Query:
+    query = Query(steps=parameters.steps, initial=parameters.initial, interval=parameters.interval)
+    query.category_indices = True
+    if (state := tensors.pop("state", None)) is not None:
+        if not state.size or state.flat[0] != _model_mark(model_id):
+            raise StateMismatch(
+                "The state tensor is from another model. Call the version that gave it, or start "
+                "again from a history."
+            )
+        query.state = State(model_id, state.ravel()[1:])
+    for name, values in tensors.items():
+        if values.ndim != 2:
+            raise InvalidInput(f"The tensor {name} must have the shape [rows, columns].")
+        if name == "inputs" and not values.shape[1] and query.steps is None:
+            query.steps = len(values)
+    given = {name: values for name, values in tensors.items() if values.shape[1]}
+    query.inputs = given.pop("inputs", None)
+    if given:
+        query.history = History(given.get("history_inputs"), given.get("history_outputs"))
+    return query
+
+
+def _model_mark(model_id: str) -> int:
+    """The first value of a state tensor, which names its model. It is exact in FP32 too."""
+    return zlib.crc32(model_id.encode()) % 2**24
+
+
+def _output(name: str, value: Any, *, binary: bool) -> tuple[dict[str, Any], bytes]:
+    if value is None:
+        raise InvalidInput(f"This model and request give no output {name}. Leave it out.")
+    if name == "labels":
+        datatype, shape, data = "BYTES", [len(value)], list(map(str, value))
+        texts = (label.encode() for label in data) if binary else ()
+        piece = b"".join(len(text).to_bytes(4, "little") + text for text in texts)
+    else:
+        if isinstance(value, State):
+            value = np.append(float(_model_mark(value.model)), value.values)
+        datatype, shape = "FP64", value.shape
+        piece = value.astype("<f8", copy=False).tobytes() if binary else b""
+        data = [] if binary else in_blocks(value.ravel())
+    content = {"parameters": {"binary_data_size": len(piece)}} if binary else {"data": data}
+    return {"name": name, "datatype": datatype, "shape": shape, **content}, piece

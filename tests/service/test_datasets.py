@@ -1,0 +1,100 @@
+import gzip
+
+import numpy as np
+import pytest
+
+from tests.support.api import pointers, problem
+from tests.support.jobs import upload
+
+TABLE = b"u,y,kind\n0.5,1,a\n1.5,,b\n4,-200,a\n"
+
+
+def test_an_upload_shows_what_was_understood(client):
+    reply = client.post("/v1/datasets", content=TABLE)
+    dataset = reply.json()
+    assert reply.status_code == 201
+    assert dataset["rows"] == 3
+    shown = {key: dataset["columns"][0][key] for key in ("name", "type", "missing", "min", "mean")}
+    assert shown == {"name": "u", "type": "number", "missing": 0, "min": 0.5, "mean": 2.0}
+    assert dataset["understood"]["first_rows"][1] == [1.5, None, "b"]
+    assert client.get(reply.headers["location"]).json() == dataset
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        {"content": TABLE, "headers": {"Content-Type": "application/json"}},
+        {"content": TABLE, "headers": {"Content-Type": "application/x-www-form-urlencoded"}},
+        {"content": [TABLE[:7], TABLE[7:]]},
+        {"files": {"file": ("a.csv", TABLE)}},
+        {"files": {"anything": ("b.csv", TABLE, "text/csv")}},
+    ],
+)
+def test_a_file_has_one_id_however_it_is_sent(client, sent):
+    assert client.post("/v1/datasets", **sent).json()["id"] == upload(client, TABLE)
+
+
+def test_options_change_the_reading_and_the_id(client):
+    dataset = client.post("/v1/datasets?missing=-200", content=TABLE).json()
+    assert dataset["id"] != upload(client, TABLE)
+    assert dataset["columns"][1]["missing"] == 2
+
+
+def test_a_large_multipart_upload_arrives_whole_and_keeps_its_name(client):
+    content = b"a,b\r\n" + b"1.25,-3\r\n" * 1_200_000
+    dataset = client.post("/v1/datasets", files={"file": ("größe.csv", content)}).json()
+    assert (dataset["rows"], dataset["name"]) == (1_200_000, "größe.csv")
+    assert upload(client, content) == dataset["id"]
+    assert client.delete(f"/v1/datasets/{dataset['id']}").status_code == 204
+
+
+def test_a_gzipped_body_is_read(client):
+    headers = {"Content-Encoding": "gzip"}
+    reply = client.post("/v1/datasets", content=gzip.compress(TABLE), headers=headers)
+    assert reply.json()["rows"] == 3
+
+
+def test_options_are_never_silently_ignored(client):
+    assert pointers(client.post("/v1/datasets?mising=-200", content=TABLE)) == ["/mising"]
+    reply = client.post("/v1/datasets", files={"file": TABLE}, data={"missing": "-200"})
+    assert "query" in problem(reply, 422)["detail"]
+
+
+@pytest.mark.parametrize("content_type", ["multipart/form-data", "multipart/form-data; boundary=b"])
+@pytest.mark.parametrize(
+    "content", [b"", TABLE, b'--b\r\nContent-Disposition: form-data; name="f"\r\n\r\n' + TABLE]
+)
+def test_a_broken_form_is_refused(client, content, content_type):
+    reply = client.post("/v1/datasets", content=content, headers={"Content-Type": content_type})
+    assert "multipart" in problem(reply, 422)["detail"]
+
+
+def test_lists_go_from_newest_to_oldest_in_pages(client, name):
+    ids = [upload(client, f"{name},y\n{number},2\n3,5\n") for number in range(3)]
+    first = client.get("/v1/datasets?limit=2").json()
+    second = client.get("/v1/datasets", params={"limit": 1, "cursor": first["next"]}).json()
+    assert [item["id"] for item in first["items"] + second["items"]] == ids[::-1]
+    client.delete(f"/v1/datasets/{ids[0]}")
+    problem(client.get(f"/v1/datasets/{ids[0]}"), 404)
+
+
+def test_values_come_by_column(client):
+    path = f"/v1/datasets/{upload(client, TABLE)}/values"
+    values = client.get(path, params={"start": 1, "stop": 99}).json()
+    assert (values["start"], values["stop"], values["rows"]) == (1, 3, None)
+    assert values["columns"]["y"] == [None, -200]
+    assert [values["labels"]["kind"][int(i)] for i in values["columns"]["kind"]] == ["b", "a"]
+    raw = client.get(path, params={"columns": ["y", "u"], "format": "binary"}).content
+    np.testing.assert_array_equal(np.frombuffer(raw, "<f8"), [1, np.nan, -200, 0.5, 1.5, 4])
+    assert pointers(client.get(path, params={"columns": "z"})) == ["/columns"]
+
+
+def test_reduced_values_keep_every_spike(client):
+    signal = np.sin(np.arange(10_007) / 50)
+    signal[[123, 9_999]] = 7, -9
+    dataset = upload(client, "y\n" + "\n".join(map(str, signal)))
+    values = client.get(f"/v1/datasets/{dataset}/values?points=101").json()
+    rows, reduced = values["rows"], values["columns"]["y"]
+    assert len(rows) == len(reduced) == 100
+    assert (rows[0], rows[-1], max(reduced), min(reduced)) == (0, 10_006, 7, -9)
+    assert abs(rows[reduced.index(7)] - 123) < 201

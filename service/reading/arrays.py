@@ -32,8 +32,7 @@ def read_mat(path: Path, task: Task) -> NamedCells:
     from scipy.io import loadmat  # slow to import, and seldom needed
 
     task.check_bytes(_unpacked_mat_bytes(path))
-    with path.open("rb") as file:
-        variables = loadmat(file, simplify_cells=True)
+    variables = loadmat(path, appendmat=False, simplify_cells=True)
     return _columns(dict(_mat_arrays(variables, task)), task)
 
 

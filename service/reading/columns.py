@@ -25,12 +25,15 @@ def interpret(
 ) -> Column:
     """`is_index` says that the file's layout marks the column as row labels."""
     if task.wants_text(name):
-        return _text(name, trim(as_text(cells), task), is_index)
+        return _text(name, as_text(cells), task, is_index)
     if isinstance(cells, pl.Series):
         if cells.dtype.is_temporal():
             return time_column(name, to_seconds(cells))
         if not cells.dtype.is_numeric():
-            return _from_text(name, trim(as_text(cells), task), task, unit, is_index)
+            text = as_text(cells)
+            if _has_only_words(text, task):
+                return _text(name, text, task, is_index)
+            return _from_text(name, trim(text, task), task, unit, is_index)
         cells = cells.cast(pl.Float64).to_numpy()
     return _numbers(name, cells, task, unit, None, is_index)
 
@@ -52,6 +55,14 @@ def trim(cells: pl.Series, task: Task) -> pl.Series:
     return cells.to_frame().select(pl.when(~is_gap).then(trimmed)).to_series()
 
 
+def _has_only_words(cells: pl.Series, task: Task) -> bool:
+    """A short cut that spares a long column of categories every attempt to parse it."""
+    if len(cells) <= _SAMPLE_SIZE or cells.str.contains(r"\d").any():
+        return False
+    spellings = trim(cells.unique(), task)
+    return bool(stray_words(spellings, parse_numbers(spellings, ".")).any())
+
+
 def _from_text(name: str, cells: pl.Series, task: Task, unit: str | None, is_index: bool) -> Column:
     present = cells.drop_nulls()
     sample = present.gather_every(len(present) // _SAMPLE_SIZE + 1).to_list()
@@ -67,7 +78,7 @@ def _from_text(name: str, cells: pl.Series, task: Task, unit: str | None, is_ind
     values = _parse_with_best_mark(digits, task)
     words = stray_words(cells, values)
     if not _is_numeric(cells, values, words):
-        return _text(name, cells, is_index)
+        return _text(name, cells, task, is_index)
     return _numbers(name, values, task, unit, _first_stray(cells, words), is_index)
 
 
@@ -153,12 +164,12 @@ def _without(values: Floats, gaps: Mask) -> Floats:
     return np.where(gaps, np.nan, values) if gaps.any() else values
 
 
-def _text(name: str, cells: pl.Series, is_index: bool) -> Column:
+def _text(name: str, cells: pl.Series, task: Task, is_index: bool) -> Column:
     spellings = cells.drop_nulls().unique()
-    composed = spellings.str.normalize("NFC")
+    composed = trim(spellings, task).str.normalize("NFC")
     codes = cells.replace_strict(
         spellings, composed.rank("dense") - 1, default=None, return_dtype=pl.Float64
     )
-    labels = composed.unique().sort().to_list()
+    labels = composed.drop_nulls().unique().sort().to_list()
     is_index = is_index and len(labels) == len(cells)
     return text_column(name, codes.to_numpy(), labels, is_index=is_index)

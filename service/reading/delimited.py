@@ -8,7 +8,7 @@ comments, stray quotes or ragged lines by Python's lenient `csv`, which can name
 import csv
 import re
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,7 @@ from service.reading.edges import blank_rows, footer_length, keeps_blank_rows, t
 from service.reading.layout import TAIL, Row, is_value, used_width
 from service.reading.options import SEPARATORS
 from service.reading.task import Cells, NamedCells, Task
+from service.reading.times import parse_iso
 
 _COMMENT_LINE = re.compile(COMMENT)
 _COMMENT_IN_BLOCK = re.compile(b"\n" + COMMENT.encode())
@@ -31,8 +32,7 @@ _BYTES_PER_COLUMN = 2048
 
 def read_delimited(path: Path, encoding: str, task: Task) -> NamedCells:
     size = max(decoding.BLOCK_BYTES, 2**20, 200 * (task.options.header_row or 0))
-    with closing(decoding.read_blocks(path, encoding, size)) as blocks:
-        head = next(blocks, b"")
+    head = next(decoding.read_blocks(path, encoding, size), b"")
     _refuse_wide_lines(head, task)
     try:
         dialect = find_dialect(head, task)
@@ -42,14 +42,14 @@ def read_delimited(path: Path, encoding: str, task: Task) -> NamedCells:
     task.units = layout.units
     names = {mark: name for name, mark in SEPARATORS.items()}
     task.found.update(separator=names.get(dialect.separator), header_row=layout.header_row)
-    plain, notes = set(dialect.plain), len(task.notes)
+    plain, iso, notes = set(dialect.plain), set(dialect.iso), len(task.notes)
     while True:
-        reader = _Reader(dialect, plain, task)
+        reader = _Reader(dialect, plain, iso, task)
         reader.read(path, encoding)
-        if reader.numbers.keys() == plain:
+        if reader.numbers.keys() == plain and reader.moments.keys() == iso:
             return tidy_edges(reader.cells(), reader.blank_rows, task)
-        # Some columns turned out to hold more than numbers, so their text is needed after all.
-        plain = set(reader.numbers)
+        # Some columns turned out to hold more than plain values, so their text is needed after all.
+        plain, iso = set(reader.numbers), set(reader.moments)
         del task.notes[notes:]
 
 
@@ -60,12 +60,13 @@ def _refuse_wide_lines(head: bytes, task: Task) -> None:
 
 
 class _Reader:
-    def __init__(self, dialect: Dialect, plain: set[int], task: Task) -> None:
+    def __init__(self, dialect: Dialect, plain: set[int], iso: set[int], task: Task) -> None:
         self.dialect, self.task = dialect, task
         self.width = len(dialect.layout.names)
         self.numbers = {place: bytearray() for place in sorted(plain)}
+        self.moments: dict[int, list[pl.Series]] = {place: [] for place in iso}
         self.texts: dict[int, list[pl.Series]] = {
-            place: [] for place in range(self.width) if place not in plain
+            place: [] for place in range(self.width) if place not in plain and place not in iso
         }
         self.pads = dialect.omits_empty_cells or task.options.short_rows == "pad"
         self.lines = dialect.skipped_lines
@@ -82,9 +83,10 @@ class _Reader:
         columns: dict[int, Cells] = {
             place: np.frombuffer(buffer) for place, buffer in self.numbers.items()
         }
-        while self.texts:
-            place, parts = self.texts.popitem()
-            columns[place] = pl.concat(parts or [pl.Series(dtype=pl.String)], rechunk=False)
+        for series in (self.moments, self.texts):
+            while series:
+                place, parts = series.popitem()
+                columns[place] = pl.concat(parts or [pl.Series(dtype=pl.String)], rechunk=False)
         return [(name, columns[place]) for place, name in enumerate(self.dialect.layout.names)]
 
     def _body(self, path: Path, encoding: str) -> Iterator[bytes]:
@@ -196,7 +198,7 @@ class _Reader:
         if not _COMMENT_LINE.match(line):
             return False
         cells = line.strip().split(self.dialect.separator)
-        is_data = 0 in self.texts and 0 not in self.dialect.layout.numeric
+        is_data = 0 not in self.dialect.layout.numeric
         return not (is_data and len(cells) >= self.width and any(map(is_value, cells)))
 
     def _fit(self, row: Row) -> Row:
@@ -226,6 +228,11 @@ class _Reader:
         columns = frame.get_columns()
         for place, parts in self.texts.items():
             parts.append(columns[place])
+        for place in list(self.moments):
+            if (moments := parse_iso(columns[place])) is None:
+                del self.moments[place]
+            else:
+                self.moments[place].append(moments)
         if not self.numbers or not frame.height:
             return
         # One long series costs a few calls, however many columns there are.

@@ -12,6 +12,7 @@ from service.reading.cells import NUMBER_GAPS, find_decimal_mark, is_number, is_
 from service.reading.layout import TAIL, Layout, Row, find_layout, is_value, tail_of, used_width
 from service.reading.options import SEPARATORS
 from service.reading.task import Task
+from service.reading.times import ISO_SECONDS
 
 COMMENT = r"[ \t]*(?:#(?!N/A|NV\b|NAME\?|[A-Z/0]+!)|%|//)"
 
@@ -33,6 +34,8 @@ class Dialect:
     """In each line, counting the empty ones after a trailing separator."""
     plain: frozenset[int]
     """The columns that seem to hold only numbers that a CSV reader takes as they stand."""
+    iso: frozenset[int]
+    """Those that seem to hold only ISO timestamps."""
     omits_empty_cells: bool
 
 
@@ -88,18 +91,16 @@ def find_dialect(head: bytes, task: Task) -> Dialect:
     width = len(layout.names)
     fields = max([width, *(len(row) for row in body if used_width(row) <= width)])
     task.check_shape(0, fields)
-    plain = frozenset(
-        place
+    heads = {
+        place: [cell for cell in (cells or ())[:TAIL] if cell.lower() not in NUMBER_GAPS]
         for place, (name, cells) in enumerate(zip_longest(layout.names, columns[:width]))
         if not task.wants_text(name or task.default_name(place, width))
-        and all(
-            is_plain_number(cell, task.decimal) or cell.lower() in NUMBER_GAPS
-            for cell in (cells or ())[:TAIL]
-        )
-    )
+    }
+    plain = frozenset(p for p in heads if all(is_plain_number(c, task.decimal) for c in heads[p]))
+    iso = frozenset(p for p in heads.keys() - plain if all(map(ISO_SECONDS.fullmatch, heads[p])))
     short = sum(len(row) < width and any(map(is_value, row)) for row in body)
     omits_empty_cells = separator != " " and short >= max(3, len(body) / 20)
-    return Dialect(separator, layout, starts[layout.start], fields, plain, omits_empty_cells)
+    return Dialect(separator, layout, starts[layout.start], fields, plain, iso, omits_empty_cells)
 
 
 def _sample(head: bytes, header_row: int) -> list[str]:

@@ -99,5 +99,5 @@ def _ends_in_sums(columns: list[Cells], task: Task) -> bool:
         with np.errstate(all="ignore"):
             if not np.isclose(np.sum(above, where=~np.isnan(above)), last, rtol=1e-5, atol=0):
                 return False
-        sums += np.count_nonzero(above) >= _FEWEST_ROWS_SUMMED
+        sums += bool(np.count_nonzero(above) >= _FEWEST_ROWS_SUMMED)
     return sums >= 2

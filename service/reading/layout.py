@@ -72,7 +72,8 @@ def find_layout(
         raise InvalidInput(f"Row {given} is empty. Give the row of the names as header_row.")
     grid = _Grid(rows, rows[given or 0 :], task, spaced)
     header, start = (given - 1, given) if given else grid.find_header()
-    names, units = [""] * grid.width, []
+    names = [""] * grid.width
+    units: Row = []
     if header is not None:
         names = grid.fit_names(header, split_numbers)
         start = header + 1

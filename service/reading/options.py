@@ -20,7 +20,7 @@ class ReadOptions(Schema):
     """Further markers of a missing value, such as `-200`. Repeat the option for each."""
     real: list[float] = Field(default=[], max_length=100)
     """Values that look like such markers but are real readings."""
-    text: list[str] = []
+    text: list[str] = Field(default=[])
     """Columns that hold categories, even where they look like numbers."""
     header_row: int | None = Field(default=None, ge=0, le=100_000)
     """The line or sheet row with the column names, counted from 1; 0 if there is none."""
@@ -38,7 +38,7 @@ class ReadOptions(Schema):
     """A text file's encoding, such as `cp1250`."""
     sheet: str | None = None
     """A workbook's sheet, by name or by number from 1."""
-    variables: list[str] = []
+    variables: list[str] = Field(default=[])
     """The arrays to take from a .mat or .npz file."""
     transpose: bool = False
     """The arrays of a .mat, .npy or .npz file hold one sample in each column."""

@@ -120,8 +120,9 @@ def _from_document(document: Any, task: Task) -> NamedCells:
         return [(name, json_cells(name, values)) for name, values in lists.items()]
     if not document or len(nested) < len(document) or [] in nested.values():
         return _from_items([] if [] in nested.values() else [document], task)
-    if len(nested) == 1 and any(isinstance(v, list) for v in next(iter(nested.values())).values()):
-        return _from_document(*nested.values(), task)
+    first, *others = document.values()
+    if not others and list in map(type, first.values()):
+        return _from_document(first, task)
     inner = record_names(list(document.values()))
     if all(key.isdigit() for key in inner):
         task.check_shape(len(inner), len(document))
@@ -182,7 +183,7 @@ def _records(items: Iterable[Any]) -> Iterator[dict[str, Any]]:
 
 
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in record.items():
         flat |= (
             _flat(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}

@@ -19,9 +19,9 @@ class Understood(Schema):
     header_row: int | None = None
     """The line or sheet row with the column names, counted from 1; 0 if there is none."""
     sheet: str | None = None
-    notes: list[str] = []
+    notes: list[str]
     """Everything that was skipped, renamed or assumed."""
-    first_rows: list[list[float | str | None]] = []
+    first_rows: list[list[float | str | None]]
     """In the order of the columns, with times in ISO 8601 and null where a value is missing."""
 
 

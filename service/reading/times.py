@@ -25,7 +25,7 @@ _MOMENT_PATTERN = re.compile(_MOMENT)
 _NUMBER_LIKE = re.compile(r"\d+\.\d+(?:[+-]\d+)?|")
 _MINUTES = re.compile(r"^(\d\d:\d\d[.,]\d+)$")
 _THREE_PAIRS = r"^\d\d?\.\d\d\.\d\d$"
-_ISO_SECONDS = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?")
+ISO_SECONDS = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?")
 
 # Two-digit years come first, because %Y would take 24 as the year 24.
 _EITHER_ORDER = ("%d-%B-%y", "%d-%B-%Y", "%B-%d-%Y")
@@ -43,10 +43,8 @@ def is_time(cell: str) -> bool:
 
 def parse_times(name: str, cells: pl.Series, task: Task) -> Floats:
     """Seconds for each trimmed cell, or NaN. A time of day with no date counts from midnight."""
-    if iso := _ISO_SECONDS.fullmatch(cells.drop_nulls()[0]):
-        moments = cells.str.to_datetime(f"%Y-%m-%d{iso[1]}%H:%M:%S%.f", strict=False, cache=False)
-        if moments.null_count() == cells.null_count():
-            return to_seconds(moments)
+    if (moments := parse_iso(cells)) is not None:
+        return to_seconds(moments)
     if cells.str.contains(_THREE_PAIRS).all() and _is_dotted_clock(name, cells):
         cells = cells.str.replace_all(".", ":", literal=True)
     cells = cells.str.replace(_MINUTES.pattern, "0:${1}")
@@ -55,6 +53,16 @@ def parse_times(name: str, cells: pl.Series, task: Task) -> Floats:
     if parts["date"].null_count() == len(cells):
         return clock.to_numpy(writable=True)
     return _parse_dates(name, parts["date"], clock.fill_null(0).to_numpy(), task)
+
+
+def parse_iso(cells: pl.Series) -> pl.Series | None:
+    """Datetimes, if every cell has the commonest form, which is quick to read."""
+    first = cells.drop_nulls().first()
+    if not isinstance(first, str) or not (iso := ISO_SECONDS.fullmatch(first)):
+        return None
+    form = f"%Y-%m-%d{iso[1]}%H:%M:%S{'%.f' if iso[2] else ''}"
+    moments = cells.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+    return moments if moments.null_count() == cells.null_count() else None
 
 
 def to_seconds(moments: pl.Series) -> Floats:
@@ -114,7 +122,7 @@ def _parse_dates(name: str, dates: pl.Series, clock: Floats, task: Task) -> Floa
     steps = [np.diff(times[~np.isnan(times)]) for times in (day_first, month_first)]
     # Readings that run evenly through midnight in only one order settle it.
     even = [len(step) > 1 and 0 < step.min() <= step.max() < DAY for step in steps]
-    order_is_immaterial = np.array_equal(*steps) or bool(task.codings)
+    order_is_immaterial = np.array_equal(steps[0], steps[1]) or bool(task.codings)
     if not any(even) and not order_is_immaterial:
         raise InvalidInput(
             f"In column {name!r}, {example!r} could have the day or the month first. "

@@ -252,6 +252,12 @@ class TestManyBlocks:
     def test_a_late_row_of_gaps_keeps_its_place(self, read):
         assert read(self.content("NA,NA")).table.rows == self.ROWS
 
+    def test_a_late_timestamp_in_another_form(self, read):
+        lines = ["2024-01-01 00:00:00,oak,1"] * self.ROWS + ["2024-01-02 00:00, oak ,2"]
+        columns = read("\n".join(["t,k,y", *lines])).table.columns
+        assert columns["t"].values[-1] - columns["t"].values[0] == 86_400
+        assert columns["k"].labels == ["oak"]
+
     def test_cells_that_span_lines(self, read):
         table = read("k,y\n" + "".join(f'"a\nb",{n}\n' for n in range(self.ROWS))).table
         assert table.columns["k"].labels == ["a\nb"]

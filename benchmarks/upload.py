@@ -1,0 +1,154 @@
+"""How fast a clean CSV is stored, and what it costs the API and its other callers.
+
+    python -m benchmarks.upload [--megabytes 100 1000]
+
+Each file has ten columns of normal random numbers with six decimals, and is in the page cache.
+The yardstick is the time that `polars.read_csv` takes with the column types given (best of
+three), plus the time that a second Redis takes to write as many bytes as the numbers fill, in
+1 MiB values through a pipeline, with the same append-only file and fsync on every write.
+
+The upload is timed from the first byte sent to the 201, on a new `netfit serve` for each size
+that has already read one small file. Meanwhile another process asks for /health/ready every
+10 ms, and the resident memory of the service's Python processes is sampled as often; the
+table gives the largest rise of any one of them, as a multiple of the numbers' 8 bytes each.
+"""
+
+import argparse
+import http.client
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx
+import numpy as np
+import polars as pl
+import psutil
+import redis
+
+from benchmarks.harness import machine, print_table, running_service
+
+COLUMNS = 10
+BYTES_PER_ROW = 95
+MEBIBYTE = 2**20
+
+
+def write_csv(path: Path, megabytes: int) -> int:
+    """Returns the number of rows."""
+    random, rows = np.random.default_rng(0), 10**6 // BYTES_PER_ROW
+    with path.open("wb") as file:
+        for part in range(megabytes):
+            frame = pl.DataFrame(random.normal(size=(rows, COLUMNS)))
+            frame.write_csv(file, include_header=part == 0, float_precision=6)
+    return rows * megabytes
+
+
+def timed(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def polars_seconds(path: Path) -> float:
+    schema = {f"column_{place}": pl.Float64 for place in range(COLUMNS)}
+    return min(timed(lambda: pl.read_csv(path, schema=schema)) for _ in range(3))
+
+
+def redis_seconds(size: int) -> float:
+    program = shutil.which("redis-server") or "valkey-server"
+    with tempfile.TemporaryDirectory() as folder:
+        socket = Path(folder) / "socket"
+        options = f"--port 0 --unixsocket {socket} --appendonly yes --appendfsync always"
+        server = subprocess.Popen(
+            [program, *options.split(), "--aof-use-rdb-preamble", "no", "--save", ""],
+            cwd=folder,
+            stdout=subprocess.DEVNULL,
+        )
+        try:
+            while not socket.exists() and server.poll() is None:
+                time.sleep(0.05)
+            pipeline = redis.Redis(unix_socket_path=str(socket)).pipeline(transaction=False)
+            value = memoryview(np.random.default_rng(0).bytes(MEBIBYTE))
+
+            def write() -> None:
+                for chunk in range(size // MEBIBYTE):
+                    pipeline.set(str(chunk), value)
+                    if len(pipeline) == 8:
+                        pipeline.execute()
+                pipeline.execute()
+
+            return timed(write)
+        finally:
+            server.terminate()
+            server.wait()
+
+
+def watch(url: str, pids: list[int], running: Path) -> tuple[list[float], int]:
+    """The latency of each health check, and the largest rise in memory, while `running` exists."""
+    resting = {process: process.memory_info().rss for process in map(psutil.Process, pids)}
+    latencies, rise = [], 0
+    with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
+        running.touch()
+        while running.exists():
+            latencies.append(timed(lambda: client.get("/health/ready").raise_for_status()))
+            rise = max(rise, *(p.memory_info().rss - rss for p, rss in resting.items()))
+            time.sleep(0.01)
+    return latencies, rise
+
+
+def send(url: str, path: Path) -> None:
+    """With sendfile, so that the client takes next to no processor time from the service."""
+    connection = http.client.HTTPConnection(urlsplit(url).netloc)
+    connection.putrequest("POST", "/v1/datasets")
+    connection.putheader("Content-Length", str(path.stat().st_size))
+    connection.endheaders()
+    with path.open("rb") as file:
+        connection.sock.sendfile(file)
+    reply = connection.getresponse()
+    if reply.status != 201:
+        raise RuntimeError(reply.read().decode())
+    connection.close()
+
+
+def measure(megabytes: int, folder: Path) -> list[str]:
+    path, running = folder / "data.csv", folder / "running"
+    numeric_bytes = write_csv(path, megabytes) * COLUMNS * 8
+    reading, writing = polars_seconds(path), redis_seconds(numeric_bytes)
+    with running_service() as service, ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        service.client.post("/v1/datasets", content=b"u,y\n1,2\n").raise_for_status()
+        family = psutil.Process(service.pid).children(recursive=True)
+        pids = [service.pid, *(p.pid for p in family if not p.name().endswith("-server"))]
+        watching = pool.submit(watch, service.url, pids, running)
+        while not running.exists() and not watching.done():
+            time.sleep(0.01)
+        try:
+            seconds = timed(lambda: send(service.url, path))
+        finally:
+            running.unlink(missing_ok=True)
+        latencies, rise = watching.result()
+    return [
+        f"{megabytes} MB",
+        *(f"{value:.2f}" for value in (seconds, reading, writing, 3 * reading + writing)),
+        f"{rise / numeric_bytes:.2f}",
+        *(f"{1000 * value:.0f}" for value in (np.median(latencies), max(latencies))),
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--megabytes", type=int, nargs="+", default=[100, 1000])
+    sizes = parser.parse_args().megabytes
+    print(machine(), end="\n\n")
+    header = ["CSV", "Upload, s", "Polars, s", "Redis, s", "Goal: 3 × Polars + Redis, s"]
+    header += ["Memory / numbers", "Health check, median ms", "Slowest, ms"]
+    with tempfile.TemporaryDirectory() as folder:
+        print_table(header, (measure(megabytes, Path(folder)) for megabytes in sizes))
+
+
+if __name__ == "__main__":
+    main()

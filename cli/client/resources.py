@@ -8,8 +8,6 @@ from typer import Argument, Option
 from cli.client.options import AsJson, Missing, Read, Sheet, given, reading
 from cli.exits import say
 
-Kind = Annotated[Literal["model", "job", "dataset"], Argument(help="model, job or dataset.")]
-
 
 def upload(
     file: Annotated[Path, Argument(help="A table of measurements, or -.")],
@@ -26,9 +24,7 @@ def upload(
 
 
 def list_(
-    kind: Annotated[
-        Literal["models", "jobs", "datasets"], Argument(help="models, jobs or datasets.")
-    ] = "models",
+    kind: Annotated[Literal["models", "jobs", "datasets"], Argument()] = "models",
     name: Annotated[str | None, Option(help="Only the models of this name.")] = None,
     status: Annotated[str | None, Option(help="Only the jobs with this status.")] = None,
     limit: Annotated[int, Option(min=0, metavar="COUNT", help="0 lists all.")] = 50,
@@ -50,7 +46,7 @@ def list_(
 
 
 def show(
-    kind: Kind,
+    kind: Literal["model", "job", "dataset"],
     reference: Annotated[str, Argument(metavar="ID", help="An id, or a model's name.")],
     as_json: AsJson = False,
 ) -> None:
@@ -62,12 +58,18 @@ def show(
 
 
 def delete(
-    kind: Kind,
-    references: Annotated[list[str], Argument(metavar="ID...", help="Ids, or NAME:VERSION.")],
+    kind: Literal["model", "job", "dataset", "alias"],
+    references: Annotated[
+        list[str], Argument(metavar="ID...", help="Ids, NAME:VERSION or NAME@ALIAS.")
+    ],
 ) -> None:
-    """Delete models, jobs or datasets."""
+    """Delete models, jobs, datasets or aliases."""
     from cli.client.connection import route, send
 
     for reference in references:
-        send("DELETE", route(f"{kind}s", reference))
+        if kind == "alias":
+            name, _, alias = reference.partition("@")
+            send("DELETE", route("models", name, "aliases", alias))
+        else:
+            send("DELETE", route(f"{kind}s", reference))
         say(f"Deleted {kind} {reference}.")

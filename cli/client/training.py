@@ -28,7 +28,9 @@ Delays = Annotated[str | None, Option(metavar="LIST", help="For narx, such as 1,
 
 
 def train(
-    files: Annotated[list[Path], Argument(help="Tables of measurements; each is a sequence.")],
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="Tables of measurements; each is a sequence.")
+    ],
     targets: Annotated[
         list[str] | None, Option(metavar="COLUMNS", help="What to predict, such as y or y1,y2.")
     ] = None,

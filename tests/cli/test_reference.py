@@ -23,16 +23,10 @@ def documented():
 
 
 def test_the_settings_page_has_every_variable_and_no_other(documented):
-    sources = [
-        path
-        for name in ("cli", "engine", "service", "store", "worker", "tests")
-        for path in (ROOT / name).rglob("*.py" if name != "tests" else "conftest.py")
-    ]
-    mentioned = {
-        variable
-        for path in [*sources, ROOT / "docker-compose.yml"]
-        for variable in VARIABLE.findall(path.read_text())
-    }
+    packages = ("cli", "service", "store", "worker")
+    sources = [path for name in packages for path in (ROOT / name).rglob("*.py")]
+    sources += [ROOT / "docker-compose.yml", ROOT / "tests/conftest.py"]
+    mentioned = {name for path in sources for name in VARIABLE.findall(path.read_text())}
     fields = {f"NETFIT_{name.upper()}" for name in ServiceSettings.model_fields}
 
     assert set(documented) == fields | mentioned

@@ -13,7 +13,7 @@ from engine.model.forecasts import warm_rows
 from engine.model.model import Label
 from engine.model.predict import Predictor
 from engine.model.query import Prediction, Query
-from engine.model.start import check_warmup
+from engine.model.start import check_warmup, finite_state
 from engine.planning.rows import select_rows
 from engine.spec import ColumnRoles
 from engine.table import Table
@@ -91,7 +91,7 @@ def _dynamic_pieces(
         else:
             past, rows = np.split(rows, [warm_rows(model, targets[rows], warmup)])
             skipped += len(past)
-            state = starter.after(inputs[past], targets[past]) if len(rows) else None
+            state = finite_state(model, inputs[past], targets[past]) if len(rows) else None
         if len(rows):
             yield rows, predictor.run(inputs[rows], state, signals=query.signals)
     if skipped:

@@ -18,6 +18,24 @@ _ZERO_ROWS = 100
 """Hidden signals come to rest over a past of this many zeros."""
 
 
+def finite_state(
+    model: Model, inputs: Floats, targets: Floats, prior: Floats | None = None
+) -> Floats:
+    state = state_from_history(model, inputs, targets, prior)
+    if not np.isfinite(state).all():
+        raise Diverged(
+            "The model overflows over the rows before the first step. Send a shorter `history`, "
+            "within the range of the training data."
+        )
+    return state
+
+
+def zero_state(model: Model, inputs: Coder, targets: Coder) -> Floats:
+    """After a past whose inputs and outputs are zero in the user's units."""
+    rows = max(_ZERO_ROWS, *(member.graph.memory for member in model.members))
+    return finite_state(model, np.tile(inputs.zero, (rows, 1)), np.tile(targets.zero, (rows, 1)))
+
+
 def check_warmup(model: Model, warmup: int) -> None:
     if warmup < model.min_history and model.needs_start:
         raise InvalidInput(
@@ -46,7 +64,7 @@ class Starter:
         if query.initial == "steady":
             return self._steady(inputs[:1], notices)
         if query.initial == "zero":
-            return self.zero_state.copy()
+            return self._zero_state.copy()
         if prior is None and self.model.needs_start:
             raise InvalidInput(
                 "This model is dynamic, so it needs to know what came before the first row. Send "
@@ -89,20 +107,8 @@ class Starter:
         return replace(query, inputs=future, history=history, warmup=None)
 
     @cached_property
-    def zero_state(self) -> Floats:
-        """After a past whose inputs and outputs are zero in the user's units."""
-        rows = max(_ZERO_ROWS, *(member.graph.memory for member in self.model.members))
-        past = np.tile(self.inputs.zero, (rows, 1)), np.tile(self.targets.zero, (rows, 1))
-        return self.after(*past)
-
-    def after(self, inputs: Floats, targets: Floats, prior: Floats | None = None) -> Floats:
-        state = state_from_history(self.model, inputs, targets, prior)
-        if not np.isfinite(state).all():
-            raise Diverged(
-                "The model overflows over the rows before the first step. Send a shorter "
-                "`history`, within the range of the training data."
-            )
-        return state
+    def _zero_state(self) -> Floats:
+        return zero_state(self.model, self.inputs, self.targets)
 
     def _sent(self, state: State) -> Floats:
         if state.model != self.model_id:
@@ -136,7 +142,9 @@ class Starter:
         )
         if prior is None:
             self._check_enough(targets)
-        return self.after(inputs, targets, prior) if len(inputs) or prior is None else prior
+        elif not len(inputs):
+            return prior
+        return finite_state(self.model, inputs, targets, prior)
 
     def _history_signals(self, history: History, indexed: bool) -> tuple[Floats, Floats]:
         inputs = targets = None

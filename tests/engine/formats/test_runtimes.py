@@ -1,0 +1,134 @@
+"""The ONNX and C exports, run by ONNX Runtime and a C compiler, against `predict`."""
+
+import ctypes
+import json
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+from engine.encoding import CategoryCoding
+from engine.formats.registry import export_model
+from engine.model.query import History, State
+from tests.support.models import future, linear_model, number, predict, random_model, random_rows
+
+STRICT_C = ["cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
+
+
+def as_numbers(model, rows):
+    def code(coding, value):
+        return coding.categories.index(value) if isinstance(value, str) else value
+
+    return np.array([list(map(code, model.inputs, row)) for row in rows], dtype=float)
+
+
+def drawn_case(seed):
+    rng = np.random.default_rng(seed)
+    model = random_model(rng, dynamic=seed % 3 > 0, classifier=seed % 4 == 0)
+    rows = random_rows(rng, model.inputs, 20)
+    initial = "zero" if model.needs_start else None
+    return model, as_numbers(model, rows), predict(model, **future(model, rows), initial=initial)
+
+
+def session_of(model):
+    content = export_model(model, "onnx").content
+    onnx.checker.check_model(content, full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(content, options)
+
+
+class Compiled:
+    def __init__(self, model, folder):
+        (folder / "model.c").write_bytes(export_model(model, "c").content)
+        subprocess.run([*STRICT_C, "model.c", "-o", "model.so", "-lm"], cwd=folder, check=True)
+        self.library = ctypes.CDLL(str(folder / "model.so"))
+        self.state = np.full(max(model.state_size, 1), np.nan)
+        self.outputs = np.empty(model.members[0].graph.outputs)
+        self.library.netfit_init(self.state.ctypes)
+
+    def step(self, row, status=0):
+        row = np.array(row, dtype=float)
+        assert (
+            self.library.netfit_step(self.state.ctypes, row.ctypes, self.outputs.ctypes) == status
+        )
+        return self.outputs.copy()
+
+
+def assert_same(actual, expected):
+    np.testing.assert_allclose(actual, expected, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_onnx_matches_predict(seed):
+    model, inputs, expected = drawn_case(seed)
+    session = session_of(model)
+    if not model.is_dynamic:
+        assert [(x.name, x.shape) for x in session.get_inputs()] == [
+            ("inputs", ["rows", len(model.inputs)])
+        ]
+        assert_same(session.run(None, {"inputs": inputs})[0], expected.outputs)
+        return
+    state = np.array([json.loads(session.get_modelmeta().custom_metadata_map["initial_state"])])
+    for row, wanted in zip(inputs, expected.outputs, strict=True):
+        feed = {"inputs": row[None]} if model.inputs else {}
+        outputs, state = session.run(None, {**feed, "state": state})
+        assert_same(outputs[0], wanted)
+    assert_same(state[0], expected.state.values)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_c_matches_predict(seed, tmp_path):
+    model, inputs, expected = drawn_case(seed)
+    compiled = Compiled(model, tmp_path)
+    assert_same([compiled.step(row) for row in inputs], expected.outputs)
+    if model.is_dynamic:
+        assert_same(compiled.state, expected.state.values)
+
+
+def test_onnx_keeps_float64_for_one_scaled_input():
+    model = linear_model({0: 1e6 / 3}, u=number("u", 0.0, 0.1), y=number("y", 0.0, 0.7))
+    (outputs,) = session_of(model).run(None, {"inputs": np.array([[0.3]])})
+    assert outputs[0, 0] == pytest.approx(1e5, rel=1e-14)
+
+
+def test_c_feeds_back_measurements_as_history_does(tmp_path):
+    model = linear_model({1: 2.0}, {1: 0.5, 2: 0.2}, y=number("y", 3.0, 2.0))
+    compiled = Compiled(model, tmp_path)
+    start = State("m1", compiled.state.copy())
+    for u, y in [(1.0, 4.0), (2.0, 5.0), (3.0, np.nan)]:
+        compiled.step([u])
+        compiled.library.netfit_correct(compiled.state.ctypes, np.array([y]).ctypes)
+    history = History([[1], [2], [3]], [[4], [5], [None]])
+    assert_same(compiled.step([0]), predict(model, [[0]], state=start, history=history).outputs[0])
+
+
+def test_an_unknown_category_gives_no_number(tmp_path):
+    model = linear_model({0: 1.0})
+    model = replace(model, inputs=(CategoryCoding(name="gear", categories=[3.0]),))
+    assert np.isnan(session_of(model).run(None, {"inputs": np.array([[4.0]])})[0]).all()
+    Compiled(model, tmp_path).step([4.0], status=1)
+
+
+def test_c_reports_bad_inputs_and_overflow(tmp_path):
+    compiled = Compiled(linear_model({0: 1e300}), tmp_path)
+    compiled.step([np.nan], status=1)
+    compiled.step([1e300], status=2)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["*/ #error x /*", "a\n#error x", "a *\\\n/ x", "a ??/", "$members \0 \u202e", "温度 °C"],
+)
+def test_names_stay_inside_the_c_comment(name, tmp_path):
+    model = linear_model({0: 2.0}, y=number(name))
+    model = replace(model, inputs=(CategoryCoding(name=f"{name}2", categories=[name]),))
+    assert_same(Compiled(model, tmp_path).step([0]), [2.0])
+    plain = replace(
+        model, inputs=(CategoryCoding(name="u", categories=["a"]),), targets=(number("y"),)
+    )
+    code, plain_code = (export_model(m, "c").content.split(b"*/", 1)[1] for m in (model, plain))
+    assert code == plain_code

@@ -1,0 +1,86 @@
+"""Whole models for tests: drawn at random, or small enough to work out by hand."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from engine.encoding import CategoryCoding, NumberCoding, width
+from engine.limits import Limits
+from engine.model.model import Member, Model
+from engine.model.predict import Predictor
+from engine.model.query import Query
+from engine.network.builders import build_graph
+from engine.network.graph import Graph
+from engine.spec import Narx
+from tests.support.graphs import random_graph, random_weights
+
+
+def predictor_of(model, **limits):
+    return Predictor(model, "m1", Limits(**limits))
+
+
+def predict(model, inputs=None, **options):
+    return predictor_of(model).predict(Query(inputs, **options))
+
+
+def number(name, offset=0.0, scale=1.0, **extent):
+    return NumberCoding(name=name, offset=offset, scale=scale, **extent)
+
+
+def linear_model(input_gains=None, output_gains=None, constant=0.0, *, u=None, y=None):
+    """y[t] = constant + Σ gain · u[t − delay] + Σ gain · y[t − delay], whatever the codings."""
+    input_gains, output_gains = input_gains or {}, output_gains or {}
+    u, y = u or number("u"), y or number("y")
+    network = Narx(hidden=[], input_delays=list(input_gains), output_delays=list(output_gains))
+    bias = constant + sum(input_gains.values()) * u.offset
+    bias += (sum(output_gains.values()) - 1) * y.offset
+    weights = [gain * u.scale / y.scale for gain in input_gains.values()]
+    weights += [*output_gains.values(), bias / y.scale]
+    graph = build_graph(network, int(bool(input_gains)), 1)
+    member = Member(graph, np.array(weights, dtype=float), network=network)
+    return Model((u,) if input_gains else (), (y,), (member,), graph.memory)
+
+
+def random_number(rng, name):
+    return number(name, float(rng.normal(0, 5)), float(rng.uniform(0.2, 4)))
+
+
+def random_model(rng, *, dynamic, classifier=False, categories=True, modes=None, activations=None):
+    """One to three members, each with its own graph and history mode."""
+    inputs = [random_number(rng, f"u{n}") for n in range(rng.integers(0 if dynamic else 1, 4))]
+    for coding in (
+        CategoryCoding(name="colour", categories=["blue", "green", "red"]),
+        CategoryCoding(name="gear", categories=[-1.0, 2.5]),
+    ):
+        if categories and rng.random() < 0.3:
+            inputs.insert(rng.integers(len(inputs) + 1), coding)
+    targets = [random_number(rng, f"y{n}") for n in range(rng.integers(1, 4))]
+    if classifier:
+        targets = [CategoryCoding(name="kind", categories=["a", "b", "c"])]
+    members = []
+    for place in range(rng.integers(1, 4)):
+        recurrent = dynamic and (place == 0 or rng.random() < 0.8)
+        drawn = random_graph(rng, recurrent=recurrent, activations=activations)
+        layers = (*drawn.layers[:-1], replace(drawn.layers[-1], size=width(targets)))
+        graph = Graph(width(inputs), layers, drawn.connections)
+        mode = str(rng.choice(modes or ["replay", "fit", "zero"]))
+        members.append(Member(graph, random_weights(rng, graph), mode, None, 1e-3, 8))
+    return Model(tuple(inputs), tuple(targets), tuple(members), 6 if dynamic else 0)
+
+
+def random_rows(rng, codings, count):
+    """Rows as a user sends them."""
+    return [
+        [
+            coding.categories[rng.integers(coding.width)]
+            if isinstance(coding, CategoryCoding)
+            else coding.offset + coding.scale * float(rng.normal())
+            for coding in codings
+        ]
+        for _ in range(count)
+    ]
+
+
+def future(model, rows):
+    """The fields of a query for these rows, for a model with or without inputs."""
+    return {"inputs": rows} if model.inputs else {"steps": len(rows)}

@@ -4,19 +4,17 @@
 
 Each file has ten columns of normal random numbers with six decimals, and is in the page cache.
 The yardstick is the time that `polars.read_csv` takes with the column types given (best of
-three), plus the time that a second Redis takes to write as many bytes as the numbers fill, in
-1 MiB values through a pipeline, with the same append-only file and fsync on every write.
+three), plus the time that another Redis with the same settings takes to write as many bytes as
+the numbers fill, in 1 MiB values through a pipeline.
 
-The upload is timed from the first byte sent to the 201, on a new `netfit serve` for each size
-that has already read one small file. Meanwhile another process asks for /health/ready every
-10 ms, and the resident memory of the service's Python processes is sampled as often; the
-table gives the largest rise of any one of them, as a multiple of the numbers' 8 bytes each.
+The upload is timed from the first byte sent to the 201, on a new `netfit api` and Redis for each
+size, after one small upload. Meanwhile another process asks for /health/ready every 10 ms and
+samples the API's resident memory; the table gives its largest rise, as a multiple of the
+numbers' 8 bytes each.
 """
 
 import argparse
 import http.client
-import shutil
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable
@@ -31,7 +29,7 @@ import polars as pl
 import psutil
 import redis
 
-from benchmarks.harness import machine, print_table, running_service
+from benchmarks.harness import Launcher, machine, print_table
 
 COLUMNS = 10
 BYTES_PER_ROW = 95
@@ -60,43 +58,28 @@ def polars_seconds(path: Path) -> float:
 
 
 def redis_seconds(size: int) -> float:
-    program = shutil.which("redis-server") or "valkey-server"
-    with tempfile.TemporaryDirectory() as folder:
-        socket = Path(folder) / "socket"
-        options = f"--port 0 --unixsocket {socket} --appendonly yes --appendfsync always"
-        server = subprocess.Popen(
-            [program, *options.split(), "--aof-use-rdb-preamble", "no", "--save", ""],
-            cwd=folder,
-            stdout=subprocess.DEVNULL,
-        )
-        try:
-            while not socket.exists() and server.poll() is None:
-                time.sleep(0.05)
-            pipeline = redis.Redis(unix_socket_path=str(socket)).pipeline(transaction=False)
-            value = memoryview(np.random.default_rng(0).bytes(MEBIBYTE))
-
-            def write() -> None:
-                for chunk in range(size // MEBIBYTE):
-                    pipeline.set(str(chunk), value)
-                    if len(pipeline) == 8:
-                        pipeline.execute()
+    value = memoryview(np.random.default_rng(0).bytes(MEBIBYTE))
+    with Launcher() as launcher, redis.Redis.from_url(launcher.redis().url) as client:
+        pipeline = client.pipeline(transaction=False)
+        start = time.perf_counter()
+        for chunk in range(size // MEBIBYTE):
+            pipeline.set(str(chunk), value)
+            if len(pipeline) == 8:
                 pipeline.execute()
-
-            return timed(write)
-        finally:
-            server.terminate()
-            server.wait()
+        pipeline.execute()
+        return time.perf_counter() - start
 
 
-def watch(url: str, pids: list[int], running: Path) -> tuple[list[float], int]:
+def watch(url: str, pid: int, running: Path) -> tuple[list[float], int]:
     """The latency of each health check, and the largest rise in memory, while `running` exists."""
-    resting = {process: process.memory_info().rss for process in map(psutil.Process, pids)}
+    api = psutil.Process(pid)
+    resting = api.memory_info().rss
     latencies, rise = [], 0
     with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
         running.touch()
         while running.exists():
             latencies.append(timed(lambda: client.get("/health/ready").raise_for_status()))
-            rise = max(rise, *(p.memory_info().rss - rss for p, rss in resting.items()))
+            rise = max(rise, api.memory_info().rss - resting)
             time.sleep(0.01)
     return latencies, rise
 
@@ -119,11 +102,10 @@ def measure(megabytes: int, folder: Path) -> list[str]:
     path, running = folder / "data.csv", folder / "running"
     numeric_bytes = write_csv(path, megabytes) * COLUMNS * 8
     reading, writing = polars_seconds(path), redis_seconds(numeric_bytes)
-    with running_service() as service, ProcessPoolExecutor(1, get_context("spawn")) as pool:
+    with Launcher() as launcher, ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        service = launcher.api(launcher.redis().url)
         service.client.post("/v1/datasets", content=b"u,y\n1,2\n").raise_for_status()
-        family = psutil.Process(service.pid).children(recursive=True)
-        pids = [service.pid, *(p.pid for p in family if not p.name().endswith("-server"))]
-        watching = pool.submit(watch, service.url, pids, running)
+        watching = pool.submit(watch, service.url, service.pid, running)
         while not running.exists() and not watching.done():
             time.sleep(0.01)
         try:

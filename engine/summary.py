@@ -1,5 +1,6 @@
 """Columns from arrays, each with the summary that planning and users see."""
 
+import math
 import re
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -17,7 +18,7 @@ _CLOCK_NAME = re.compile(
     r"(t|(?i:time|timestamp|date|datetime|epoch|elapsed([ _]time)?|zeit|seconds))"
     r"(?i:[ _]*[(\[].*[)\]]|[ _/]+(s|ms|us|sec|min|h))?"
 )
-_NINES = re.compile(r"99+(\.9+)?|32767|32768|65535|2147483647|2147483648")
+_NINES = re.compile(r"99+(\.9+)?|32767|32768|65535")
 _SAMPLE_SIZE = 10_000
 _FEWEST_ROW_NAMES = 20
 
@@ -37,7 +38,9 @@ def number_column(
     suspects = (
         value
         for value in (extent.get("min"), extent.get("max"))
-        if value is not None and value not in real and _looks_like_marker(value, present)
+        if value is not None
+        and not any(math.isclose(value, reading, rel_tol=1e-6) for reading in real)
+        and _looks_like_marker(value, present)
     )
     summary = ColumnSummary(
         name=name,
@@ -108,7 +111,7 @@ def _numbers_the_rows(name: str, present: Floats) -> bool:
 def _looks_like_marker(extreme: float, present: Floats) -> bool:
     """Whether a column's least or greatest value is round, repeated and far from the rest."""
     size = abs(extreme)
-    nines = bool(_NINES.fullmatch(f"{size:.10g}")) or size >= 1e30
+    nines = bool(_NINES.fullmatch(f"{size:.7g}")) or size >= 1e30 or 0 <= 2**31 - size <= 1
     is_round = size >= 100 and float(f"{size:.2g}") == size
     if not (nines or is_round or extreme in (-1, -9)):
         return False

@@ -25,6 +25,7 @@ UNIT = re.compile(
     r"|[kMGmcdhunp]?(m|g|s|A|V|W|J|N|Pa|Hz|l|L|K|F|H|S|T|bar|Wh|Ah|Nm|mol|[oO]hms?|VA|m2|m3)"
     r"|(?i:rpm|deg ?[cfk]?|rad|sec(ond)?s?|min(ute)?s?|h|hr|hours?|days?|years?|psi[ag]?|pp[mb]"
     r"|dba?|c|ft|in|lb[sf]?|mph|kph|hp|atm|volts?|amps?|watts?|met(er|re)s?|celsius|kelvin"
+    r"|(milli|kilo|centi|micro)[a-z]+|newtons?|pascals?|degrees?|radians?|sekunden?|grad"
     r"|percent|pct|counts?|pcs|units?|usd|eur|gbp|lux|ts|rn|utc|a\.u\.)"
 )
 

@@ -148,7 +148,13 @@ def _numbers(
 ) -> Column:
     for marker in task.options.missing:
         with suppress(ValueError):
-            values = _without(values, values == float(marker.replace(",", ".")))
+            number = float(marker.replace(",", "."))
+            gaps = values == number
+            # A file of 32-bit floats holds -99.9 as -99.90000153.
+            if number % 1 or abs(number) > 1e20:
+                with np.errstate(over="ignore"):
+                    gaps |= values == float(np.float32(number))
+            values = _without(values, gaps)
     infinite = np.isinf(values)
     if infinite.any():
         row = int(infinite.argmax())

@@ -41,7 +41,7 @@ def find_encoding(path: Path, task: Task) -> str:
 
 def _is_binary(path: Path, encoding: str) -> bool:
     with path.open(encoding=encoding, errors="replace") as file:
-        return bool(re.search(r"[\x01-\x08]", file.read(4096)))
+        return bool(re.search(r"^\x00|[\x01-\x08]", file.read(4096)))
 
 
 def _telling_sample(path: Path) -> tuple[bytes, list[str]]:

@@ -20,14 +20,15 @@ from service.reading.cells import GAPS, parse_plain
 from service.reading.columns import stray_words, trim
 from service.reading.dialect import COMMENT, Dialect, find_dialect, split_rows, to_lines
 from service.reading.edges import blank_rows, footer_length, keeps_blank_rows, tidy_edges
-from service.reading.layout import TAIL, Row, is_value, used_width
 from service.reading.options import SEPARATORS
+from service.reading.rows import TAIL, Row, is_value, used_width
 from service.reading.task import Cells, NamedCells, Task
 from service.reading.times import parse_iso
 
 _COMMENT_LINE = re.compile(COMMENT)
 _COMMENT_IN_BLOCK = re.compile(b"\n" + COMMENT.encode())
 _BYTES_PER_COLUMN = 2048
+_FEW_COLUMNS = 50
 
 
 def read_delimited(path: Path, encoding: str, task: Task) -> NamedCells:
@@ -74,6 +75,8 @@ class _Reader:
 
     def read(self, path: Path, encoding: str) -> None:
         for block in self._body(path, encoding):
+            if self.dialect.fields > _FEW_COLUMNS:
+                self.task.check_density(block.count(b"\n"), self.dialect.fields, len(block))
             frame = self._parse(_single_spaced(block) if self.dialect.separator == " " else block)
             self.rows += frame.height
             self.task.check_shape(self.rows, self.width)

@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 from service.reading.cells import NUMBER_GAPS, find_decimal_mark, is_number, is_plain_number
-from service.reading.layout import TAIL, Layout, Row, find_layout, is_value, tail_of, used_width
+from service.reading.layout import Layout, find_layout
 from service.reading.options import SEPARATORS
+from service.reading.rows import TAIL, Row, is_value, tail_of, used_width
 from service.reading.task import Task
 from service.reading.times import ISO_SECONDS
 
@@ -19,7 +20,7 @@ COMMENT = r"[ \t]*(?:#(?!N/A|NV\b|NAME\?|[A-Z/0]+!)|%|//)"
 NO_SEPARATOR = "\x1f"
 """For a file of one column."""
 
-_PLAIN_COMMENT = re.compile(r"\s*(?:#+|%+|//)(?:\s|$)")
+_PLAIN_COMMENT = re.compile(r"\s*(?:#+|%+|//)(?:\s(?!of )|$)")
 _SAMPLE_LINES = 1_000
 _SAMPLE_BYTES = 2**18
 _ROWS_FOR_TYPES = 200

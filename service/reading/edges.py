@@ -8,7 +8,8 @@ import polars as pl
 
 from engine.arrays import Mask
 from service.reading.cells import NUMBER_GAPS, parse_plain
-from service.reading.layout import Layout, Row, is_value
+from service.reading.layout import Layout
+from service.reading.rows import Row, is_value
 from service.reading.task import Cells, NamedCells, Task
 
 _FEWEST_ROWS_SUMMED = 5

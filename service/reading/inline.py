@@ -20,7 +20,6 @@ from service.reading.task import NamedCells, Task
 
 _NO_OPTIONS = ReadOptions()
 _LARGEST = sys.float_info.max
-_MOST_CELLS_PER_VALUE = 100
 
 
 @dataclass(frozen=True)
@@ -46,8 +45,7 @@ def from_rows(
         raise InvalidInput("There are no values. Send at least one record with one.", pointer)
     task = Task(_NO_OPTIONS, limits, codings=codings)
     task.check_shape(len(rows), len(names), pointer)
-    if len(rows) * len(names) > _MOST_CELLS_PER_VALUE * sum(map(len, rows)) + 1_000_000:
-        raise InvalidInput("The records share few keys. Use the same names in each.", pointer)
+    task.check_density(len(rows), len(names), sum(map(len, rows)), pointer)
     columns: NamedCells = []
     for name in names:
         values = [_unwrap(record.get(name)) for record in rows]

@@ -1,24 +1,15 @@
-"""Finds a table among the first rows of a text file or a sheet: its header and its units."""
+"""Finds where a table starts in a text file or a sheet, and its names and units."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import groupby, pairwise
 
 from engine.errors import InvalidInput
-from service.reading.cells import NUMBER_GAPS, UNIT, is_number
-from service.reading.task import Task, name_key
-from service.reading.times import is_time
+from service.reading.header import RULE, Grid
+from service.reading.rows import Row, is_value
+from service.reading.task import Task
 
-Row = list[str]
-"""Trimmed cells."""
-
-TAIL = 15
-"""The last rows of a sample show the table's shape, whatever comes above it."""
-
-_RULE = re.compile(r"[-=_:+ ]{3,}|")
+_FEWEST_ROWS_IN_A_TABLE = 10
 
 
 @dataclass(frozen=True)
@@ -34,30 +25,6 @@ class Layout:
     """The columns that hold numbers or times."""
 
 
-def is_value(cell: str) -> bool:
-    return len(cell) < 50 and _is_value(cell)
-
-
-@lru_cache(maxsize=4096)
-def _is_value(cell: str) -> bool:
-    return is_number(cell) or is_time(cell)
-
-
-def used_width(row: Row) -> int:
-    return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell), 0)
-
-
-def tail_of(rows: Sequence[Row]) -> list[Row]:
-    """The last rows that hold a value, or any text where none does; the very last comes first."""
-    tail = []
-    for row in reversed(rows):
-        if any(map(is_value, row)):
-            tail.append(row)
-            if len(tail) == TAIL:
-                break
-    return tail or [row for row in reversed(rows) if any(row)][:TAIL]
-
-
 def find_layout(
     rows: Sequence[Row], task: Task, *, spaced: bool = False, split_numbers: bool = False
 ) -> Layout:
@@ -70,7 +37,7 @@ def find_layout(
     given = task.options.header_row
     if given and (given > len(rows) or not any(rows[given - 1])):
         raise InvalidInput(f"Row {given} is empty. Give the row of the names as header_row.")
-    grid = _Grid(rows, rows[given or 0 :], task, spaced)
+    grid = Grid(rows, rows[given or 0 :], task, spaced)
     header, start = (given - 1, given) if given else grid.find_header()
     names = [""] * grid.width
     units: Row = []
@@ -78,229 +45,22 @@ def find_layout(
         names = grid.fit_names(header, split_numbers)
         start = header + 1
         while start < len(rows) and start - header <= 4 and grid.annotates(start):
-            if not units and not all(map(_RULE.fullmatch, rows[start])):
+            if not units and not all(map(RULE.fullmatch, rows[start])):
                 units = [re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell) for cell in rows[start]]
             elif any(rows[start]):
                 task.notes.append(f"Skipped row {start + 1}, which holds no values.")
             start += 1
     above = start if header is None else header
+    if not given and sum(map(_is_all_values, rows[:above])) >= _FEWEST_ROWS_IN_A_TABLE:
+        raise InvalidInput(
+            f"There seem to be several tables, and one starts on row {above + 1}. Save each in a "
+            "file of its own, or give the last one's names as header_row."
+        )
     if any(map(any, rows[:above])):
         task.notes.append(f"Skipped {above} row(s) above the table; see header_row.")
     return Layout(names, units, 0 if header is None else header + 1, start, grid.numeric)
 
 
-class _Grid:
-    """Judges rows against the kinds of column seen at the end of the sample."""
-
-    def __init__(self, rows: Sequence[Row], body: Sequence[Row], task: Task, spaced: bool) -> None:
-        self.rows, self.spaced = rows, spaced
-        self.tail = tail_of(body)
-        lengths = Counter(map(len, self.tail))
-        length = max(lengths, key=lambda n: (lengths[n] * min(n, 3), n), default=0)
-        self.tail = [row for row in self.tail if len(row) == length]
-        self.width = max(map(used_width, self.tail), default=0)
-        columns = list(zip(*self.tail, strict=True))
-        self.gaps = NUMBER_GAPS | {marker.lower() for marker in task.options.missing}
-        self.numeric = frozenset(
-            place
-            for place, cells in enumerate(columns)
-            if 0 < 2 * sum(map(is_value, cells)) >= sum(c.lower() not in self.gaps for c in cells)
-        )
-        self.used = [place for place, cells in enumerate(columns) if any(cells)]
-        self.labels = {
-            (place, cell)
-            for place in set(self.used) - self.numeric
-            for cell, count in Counter(columns[place]).items()
-            if count > 1 and cell and self.numeric
-        }
-        self.no_header = task.options.header_row == 0
-        self.expected = {name_key(coding.name) for coding in task.codings}
-
-    def count(self, index: int) -> tuple[int, int]:
-        """A row's values, and its words where values belong."""
-        values = words = 0
-        for place, cell in enumerate(self.rows[index]):
-            if place not in self.numeric:
-                values += (place, cell) in self.labels
-            elif is_value(cell):
-                values += 1
-            else:
-                words += cell.lower() not in self.gaps
-        return values, words
-
-    def is_data(self, index: int) -> bool:
-        row = self.rows[index]
-        values, words = self.count(index)
-        fits = not self.spaced or len(row) == self.width
-        return fits and values > words and not any(cell.endswith(":") for cell in row)
-
-    def is_full(self, index: int) -> bool:
-        """Whether a row is wide enough to be the header."""
-        row = self.rows[index]
-        if all(map(_RULE.fullmatch, row)):
-            return False
-        if self.spaced:
-            return len(_spaced_names(row, self.width)) in (self.width, max(self.width - 1, 2))
-        filled = sum(map(bool, row))
-        if filled == len(row) > 1 or (len(row) == self.width == 2 and row[1]):
-            return True
-        return 2 * filled > len(self.used)
-
-    def annotates(self, index: int) -> bool:
-        """Whether a row below the header is blank, a rule, or holds units."""
-        row = self.rows[index]
-        if all(map(_RULE.fullmatch, row)):
-            return bool(any(row) or not row or len(row) < self.width)
-        values, words = self.count(index)
-        if not self.numeric or self._holds_units(index):
-            return bool(self.numeric)
-        return not values and words > 1 and len(set(row)) > 1
-
-    def _holds_units(self, index: int) -> bool:
-        row = self.rows[index]
-        cells = [row[place] for place in self.numeric if place < len(row) and row[place]]
-        units = sum(bool(UNIT.fullmatch(cell)) and not is_value(cell) for cell in cells)
-        dashes_only = set(cells) == {"-"} and any(self.count(index))
-        return 2 * units > len(cells) and not dashes_only and set(cells).isdisjoint({"n/a", "N/A"})
-
-    def find_header(self) -> tuple[int | None, int]:
-        """The header's index, and that of the first row of data."""
-        filled = [index for index, row in enumerate(self.rows) if any(row)]
-        if self.expected and not self.no_header:
-            for index in filled:
-                if self.expected <= set(map(name_key, self.rows[index])):
-                    return index, index + 1
-        runs = self._runs(filled)
-        if not runs:
-            first = next(filter(self.is_full, filled), filled[0])
-            return (None, first) if self.no_header else (first, first + 1)
-        header, run = runs[0]
-        for later_header, later in runs[1:]:
-            if self._is_preamble(header, run, later_header, later):
-                header, run = later_header, later
-        start = run[0]
-        if header is None and not self.no_header and self._first_row_is_header(run):
-            return start, start + 1
-        if header is None or self.no_header:
-            while start and self._is_broken_data(start - 1):
-                start -= 1
-            return None, start
-        return header, start
-
-    def _runs(self, filled: list[int]) -> list[tuple[int | None, list[int]]]:
-        """Each run of data rows, with the best header among the rows above it."""
-        runs = []
-        above: list[int] = []
-        for is_data, group in groupby(filled, self.is_data):
-            if is_data:
-                runs.append((self._best_header(above), list(group)))
-            else:
-                above = list(group)
-        return runs
-
-    def _best_header(self, above: list[int]) -> int | None:
-        full = [index for index in above if self.is_full(index) and self.count(index)[1]]
-        full = [index for index in full if self.spaced or not self.rows[index][0].endswith(":")]
-        if not full:
-            return None
-        near = [full.pop()]
-        while full and full[-1] == near[-1] - 1:
-            near.append(full.pop())
-        return max(
-            near,
-            key=lambda index: (
-                -self.count(index)[0],
-                not self._holds_units(index),
-                min(len(set(self.rows[index]) - {""}), self.width),
-                # With one column of values, a row with a stray word looks just like a header.
-                -index if len(self.numeric) == 1 < len(self.used) else index,
-            ),
-        )
-
-    def _is_preamble(
-        self, header: int | None, run: list[int], later_header: int | None, later: list[int]
-    ) -> bool:
-        """Whether a run is settings or statistics above the table, and not the table itself."""
-        narrow = all(2 * used_width(self.rows[index]) <= self.width for index in run)
-        if later_header is None or (
-            header is not None and self.rows[header] == self.rows[later_header]
-        ):
-            return narrow and header is None
-        if narrow or (header is None and len(self.rows[run[0]]) != len(self.rows[later[0]])):
-            return True
-        # Otherwise the later row could be data with stray words, and must be plainly a header.
-        values, words = self.count(later_header)
-        if values or len(set(self.rows[later_header]) - {""}) < 2 or len(run) >= len(later):
-            return False
-        apart = not all(map(any, self.rows[run[-1] : later_header]))
-        apart = apart and all(map(any, self.rows[later[0] : later[1]]))  # not double-spaced
-        return apart or (len(run) == 1 and words > 1)
-
-    def _is_broken_data(self, index: int) -> bool:
-        """Whether a row just above the data belongs to it, though it has gaps or words."""
-        values, words = self.count(index)
-        row = self.rows[index]
-        return used_width(row) == self.width and (not words or (values > 0 and self.no_header))
-
-    def _first_row_is_header(self, run: list[int]) -> bool:
-        """Names can be numbers: wavelengths, or the 0, 1, 2 of an unnamed data frame."""
-        row, *rest = (self.rows[index] for index in run[:TAIL])
-        numbers = _numbers(row)
-        rising = all(a < b for a, b in pairwise(numbers))
-        if self.count(run[0])[1] and not any(self.count(index)[1] for index in run[1:TAIL]):
-            if rising:
-                return True
-        elif not rest or len(numbers) < 2 or not rising:
-            return False
-        elif [cell for cell in row if cell] != [str(n) for n in range(len(numbers))]:
-            return len(numbers) >= 8 and _is_even(numbers) and not _is_even(_numbers(rest[0]))
-        elif not row[0] or len(numbers) > 3:
-            return True
-        elif any(cell.lstrip("-").isdigit() for other in rest for cell in other):
-            return False
-        elif len(numbers) == 3:
-            return True
-        raise InvalidInput(
-            f"Row {run[0] + 1}, {' '.join(row)[:60]!r}, could be column names or data. "
-            f"Send header_row={run[0] + 1} if it has the names, or header_row=0 if there are none."
-        )
-
-    def fit_names(self, header: int, split_numbers: bool) -> Row:
-        """The header's names, one for each column."""
-        row = self.rows[header]
-        names = _spaced_names(row, self.width) if self.spaced else list(row)
-        names[0] = re.sub(r"^#(?=\w)", "", names[0])
-        if len(names) == self.width - 1 and self._has_row_names(split_numbers):
-            return ["", *names]
-        if len(names) < self.width:
-            raise InvalidInput(
-                f"Row {header + 1} has {len(names)} name(s), but the rows below have {self.width} "
-                "cells. Name every column, or set header_row (0 for none) or separator. "
-                "Decimal commas need quotes or another separator."
-            )
-        return names[: max(used_width(names), self.width)]
-
-    def _has_row_names(self, split_numbers: bool) -> bool:
-        """R writes a name or a number before each row, and no name for that column."""
-        first = [row[0] for row in self.tail]
-        if 0 in self.numeric and (split_numbers or not all(map(str.isdigit, first))):
-            return False
-        return len(set(first)) == len(first)
-
-
-def _spaced_names(words: Row, width: int) -> Row:
-    """Drops a label such as `Data:`, and joins `speed` and `(m/s)`, where that makes names fit."""
-    if len(words) > width and words[0].endswith((":", "#")):
-        words = words[1:]
-    if len(words) > width:
-        return re.split(r"\0(?![(\[])", "\0".join(words).replace("\0(", " (").replace("\0[", " ["))
-    return list(words)
-
-
-def _numbers(row: Row) -> list[float]:
-    plain = (cell.replace(",", ".") for cell in row)
-    return [float(cell) for cell in plain if re.fullmatch(r"-?\d+(\.\d+)?", cell)]
-
-
-def _is_even(numbers: list[float]) -> bool:
-    return len({round(b - a, 6) for a, b in pairwise(numbers)}) == 1
+def _is_all_values(row: Row) -> bool:
+    cells = [cell for cell in row if cell]
+    return len(cells) > 1 and all(map(is_value, cells))

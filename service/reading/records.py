@@ -13,7 +13,7 @@ import polars as pl
 
 from engine.errors import InvalidInput
 from service.reading.columns import as_text
-from service.reading.layout import is_value
+from service.reading.rows import is_value
 from service.reading.task import Cells, NamedCells, Task
 
 _JSON_START = re.compile(r"""\s*((```|//|/\*).*\s+)?(\{\s*["'}]|\[\s*([\[{"\]]|[-\d.eE]+\s*,))""")
@@ -125,7 +125,7 @@ def _from_document(document: Any, task: Task) -> NamedCells:
         return _from_document(first, task)
     inner = record_names(list(document.values()))
     if all(key.isdigit() for key in inner):
-        task.check_shape(len(inner), len(document))
+        task.check_density(len(inner), len(document), sum(map(len, document.values())))
         return [
             (name, json_cells(name, list(map(by_row.get, inner))))
             for name, by_row in document.items()
@@ -139,12 +139,16 @@ def _from_items(items: Iterable[Any], task: Task) -> NamedCells:
     """Converts a batch at a time, so that JSON Lines never stand whole as Python objects."""
     records = _records(items)
     parts: dict[str, list[pl.Series]] = {}
-    rows = 0
+    rows = values = 0
     while batch := list(islice(records, _BATCH_ROWS)):
         for name in record_names(batch):
-            parts.setdefault(name, [pl.Series(dtype=pl.Float64).extend_constant(None, rows)])
+            parts.setdefault(name, [])
         task.check_shape(rows + len(batch), len(parts))
+        values += sum(map(len, batch))
+        task.check_density(rows + len(batch), len(parts), values)
         for name, column in parts.items():
+            if not column:
+                column.append(pl.Series(dtype=pl.Float64).extend_constant(None, rows))
             cells = json_cells(name, [record.get(name) for record in batch], rows)
             column.append(pl.Series(cells, nan_to_null=True))
         rows += len(batch)

@@ -9,7 +9,7 @@ import polars as pl
 
 from engine.arrays import Floats
 from engine.encoding import Coding
-from engine.errors import LimitExceeded
+from engine.errors import InvalidInput, LimitExceeded
 from engine.limits import Limits
 from service.reading.options import DecimalMark, ReadOptions
 
@@ -18,6 +18,9 @@ Cells = Floats | pl.Series
 
 NamedCells = list[tuple[str, Cells]]
 """In the file's order. The name is empty where the file gives none."""
+
+_MOST_CELLS_PER_VALUE = 50
+_CELLS_ALWAYS_ALLOWED = 10_000_000
 
 
 def name_key(name: str) -> str:
@@ -60,6 +63,15 @@ class Task:
             raise LimitExceeded(
                 f"{what} more than the limit of {self.max_bytes:,} bytes. "
                 "Send less data, or raise NETFIT_MAX_UPLOAD_BYTES."
+            )
+
+    def check_density(self, rows: int, columns: int, values: int, pointer: str = "") -> None:
+        """A few values, far apart, must not claim the memory of the whole rectangle."""
+        if rows * columns > _MOST_CELLS_PER_VALUE * values + _CELLS_ALWAYS_ALLOWED:
+            raise InvalidInput(
+                f"The data spreads over {rows:,} rows and {columns:,} columns, nearly all empty. "
+                "Remove stray cells and blank lines, and use the same names in every record.",
+                pointer,
             )
 
     def check_shape(self, rows: int, columns: int, pointer: str = "") -> None:

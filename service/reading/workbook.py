@@ -9,7 +9,8 @@ import polars as pl
 
 from engine.errors import InvalidInput
 from service.reading.edges import blank_rows, footer_length, keeps_blank_rows, tidy_edges
-from service.reading.layout import TAIL, Row, find_layout, is_value
+from service.reading.layout import find_layout
+from service.reading.rows import TAIL, Row, is_value
 from service.reading.task import NamedCells, Task
 
 _SAMPLE_CELLS = 50_000
@@ -20,12 +21,13 @@ _CELL_ADDRESS = re.compile(rb""" r=["']([A-Z]{1,3})(\d{1,10})["']""")
 def check_workbook(archive: ZipFile, task: Task) -> None:
     """Calamine sets aside a sheet's whole rectangle, so one far cell could take all memory."""
     for member in archive.infolist():
-        rows = columns = 0
+        rows = columns = cells = 0
         with archive.open(member) as file:  # reading it through also proves its stated size
             chunk = b""
             while more := file.read(2**18):
                 chunk = chunk[-20:] + more
                 if "sheets/" in member.filename and (found := _CELL_ADDRESS.findall(chunk)):
+                    cells += len(found)
                     letters, numbers = map(set, zip(*found, strict=True))
                     columns = max(columns, *map(_column_number, letters))
                     rows = max(rows, *map(int, numbers))
@@ -33,6 +35,7 @@ def check_workbook(archive: ZipFile, task: Task) -> None:
             rows * columns * _BYTES_PER_CELL,
             f"A sheet reaches to row {rows:,} and column {columns:,}, which would take",
         )
+        task.check_density(rows, columns, cells)
 
 
 def _column_number(letters: bytes) -> int:

@@ -176,6 +176,27 @@ def test_arrays_of_different_lengths_need_a_choice(read, cells):
     assert cells(read(content, variables=["u", "y"])) == VALUES
 
 
+def test_a_marker_among_32_bit_floats(read):
+    content = written(np.save, np.array([1, 2, 3, -99.9, -99.9], np.float32))
+    assert read(content).table.columns["column_1"].summary.suspect_value == pytest.approx(-99.9)
+    assert read(content, missing=["-99.9"]).table.columns["column_1"].summary.missing == 2
+    assert read(content, real=[-99.9]).table.columns["column_1"].summary.suspect_value is None
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        workbook(data={0: ["a"], 10**6: [None] * 100 + [1]}),
+        "\n".join(json.dumps({f"k{n}": 1}) for n in range(5_000)),
+        ("1," * 2_000 + "1\n") * 9 + "\n" * 10**5 + "1," * 2_000 + "1\n",
+    ],
+    ids=["xlsx", "jsonl", "csv"],
+)
+def test_a_few_cells_far_apart_are_refused(read, content):
+    with pytest.raises(InvalidInput, match="nearly all empty"):
+        read(content, max_bytes=2**33)
+
+
 ZEROS = np.zeros(300_000)
 SWELLING = {
     "gzip": gzip.compress(b"0\n" * 10**6),

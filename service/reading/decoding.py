@@ -11,7 +11,7 @@ from charset_normalizer import from_bytes
 from engine.errors import InvalidInput
 from service.reading.task import Task
 
-BLOCK_BYTES = 2**22
+BLOCK_BYTES = 2**21
 """Large enough for Polars to use every core, small enough that no step holds the GIL for long."""
 
 _LONGEST_LINE = 2**24

@@ -15,8 +15,6 @@ from service.reading.rows import TAIL, Row, is_value, tail_of, used_width
 from service.reading.task import Task
 from service.reading.times import ISO_SECONDS
 
-COMMENT = r"[ \t]*(?:#(?!N/A|NV\b|NAME\?|[A-Z/0]+!)|%|//)"
-
 NO_SEPARATOR = "\x1f"
 """For a file of one column."""
 

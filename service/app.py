@@ -2,18 +2,17 @@
 
 from pathlib import Path
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
+from fastapi.routing import iter_route_contexts
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from engine.errors import NetfitError
 from service import background, openapi
 from service.context import Context
 from service.gateway import Gateway, Handler
-from service.problems import error_response
 from service.routes import datasets, inference, jobs, models, operation, predictions
 from service.settings import ServiceSettings
 from service.validation import refuse_parameters
@@ -28,7 +27,7 @@ _SHORTCUTS: dict[str, Handler] = {
 }
 
 
-def create_app() -> FastAPI:
+def create_app() -> Gateway:
     """The factory for uvicorn. Settings come from the environment."""
     settings = ServiceSettings()
     configure_logging(settings.log_level)
@@ -45,7 +44,7 @@ def create_app() -> FastAPI:
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys(
-            (NetfitError, HTTPException, RequestValidationError), _answer_error
+            (Exception, HTTPException, RequestValidationError), _pass_to_gateway
         ),
         lifespan=lambda _: background.running(context),
     )
@@ -54,15 +53,27 @@ def create_app() -> FastAPI:
     app.add_route("/", _index, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_PAGE, check_dir=False))
     openapi.install(app)
-    app.add_middleware(Gateway, context=context, shortcuts=_SHORTCUTS)
-    return app
+    return Gateway(app, context, _SHORTCUTS)
 
 
 async def _index(_: Request) -> Response:
     return FileResponse(_PAGE / "index.html", headers={"Cache-Control": "no-cache"})
 
 
-async def _answer_error(request: Request, error: Exception) -> Response:
+async def _pass_to_gateway(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        error = refuse_parameters(error.errors())
-    return error_response(error, request.scope)
+        raise refuse_parameters(error.errors())
+    if isinstance(error, HTTPException) and error.status_code == 405:
+        error.headers = {"Allow": _allowed_methods(request)}
+    raise error
+
+
+def _allowed_methods(request: Request) -> str:
+    """Starlette names only those of the first route that has the path."""
+    methods = {
+        method
+        for route in iter_route_contexts(request.app.routes)
+        if route.methods and route.path_regex.match(request.scope["path"])
+        for method in route.methods
+    }
+    return ", ".join(sorted(methods or ["GET"]))

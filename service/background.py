@@ -1,6 +1,7 @@
 """What an API process does beside answering requests."""
 
 import asyncio
+import gc
 import logging
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -24,6 +25,7 @@ _GIL_SWITCH_SECONDS = 0.0005
 
 @asynccontextmanager
 async def running(context: Context) -> AsyncIterator[None]:
+    gc.freeze()  # a full collection of the libraries' objects would stall every request
     sys.setswitchinterval(_GIL_SWITCH_SECONDS)
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
     chores = [

@@ -1,5 +1,6 @@
 """Large JSON arrays to and from NumPy, with no Python object for each number."""
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,18 @@ from engine.arrays import Floats
 from service.validation import parse_json
 
 _SMALL_BODY_BYTES = 1024
+_KEPT_BYTES = 2**20
 _BLOCK_VALUES = 20_000
+
+
+class _Parsers(threading.local):
+    """A parser keeps its buffers, which saves page faults on all but the largest bodies."""
+
+    def __init__(self) -> None:
+        self.kept = simdjson.Parser()
+
+
+_parsers = _Parsers()
 
 
 def parse_with_arrays(body: bytes, key: str) -> dict[str, Any]:
@@ -20,7 +32,9 @@ def parse_with_arrays(body: bytes, key: str) -> dict[str, Any]:
     """
     if len(body) > _SMALL_BODY_BYTES:
         try:
-            document = simdjson.Parser().parse(body)
+            document = (_parsers.kept if len(body) <= _KEPT_BYTES else simdjson.Parser()).parse(
+                body
+            )
             if isinstance(document, simdjson.Object):
                 return _convert_object(document, key)
         except (ValueError, TypeError, RuntimeError):

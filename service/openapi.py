@@ -4,6 +4,7 @@ Routes read their own bodies, to count them as they stream and to accept any Con
 their request schemas are declared here. So are the errors and the API key.
 """
 
+import json
 from http import HTTPStatus
 from typing import Any
 
@@ -37,8 +38,7 @@ def request_body(
         content["application/json"] = {"schema": _reference(document), "examples": examples or {}}
     if file_example:
         parts = dict.fromkeys(("file", *further_parts), _BYTES)
-        content["application/octet-stream"] = {"schema": _BYTES}
-        content["text/csv"] = {"schema": {"type": "string"}, "example": file_example}
+        content["application/octet-stream"] = {"schema": _BYTES, "example": file_example}
         content["multipart/form-data"] = {"schema": {"type": "object", "properties": parts}}
     return {"requestBody": {"required": True, "content": content}}
 
@@ -68,6 +68,9 @@ def _complete(document: dict[str, Any]) -> dict[str, Any]:
     )
     schemas = components["schemas"] | jsonable_encoder(declared["$defs"], exclude_none=True)
     del schemas["HTTPValidationError"], schemas["ValidationError"]
+    for schema in schemas.values():
+        for field in schema.get("properties", {}).values():
+            _default_into_words(field)
     components["schemas"] = dict(sorted(schemas.items()))
     components["securitySchemes"] = {
         "apiKey": {"type": "http", "scheme": "bearer", "description": "NETFIT_API_KEY, if set."}
@@ -78,6 +81,15 @@ def _complete(document: dict[str, Any]) -> dict[str, Any]:
                 operation["security"] = [{}, {"apiKey": []}]
             _describe_errors(operation["responses"], path)
     return document
+
+
+def _default_into_words(field: dict[str, Any]) -> None:
+    """Generated clients send each `default`, which would then override a preset's."""
+    if "default" in field and "const" not in field:
+        default = field.pop("default")
+        if not isinstance(default, dict):
+            words = f"{field.get('description', '')} Default: `{json.dumps(default)}`."
+            field["description"] = words.lstrip()
 
 
 def _describe_errors(responses: dict[str, Any], path: str) -> None:

@@ -66,7 +66,7 @@ def _csv_reply(columns: list[tuple[str, Floats]], prediction: Prediction, model:
     names = [name for name, _ in columns]
     cells = [pl.Series(values, nan_to_null=True) for _, values in columns]
     if prediction.labels is not None:
-        texts = {label: _inert(str(label)) for label in model.classes or ()}
+        texts: dict[object, str] = {label: _inert(str(label)) for label in model.classes or ()}
         names.insert(0, model.targets[0].name)
         cells.insert(0, pl.Series(list(map(texts.get, prediction.labels)), dtype=pl.String))
     header = io.StringIO()

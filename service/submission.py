@@ -4,12 +4,14 @@ import hashlib
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import orjson
 
 from engine.errors import InvalidInput
 from engine.limits import Limits
 from engine.planning.planner import make_plan
+from engine.spec import Narx, Training
 from engine.table import Table
 from service.context import Context
 from service.reading import Inline, from_matrices, from_pairs, from_rows
@@ -49,7 +51,11 @@ def submit(context: Context, body: bytes, *, key: str | None, request_id: str) -
         tables = [inline.table]
         request = _with_implied_columns(request, inline)
 
-    plan = make_plan(request, data.roles(), tables, initial, settings)
+    try:
+        plan = make_plan(request, data.roles(), tables, initial, settings)
+    except InvalidInput as error:
+        error.pointer = _as_sent(error.pointer, document)
+        raise
     submission = Submission(
         plan=plan,
         name=request.name,
@@ -58,7 +64,9 @@ def submit(context: Context, body: bytes, *, key: str | None, request_id: str) -
         webhook=request.webhook,
         request_id=request_id,
     )
-    job = store.jobs.submit(submission, inline=inline and inline.table, idempotency=idempotency)
+    job = store.jobs.submit(
+        submission, inline=tables[0] if inline else None, idempotency=idempotency
+    )
     context.waker.wake()
     logger.info("A job was queued", extra={"job_id": job.id})
     return job
@@ -71,6 +79,17 @@ def referring(pointer: str) -> Iterator[None]:
         yield
     except NotFound as error:
         raise InvalidInput(str(error), pointer) from None
+
+
+def _as_sent(pointer: str, document: dict[str, Any]) -> str:
+    """The pointer, with an option under whichever of its names the caller used."""
+    match pointer.split("/"):
+        case ["", "network" | "training" as section, field, *rest]:
+            names = Training.names() if section == "training" else Narx.names()
+            for sent in document.get(section, ()):
+                if names.get(sent) == field:
+                    return "/".join(["", section, sent, *rest])
+    return pointer
 
 
 def _fingerprint(document: object) -> str:

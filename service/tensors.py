@@ -44,7 +44,7 @@ def read_request(
     for tensor in request.inputs:
         if tensor.name in tensors:
             raise InvalidInput(f"The tensor {tensor.name} is sent twice.")
-        size = tensor.parameters and tensor.parameters.binary_data_size
+        size = tensor.parameters.binary_data_size if tensor.parameters else None
         if size is None:
             tensors[tensor.name] = _from_json(tensor)
         else:
@@ -60,7 +60,7 @@ def write_reply(
     all_binary = (request.parameters or _DEFAULTS).binary_data_output
     wanted: dict[str, bool] = {}
     for output in request.outputs or ():
-        binary = output.parameters and output.parameters.binary_data
+        binary = output.parameters.binary_data if output.parameters else None
         wanted[output.name] = all_binary if binary is None else binary
     if not wanted:
         names = ("outputs", "lower", "upper", "state")

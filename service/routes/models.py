@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Request, Response
 
 from engine.formats.registry import export_model, import_model
-from engine.formats.weight_json import WeightDocument
+from engine.formats.weight_document import WeightDocument
 from engine.model.describe import describe
 from service import examples
 from service.bodies import Body, parse_body

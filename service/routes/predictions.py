@@ -73,7 +73,7 @@ async def predict(
         past = tables.get("history")
         query = engine.Query(
             inputs=tables.get("file"),
-            history=past and engine.History(past if model.inputs else None, past),
+            history=engine.History(past if model.inputs else None, past) if past else None,
             **options.model_dump(include={"steps", "warmup", "initial", "interval"}),
         )
         return await _predict_table(predictor, query, _roles(options), form)

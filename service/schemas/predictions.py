@@ -57,9 +57,9 @@ class JacobianRequest(Schema):
         return query.Query(
             inputs=self.inputs,
             steps=self.steps,
-            history=history and query.History(history.inputs, history.outputs),
+            history=query.History(history.inputs, history.outputs) if history else None,
             warmup=self.warmup,
-            state=state and query.State(state.model, state.values),
+            state=query.State(state.model, state.values) if state else None,
             initial=self.initial,
             signals=self.signals,
             interval=self.interval,

@@ -10,21 +10,19 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from engine.arrays import Floats
-from engine.encoding import CategoryCoding, NumberCoding
+from engine.encoding import NumberCoding
 from engine.errors import InvalidInput
 from engine.formats.checks import SMALLER, check_columns, check_delay, check_size
+from engine.formats.pyrenn_form import in_pyrenn_form
 from engine.limits import Limits
 from engine.model.coder import Coder
 from engine.model.model import Member, Model
 from engine.network.builders import build_graph
-from engine.network.graph import INPUT, Graph
+from engine.network.graph import Graph
 from engine.spec import Mlp, Narx
 
 _FIELDS = ("nn", "dIn", "dIntern", "dOut", "normP", "normY")
 _SEPARATORS = ", \t\r\n"
-_LARGEST_FOLDED_OFFSET = 1e7
-"""In units of a column's scale. Past it, rounding in the biases would show in the outputs."""
 
 
 def load(data: bytes, limits: Limits) -> Model:
@@ -108,118 +106,17 @@ def _codings(text: str, label: str, prefix: str, count: int) -> tuple[NumberCodi
 
 def dump(model: Model) -> bytes:
     """Raises InvalidInput unless pyrenn, given the file, predicts the same as the model."""
-    inputs, targets = Coder(model.inputs), Coder(model.targets)
-    _check_columns(model, inputs, targets)
-    member = _only_member(model)
-    _check_start(member, inputs, targets)
-    network = _pyrenn_network(member.graph)
-    graph = build_graph(network, member.graph.inputs, member.graph.outputs)
-    weights = _placed(member, graph)
-    _fold_offsets(graph, weights, inputs.zero, targets.zero)
+    network, weights = in_pyrenn_form(model)
     values = (
-        [graph.size(source) for source in graph.sources],
+        [len(model.inputs), *network.hidden, len(model.targets)],
         network.input_delays,
         network.internal_delays,
         network.output_delays,
-        inputs.scale.tolist(),
-        targets.scale.tolist(),
+        Coder(model.inputs).scale.tolist(),
+        Coder(model.targets).scale.tolist(),
     )
     lines = [
         f"{label}\n{','.join(map(repr, listed)) or ','}"
         for label, listed in zip(_FIELDS, values, strict=True)
     ]
     return "\n".join([*lines, "w", *map(repr, weights.tolist()), ""]).encode()
-
-
-def _refusal(reason: str, option: str = "") -> InvalidInput:
-    retrain = f"train with {option}, or " if option else ""
-    return InvalidInput(
-        f"pyrenn's format cannot hold this model: {reason}. To take it elsewhere, "
-        f"{retrain}export it as json, onnx or c.",
-        "/format",
-    )
-
-
-_PRESET = '`"preset": "pyrenn"`'
-
-
-def _check_columns(model: Model, inputs: Coder, targets: Coder) -> None:
-    if model.classes:
-        raise _refusal("it is a classifier, and pyrenn has no softmax")
-    if not model.inputs:
-        raise _refusal("it has no input, and pyrenn needs one")
-    for coding in model.inputs:
-        if isinstance(coding, CategoryCoding):
-            raise _refusal(f"input {coding.name!r} holds categories, and pyrenn takes numbers")
-    if np.abs([*inputs.zero, *targets.zero]).max() > _LARGEST_FOLDED_OFFSET:
-        raise _refusal("a column lies too far from zero for pyrenn, which does not centre")
-
-
-def _only_member(model: Model) -> Member:
-    if len(model.members) > 1:
-        raise _refusal(
-            f"it averages {len(model.members)} networks, and pyrenn holds one",
-            f'{_PRESET}, or with `"ensemble": false` and `"bypass": false`',
-        )
-    return model.members[0]
-
-
-def _check_start(member: Member, inputs: Coder, targets: Coder) -> None:
-    """pyrenn starts from `P0` and `Y0`, or from zeros in the user's units, with no hidden past."""
-    graph = member.graph
-    if graph.memory and member.history == "fit":
-        raise _refusal("it fits its state to history, which pyrenn cannot do", _PRESET)
-    if member.has_hidden_state and member.history == "replay":
-        raise _refusal("history sets its hidden signals, which pyrenn leaves at zero", _PRESET)
-    delayed = [(graph.lags[INPUT], inputs), (graph.lags[graph.output_layer], targets)]
-    if member.history == "zero" and any(lags and coder.zero.any() for lags, coder in delayed):
-        raise _refusal("it starts from its columns' means, and pyrenn from zeros", _PRESET)
-
-
-def _pyrenn_network(graph: Graph) -> Narx:
-    """The smallest of pyrenn's networks that has the graph's delays."""
-    *hidden, output = graph.layers
-    if output.activation != "linear" or any(layer.activation != "tanh" for layer in hidden):
-        raise _refusal("pyrenn has only tanh hidden layers and a linear output", _PRESET)
-    delays: dict[str, dict[int, None]] = {"dIn": {}, "dOut": {}, "dIntern": {}}
-    for link in graph.links:
-        if link.source == INPUT and link.target == 0:
-            delays["dIn"][link.delay] = None
-        elif link.source >= link.target:
-            is_output = (link.source, link.target) == (graph.output_layer, 0)
-            delays["dOut" if is_output else "dIntern"][link.delay] = None
-        elif (link.source, link.delay) != (link.target - 1, 0):
-            raise _refusal(
-                "it has a connection that skips a layer or a step, such as a linear bypass",
-                f'{_PRESET} or `"bypass": false`',
-            )
-    return Narx(
-        hidden=[layer.size for layer in hidden],
-        bypass=False,
-        input_delays=list(delays["dIn"]) or [0],
-        output_delays=list(delays["dOut"]),
-        internal_delays=list(delays["dIntern"]),
-    )
-
-
-def _placed(member: Member, graph: Graph) -> Floats:
-    """The member's weights in a graph that has all of its links; zeros in the rest."""
-    weights = np.zeros(graph.weight_count)
-    places = {(link.source, link.target, link.delay): link.span for link in graph.links}
-    for link in member.graph.links:
-        weights[places[link.source, link.target, link.delay]] = member.weights[link.span]
-    for new, old in zip(graph.bias_spans, member.graph.bias_spans, strict=True):
-        if old.stop > old.start:
-            weights[new] = member.weights[old]
-    return weights
-
-
-def _fold_offsets(graph: Graph, weights: Floats, input_zero: Floats, target_zero: Floats) -> None:
-    """A centred signal is pyrenn's plus the signal for zero, so that constant joins the biases."""
-    zeros = {INPUT: input_zero, graph.output_layer: target_zero}
-    for link in graph.links:
-        if link.source in zeros:
-            weights[graph.bias_spans[link.target]] += zeros[link.source] @ graph.matrix(
-                weights, link
-            )
-    weights[graph.bias_spans[-1]] -= target_zero

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import Discriminator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, Tag
 
-from engine.encoding import Coding
+from engine.encoding import CategoryCoding, NumberCoding
 from engine.network.graph import Activation
 from engine.schema import Schema
 from engine.spec import HistoryMode, Structure
@@ -14,6 +14,18 @@ MOST_LAYERS = 128
 _Item = TypeVar("_Item")
 Items = Annotated[list[_Item], Field(fail_fast=True)]
 """A long list of bad items gives one error, not one for each."""
+
+
+def _kind_of_column(column: object) -> str:
+    return (
+        "CategoryCoding" if isinstance(column, dict) and "categories" in column else "NumberCoding"
+    )
+
+
+Column = Annotated[
+    Annotated[NumberCoding, Tag("NumberCoding")] | Annotated[CategoryCoding, Tag("CategoryCoding")],
+    Discriminator(_kind_of_column),
+]
 
 
 class LayerDocument(Schema):
@@ -47,8 +59,8 @@ class WeightDocument(Schema):
 
     format: Literal["netfit-weights"]
     version: Literal[1]
-    inputs: Items[Coding]
-    targets: Annotated[Items[Coding], Field(min_length=1)]
+    inputs: Items[Column]
+    targets: Annotated[Items[Column], Field(min_length=1)]
     min_history: NonNegativeInt = 0
     members: Annotated[Items[MemberDocument], Field(min_length=1)]
     held_out_errors: Items[Items[NonNegativeFloat]] | None = None

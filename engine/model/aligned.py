@@ -75,6 +75,10 @@ def _dynamic_pieces(
     ends = np.cumsum(selection.lengths[:-1], dtype=int)
     runs = np.split(np.arange(table.rows)[selection.rows[0]], ends)
     is_led_into = query.history is not None or query.state is not None
+    if is_led_into and not roles.time_column and np.isnan(inputs[0]).any():
+        raise InvalidInput(
+            "`history` and `state` lead into the first row, which has a missing input. Fill it in."
+        )
     warms_up = query.warmup is not None or (model.needs_start and not query.initial)
     targets = None
     if warms_up and not (is_led_into and len(runs) == 1):

@@ -13,8 +13,9 @@ import numpy as np
 from engine.arrays import Floats
 from engine.encoding import CategoryCoding, Coding, encode, listing, match_columns, spans
 from engine.errors import InvalidInput
+from engine.limits import Limits
 from engine.model.model import labels_of
-from engine.model.query import Rows
+from engine.model.query import Rows, check_numbers
 from engine.summary import number_column
 from engine.table import Table
 
@@ -25,8 +26,8 @@ _NO_VALUES = number_column("", np.empty(0))
 class Coder:
     """A model's inputs or its targets. Each array has one entry for each signal."""
 
-    def __init__(self, codings: Sequence[Coding]) -> None:
-        self.codings = codings
+    def __init__(self, codings: Sequence[Coding], limits: Limits | None = None) -> None:
+        self.codings, self._limits = codings, limits
         self.names = [coding.name for coding in codings]
         self.signal_names: list[str] = []
         self._spans = spans(codings)
@@ -59,6 +60,10 @@ class Coder:
 
         With `indexed`, an array gives a text category as its place among the categories.
         """
+        if self._places and self._limits and isinstance(rows, list | np.ndarray | Table):
+            count = rows.rows if isinstance(rows, Table) else len(rows)
+            added = count * (len(self.scale) - len(self.names))
+            check_numbers(added, "Encoding the categories would take", self._limits)
         if isinstance(rows, np.ndarray):
             values = self._from_array(rows, pointer, indexed, allow_missing)
         elif isinstance(rows, Table):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.arrays import Floats
-from engine.model.model import Member, Model
+from engine.model.model import Combine, Member, Model
 from engine.network.forward import Run, simulate
 from engine.network.history import state_after
 
@@ -16,11 +16,19 @@ def softmax(logits: Floats) -> Floats:
     return powers
 
 
-def average(model: Model, outputs: Sequence[Floats]) -> Floats:
-    """The mean of the members' outputs or, for a classifier, of their probabilities."""
-    if model.classes:
+def combine(outputs: Sequence[Floats], how: Combine, classifies: bool) -> Floats:
+    """The members' outputs as one. In a median, a member that has run away counts as the highest."""
+    if classifies:
         outputs = [softmax(logits) for logits in outputs]
+    if how == "median":
+        stacked = np.array(outputs)
+        ordered = np.sort(np.where(np.isfinite(stacked), stacked, np.inf), axis=0)
+        outputs = list(ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1])
     return outputs[0] if len(outputs) == 1 else sum(outputs[1:], outputs[0]) / len(outputs)
+
+
+def average(model: Model, outputs: Sequence[Floats]) -> Floats:
+    return combine(outputs, model.combine, bool(model.classes))
 
 
 def run_members(

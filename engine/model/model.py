@@ -1,8 +1,9 @@
-"""A trained model: codings around one or more member networks, whose outputs are averaged."""
+"""A trained model: codings around one or more member networks, whose outputs are combined."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
+from typing import Literal
 
 from engine.arrays import Floats
 from engine.encoding import CategoryCoding, Coding
@@ -10,6 +11,8 @@ from engine.network.graph import Graph
 from engine.spec import HistoryMode, Structure
 
 Label = str | int | float
+Combination = Literal["mean", "median"]
+Combine = Literal["mean", "median"]
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,10 @@ class Model:
     held_out_errors: Floats | None = None
     """(count, targets): absolute scaled errors on held-out rows, or their evenly spaced
     quantiles, ascending in each column. Prediction intervals come from them."""
+    combine: Combination = "mean"
+    """How the members' outputs become one. A classifier takes the mean of their probabilities."""
+    combine: Combine = "mean"
+    """How the members' outputs become the model's."""
 
     @cached_property
     def is_dynamic(self) -> bool:
@@ -53,6 +60,11 @@ class Model:
         """A classifier's labels, in the order of its outputs."""
         target = self.targets[0]
         return labels_of(target) if isinstance(target, CategoryCoding) else None
+
+    @cached_property
+    def takes_median(self) -> bool:
+        """If so, the model outlives members that overflow."""
+        return self.combine == "median" and not self.classes
 
     @cached_property
     def needs_start(self) -> bool:

@@ -11,12 +11,10 @@ from engine.limits import Limits
 from engine.model.coder import Coder
 from engine.model.ensemble import average, joint_state, run_members
 from engine.model.model import Model
-from engine.model.query import Prediction, Query, Signal, State
+from engine.model.query import NUMBERS_PER_STEP, Prediction, Query, Signal, State, check_numbers
 from engine.model.start import Starter
 from engine.network.forward import Run
 
-_NUMBERS_PER_STEP = 5
-"""A reply may hold this many numbers for each of the most steps that a request may ask for."""
 _MOST_NOTICES = 10
 
 
@@ -25,9 +23,9 @@ class Predictor:
 
     def __init__(self, model: Model, model_id: str, limits: Limits) -> None:
         self.model, self.model_id, self.limits = model, model_id, limits
-        self.inputs, self.targets = Coder(model.inputs), Coder(model.targets)
+        self.inputs, self.targets = Coder(model.inputs, limits), Coder(model.targets, limits)
         self.starter = Starter(model, model_id, self.inputs, self.targets, limits)
-        self._most_numbers = _NUMBERS_PER_STEP * limits.max_predict_steps
+        self._most_numbers = NUMBERS_PER_STEP * limits.max_predict_steps
 
     @np.errstate(all="ignore")
     def predict(self, query: Query) -> Prediction:
@@ -120,10 +118,7 @@ class Predictor:
         self.limits.check("max_predict_steps", rows, found=found, mend=mend, pointer=pointer)
 
     def check_reply(self, rows: int, numbers_per_row: int) -> None:
-        numbers = rows * numbers_per_row
-        steps = ceil(numbers / _NUMBERS_PER_STEP)
-        found = f"The reply would hold {numbers:,} numbers, which count as {steps:,} rows"
-        self.limits.check("max_predict_steps", steps, found=found, mend="Ask for fewer rows")
+        check_numbers(rows * numbers_per_row, "The reply would hold", self.limits)
 
     def check_finite(self, values: Floats, first_step: int = 0) -> None:
         """`values` has one entry, of any shape, for each step."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from engine.arrays import Floats
+from engine.limits import Limits
 from engine.model.model import Label
 from engine.table import Table
 
@@ -15,6 +16,15 @@ Rows = list[Any] | Floats | Table
 - a (rows, columns) array;
 - a table, whose columns are found by name.
 """
+
+NUMBERS_PER_STEP = 5
+"""Wide rows count towards `max_predict_steps` as one step for this many numbers."""
+
+
+def check_numbers(numbers: int, subject: str, limits: Limits) -> None:
+    steps = -(-numbers // NUMBERS_PER_STEP)
+    found = f"{subject} {numbers:,} numbers, which count as {steps:,} rows"
+    limits.check("max_predict_steps", steps, found=found, mend="Ask for fewer rows")
 
 
 @dataclass(slots=True)

@@ -1,5 +1,6 @@
 """The state that a prediction starts from."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -116,14 +117,15 @@ class Starter:
                 f"The state comes from model {state.model[:80]}, and this is {self.model_id}. Send "
                 "it to the model that made it, by its id, or start again from `history`."
             )
-        values = np.array(state.values, dtype=np.float64)
-        if values.shape != (self.model.state_size,) or not np.isfinite(values).all():
-            raise InvalidInput(
-                f"This model's state is {self.model.state_size} finite numbers. Send `state` back "
-                "as the last reply gave it.",
-                "/state/values",
-            )
-        return values
+        with suppress(TypeError, ValueError, OverflowError):
+            values = np.array(state.values, dtype=np.float64)
+            if values.shape == (self.model.state_size,) and np.isfinite(values).all():
+                return values
+        raise InvalidInput(
+            f"This model's state is {self.model.state_size} finite numbers. Send `state` back "
+            "as the last reply gave it.",
+            "/state/values",
+        )
 
     def _steady(self, row: Floats, notices: list[str]) -> Floats:
         state = np.concatenate([steady_state(member, row[0]) for member in self.model.members])

@@ -12,19 +12,19 @@ import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.network.graph import INPUT, Graph
+from engine.network.loss import Loss
 from engine.optimizers.curvature import Curvature
 
-PSEUDO = 0.1
-"""Each group counts this many further weights of unit size, which bounds its penalty."""
-PSEUDO_SIZE = 0.1
-ARD = True
+_PSEUDO_COUNT = 0.1
+_PSEUDO_SQUARES = 0.01
+"""Each group also counts a fraction of an imagined weight, which bounds its penalty."""
 
 
-def weight_groups(graph: Graph, *, by_input: bool) -> Ints:
+def weight_groups(graph: Graph) -> Ints:
     groups, count = np.empty(graph.weight_count, np.int64), 0
     for link in graph.links:
         sources, units = graph.size(link.source), graph.layers[link.target].size
-        apart = by_input and units > 2 and (link.source == INPUT or link.delay > 0)
+        apart = units > 2 and (link.source == INPUT or link.delay > 0)
         groups[link.span] = count + np.arange(sources).repeat(units) * apart
         count += sources if apart else 1
     for number, bias in enumerate(graph.bias_spans):
@@ -39,7 +39,7 @@ def reestimate(
     curvature: Curvature,
     squared_error: float | None,
     count: float,
-    caution: float = 1.0,
+    caution: float,
 ) -> Floats:
     """The next penalties. `squared_error` is None for cross-entropy, which has no noise level.
 
@@ -55,5 +55,15 @@ def reestimate(
     if squared_error is not None:
         noise *= squared_error / max(count - determined.sum(), 0.05 * count)
     squares = np.bincount(groups, point[:size] ** 2)
-    by_group = noise * (determined + PSEUDO) / (squares + PSEUDO * PSEUDO_SIZE)
+    by_group = noise * (determined + _PSEUDO_COUNT) / (squares + _PSEUDO_SQUARES)
     return np.append(by_group[groups], np.full(len(point) - size, noise))
+
+
+def correlation_time(loss: Loss, point: Floats) -> float:
+    """The number of neighbouring residuals that carry the evidence of one independent one."""
+    if loss.rows.softmax:
+        return 1.0
+    residuals = np.nan_to_num(loss.outputs(point) - loss.rows.targets)[loss.rows.weights > 0]
+    lagged, squares = np.vdot(residuals[1:], residuals[:-1]), np.vdot(residuals, residuals)
+    correlation = min(max(float(lagged / squares), 0.0), 0.999) if 0 < squares < np.inf else 0.0
+    return (1.0 + correlation) / (1.0 - correlation)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,36 +12,42 @@ from engine.network.builders import build_graph
 from engine.planning.plan import Plan
 from engine.progress import HistoryEntry, Monitor, Outcome
 from engine.samples import Samples
-from engine.spec import Auto, FitRequest
+from engine.spec import Auto, Structure, Training
 from engine.training.held_out import error_quantiles
 from engine.training.loop import drive, saved_runs
 from engine.training.problem import Problem, contiguous_rows, random_rows
 from engine.training.serial import SERIAL_NOTE, rows_are_serial
-from engine.training.trainer import Run, Trainer
+from engine.training.trainer import Run, Trainer, Tuning
 
 _GOOD_RUN = 2.0
 """A run joins the average if its error is within this factor of the best."""
 
 
-def trainers_for(request: FitRequest, problem: Problem, initial: Model | None) -> list[Trainer]:
+def trainers_for(
+    network: Structure | Auto,
+    training: Training,
+    problem: Problem,
+    initial: Model | None,
+    *,
+    tuning: Tuning | None = None,
+    stops_early: bool = True,
+) -> list[Trainer]:
     """One for each run: every restart, or every member of the initial model."""
-    training, samples = request.training, problem.samples
+    trainer = partial(Trainer, problem=problem, tuning=tuning, stops_early=stops_early)
     if initial:
+        from_zero = training.model_copy(update={"history": "zero"})
         return [
-            Trainer(
+            trainer(
                 member.graph,
                 member.network,
-                problem,
-                training.model_copy(update={"history": "zero"})
-                if member.history == "zero"
-                else training,
+                training=from_zero if member.history == "zero" else training,
                 fits_state=member.history == "fit",
             )
             for member in initial.members
         ]
-    assert not isinstance(request.network, Auto)
-    graph = build_graph(request.network, samples.inputs.shape[1], samples.targets.shape[1])
-    return [Trainer(graph, request.network, problem, training)] * (training.restarts or 1)
+    assert not isinstance(network, Auto)
+    graph = build_graph(network, problem.samples.inputs.shape[1], problem.samples.targets.shape[1])
+    return [trainer(graph, network, training=training)] * (training.restarts or 1)
 
 
 def first_runs(trainers: Sequence[Trainer], initial: Model | None) -> list[Run]:
@@ -105,7 +112,8 @@ def fit(
 ) -> Outcome:
     """Raises Paused once it has saved a checkpoint at the monitor's request, or Diverged."""
     training = plan.request.training
-    trainers = trainers_for(plan.request, problem_for(plan, samples, training.validation), initial)
+    problem = problem_for(plan, samples, training.validation)
+    trainers = trainers_for(plan.request.network, training, problem, initial)
 
     def report(runs: list[Run]) -> None:
         number = leader(runs)
@@ -132,20 +140,22 @@ def fit(
     )
 
     kept = [(trainers[number], runs[number]) for number in kept_runs(trainers, runs, initial)]
-    with np.errstate(all="ignore"):
-        model = _model(kept, samples)
+    model = model_of(kept, samples, initial)
     metrics, notes = finish(plan, samples, model)
     reason = cut_short or runs[leader(runs)].stop_reason or "error_goal"
     return Outcome(model, reason, metrics, notes)
 
 
-def _model(kept: Sequence[tuple[Trainer, Run]], samples: Samples) -> Model:
+@np.errstate(all="ignore")
+def model_of(kept: Sequence[tuple[Trainer, Run]], samples: Samples, initial: Model | None) -> Model:
     members = tuple(trainer.member(run.best) for trainer, run in kept)
     warmup = max(trainer.recipe.warmup for trainer, _ in kept)
-    model = Model(samples.input_codings, samples.target_codings, members, warmup)
+    how = initial.combine if initial else "mean"
+    model = Model(samples.input_codings, samples.target_codings, members, warmup, combine=how)
     first = kept[0][0]
     same_rows = len({trainer.recipe.lead_in for trainer, _ in kept}) == 1
     if samples.is_classification or not (same_rows and len(first.recipe.held_out_rows)):
         return model
     outputs = [t.recipe.held_out_outputs(m) for (t, _), m in zip(kept, members, strict=True)]
-    return replace(model, held_out_errors=error_quantiles(first.held_out.residuals(outputs)))
+    residuals = replace(first.held_out, how=how).residuals(outputs)
+    return replace(model, held_out_errors=error_quantiles(residuals))

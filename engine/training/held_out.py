@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
 from engine.arrays import Floats, Ints
+from engine.model.ensemble import combine
+from engine.model.model import Combine
 from engine.samples import Samples
 
 _QUANTILES = 500
@@ -18,6 +19,7 @@ class HeldOut:
     weights: Floats
     """Shaped like the targets, and zero where they are missing."""
     is_classification: bool
+    how: Combine = "mean"
 
     @classmethod
     def of(cls, samples: Samples, rows: Ints) -> "HeldOut":
@@ -26,12 +28,7 @@ class HeldOut:
         return cls(np.nan_to_num(targets), weights * ~np.isnan(targets), samples.is_classification)
 
     def average(self, outputs: Sequence[Floats]) -> Floats:
-        """What a model of these members predicts."""
-        stacked = np.array(outputs)
-        mean: Floats = (softmax(stacked, axis=2) if self.is_classification else stacked).mean(
-            axis=0
-        )
-        return mean
+        return combine(outputs, self.how, self.is_classification)
 
     def error(self, outputs: Sequence[Floats]) -> float:
         """The mean squared error, or the mean cross-entropy. Infinite after an overflow."""

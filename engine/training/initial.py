@@ -7,9 +7,9 @@ from engine.kernels.loss import Rows
 from engine.network.graph import Graph
 from engine.training.regressors import is_measured, regressor_rows, ridge
 
-GAIN = 1.0
-BIAS = 0.5
-OUT = 0.1
+_BIAS_SPREAD = 0.5
+_QUIET = 0.1
+"""The gain of the output and of hidden feedback, so that a network starts near its linear part."""
 _MOST_REGRESSORS = 1000
 
 
@@ -26,8 +26,8 @@ def scaled_weights(graph: Graph, rng: np.random.Generator, gain: float = 1.0) ->
         is_output = target == graph.output_layer
         for link in links:
             feeds_back = link.delay and not is_measured(graph, link)
-            weights[link.span] *= (OUT if is_output or feeds_back else gain * GAIN) / fan_in**0.5
-        weights[bias] *= 0.0 if is_output else BIAS * gain
+            weights[link.span] *= (_QUIET if is_output or feeds_back else gain) / fan_in**0.5
+        weights[bias] *= 0.0 if is_output else _BIAS_SPREAD * gain
     return weights
 
 

@@ -10,6 +10,7 @@ from engine.model.model import Member
 from engine.network.cores import Cores
 from engine.network.course import Course
 from engine.network.loss import Loss
+from engine.spec import HistoryMode
 from engine.training.initial import linear_part, scaled_weights, uniform_weights
 from engine.training.recipe import Recipe, Stage
 from engine.training.regressors import OpenLoop, open_loop
@@ -52,8 +53,8 @@ class StaticRecipe(Recipe):
         return _STATIC, weights
 
     def member(self, stage: Stage, point: Floats) -> Member:
-        history = "zero" if self.training.history == "zero" else "replay"
-        return Member(self.graph, self.weights(stage, point), history, self.network)  # type: ignore[arg-type]
+        history: HistoryMode = "zero" if self.training.history == "zero" else "replay"
+        return Member(self.graph, self.weights(stage, point), history, self.network)
 
     @cached_property
     def _held_out(self) -> Loss:
@@ -74,7 +75,7 @@ class NarxRecipe(StaticRecipe):
     """
 
     @cached_property
-    def warmup(self) -> int:  # type: ignore[override]
+    def warmup(self) -> int:
         return self.graph.memory if self.training.history == "measured" else 0
 
     @cached_property

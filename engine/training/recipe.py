@@ -12,7 +12,6 @@ from engine.network.graph import Graph
 from engine.network.loss import Loss
 from engine.packing import Packed
 from engine.spec import Structure, Training
-from engine.training import evidence
 from engine.training.evidence import weight_groups
 from engine.training.problem import Problem
 
@@ -30,14 +29,16 @@ class Stage(Packed):
 class Recipe(ABC):
     """A *point* holds a stage's parameters, which need not be the graph's weights."""
 
-    warmup = 0
-    """The rows of history that a prediction needs."""
-
     def __init__(
         self, graph: Graph, network: Structure | None, problem: Problem, training: Training
     ) -> None:
         self.graph, self.network, self.problem, self.training = graph, network, problem, training
         self._losses: dict[Stage, Loss] = {}
+
+    @cached_property
+    def warmup(self) -> int:
+        """The rows of history that a prediction needs."""
+        return 0
 
     def loss(self, stage: Stage) -> Loss:
         if stage not in self._losses:
@@ -64,7 +65,7 @@ class Recipe(ABC):
 
     def groups(self, stage: Stage) -> Ints:
         """The weights that share a penalty."""
-        return weight_groups(self.loss(stage).graph, by_input=evidence.ARD)
+        return weight_groups(self.loss(stage).graph)
 
     @abstractmethod
     def member(self, stage: Stage, point: Floats) -> Member: ...

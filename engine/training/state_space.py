@@ -30,8 +30,7 @@ _SERIES_HORIZON = 20
 _MOST_ROWS = 20_000
 _GOOD_START = 2.0
 _LONG_SPAN = 30
-FLOOR = 1e-6
-WHITEN = True
+_LEAST_VARIANCE = 1e-6
 
 
 def _pieces(sequences: Sequence[range], length: int) -> list[range]:
@@ -58,7 +57,7 @@ class StateSpaceRecipe(Recipe):
     """With a horizon, sequences are cut into pieces with their own states (multiple shooting)."""
 
     @cached_property
-    def warmup(self) -> int:  # type: ignore[override]
+    def warmup(self) -> int:
         shortest = min(map(len, self.problem.samples.sequences))
         return min(max(self.graph.state_size, min(10, shortest // 4)), shortest - 1)
 
@@ -125,8 +124,8 @@ class StateSpaceRecipe(Recipe):
         states = np.nan_to_num(np.vstack(visited)).clip(-1e50, 1e50)
         centre = states.mean(axis=0)
         covariance = np.atleast_2d(np.cov(states.T, bias=True))
-        variances, axes = np.linalg.eigh(covariance if WHITEN else np.diag(np.diag(covariance)))
-        spreads = np.sqrt(np.maximum(variances, FLOOR * variances.max()) + 1e-24)
+        variances, axes = np.linalg.eigh(covariance)
+        spreads = np.sqrt(np.maximum(variances, _LEAST_VARIANCE * variances.max()) + 1e-24)
         whiten, colour = axes / spreads, (axes * spreads).T
 
         def reading_whitened(matrix: Floats) -> Floats:

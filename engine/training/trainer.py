@@ -19,7 +19,7 @@ from engine.optimizers.quasi_newton import Bfgs, LimitedBfgs
 from engine.packing import Packed, Vector
 from engine.progress import StopReason
 from engine.spec import StateSpace, Structure, Training
-from engine.training.evidence import reestimate
+from engine.training.evidence import correlation_time, reestimate
 from engine.training.held_out import HeldOut
 from engine.training.layered import NarxRecipe, StaticRecipe
 from engine.training.objective import Penalised
@@ -32,13 +32,24 @@ _RELATIVE_CHANGE = 1e-6
 _EARLY_STAGE_CHANGE = 1e-3
 _LEAST_EVIDENCE = 16
 """With fewer scored values, the evidence would explain them all as noise."""
-AUTO = 0
-WARM = 5
-PERIOD = 3
-FIRST = 0.01
+_EVIDENCE_WARMUP = 5
+_EVIDENCE_PERIOD = 3
+_FIRST_PRECISION = 0.01
+"""Of the wide prior that the warm-up uses."""
 _SINGLE_PRECISION_WORK = 1e7
 _SINGLE_PRECISION_SHIFT = 2e-6
 """float32 rounding in JᵀJ is harmless while its diagonal is shifted by this share of it."""
+
+
+class Tuning(Packed):
+    """What `auto` varies beyond a request's options."""
+
+    gain: float = 1.0
+    """Scales the first hidden weights."""
+    caution: float = 1.0
+    """Scales the penalties that the evidence sets."""
+    correlated_steps: float = 10.0
+    """The evidence counts up to this many correlated residuals as one."""
 
 
 class Snapshot(Packed):
@@ -71,8 +82,6 @@ def _recipe_type(graph: Graph, network: Structure | None, fits_state: bool) -> t
 
 
 class Trainer:
-    """`gain` scales the first hidden weights, and `caution` the penalties that the evidence sets."""
-
     def __init__(
         self,
         graph: Graph,
@@ -81,12 +90,11 @@ class Trainer:
         training: Training,
         *,
         fits_state: bool = False,
-        gain: float = 1.0,
-        caution: float = 1.0,
+        tuning: Tuning | None = None,
         stops_early: bool = True,
     ) -> None:
         self.recipe = _recipe_type(graph, network, fits_state)(graph, network, problem, training)
-        self.training, self._gain, self._caution = training, gain, caution
+        self.training, self._tuning = training, tuning or Tuning()
         self._stops_early = stops_early and len(self.recipe.held_out_rows) > 0
         self._prepared: dict[Stage, tuple[GaussNewton, Ints]] = {}
 
@@ -106,7 +114,7 @@ class Trainer:
         """Run `number` of the seed, from random weights or from trained ones."""
         seed = (self.training.seed, 0, number)
         if weights is None:
-            stage, point = self.recipe.first(np.random.default_rng(seed), self._gain)
+            stage, point = self.recipe.first(np.random.default_rng(seed), self._tuning.gain)
         else:
             stage, point = self.recipe.resume(weights)
         now = self._snapshot(stage, point, self.recipe.loss(stage).value(point, Cores()))
@@ -161,13 +169,13 @@ class Trainer:
 
     def _quadratic(self, run: Run, cores: Cores) -> Quadratic:
         gauss_newton, known = self._for_lm(run.now.stage)[0], run.optimizer.scalars
-        loss, precision = gauss_newton.loss, np.float64
+        loss = gauss_newton.loss
         is_large = loss.steps * loss.size**2 > _SINGLE_PRECISION_WORK
         if is_large and not loss.graph.memory and self.training.damping is None:
             shift = known["damping"] + np.median(run.penalties) if known else np.inf
             if shift > _SINGLE_PRECISION_SHIFT * known.get("scale", 0.0):
                 return gauss_newton(run.now.point, cores, np.float32)
-        return gauss_newton(run.now.point, cores, precision)
+        return gauss_newton(run.now.point, cores)
 
     def _uses_evidence(self, loss: Loss) -> bool:
         return self.training.regularization == "bayesian" and loss.count >= _LEAST_EVIDENCE
@@ -177,7 +185,7 @@ class Trainer:
         loss, fixed = self.recipe.loss(now.stage), self.training.regularization
         penalties = np.zeros(loss.size)
         if self._uses_evidence(loss):
-            penalties[:] = FIRST * self._caution * max(min(now.error, 1.0), 1e-30)
+            penalties[:] = _FIRST_PRECISION * self._tuning.caution * max(min(now.error, 1.0), 1e-30)
         elif fixed != "bayesian":
             penalties[: loss.graph.weight_count] = fixed
         return penalties
@@ -189,17 +197,15 @@ class Trainer:
         if local is None:
             # With no curvature at hand, the prior's width is fixed and only the noise is updated.
             return run.penalties if age % 10 else 10.0 * self._first_penalties(run.now)
-        if age < WARM:
+        if age < _EVIDENCE_WARMUP:
             return self._first_penalties(run.now)
-        if (age - WARM) % PERIOD:
+        if (age - _EVIDENCE_WARMUP) % _EVIDENCE_PERIOD:
             return run.penalties
         squared_error = None if loss.rows.softmax else max(2.0 * local.value, 1e-30)
         groups, point = self._for_lm(run.now.stage)[1], run.now.point
-        caution = self._caution
-        if AUTO and loss.graph.memory:
-            r = np.nan_to_num(loss.outputs(point) - loss.rows.targets)[loss.rows.weights > 0]
-            rho = np.clip((r[1:] * r[:-1]).sum() / (r * r).sum(), 0, 0.999)
-            caution *= min((1 + rho) / (1 - rho), AUTO)
+        caution = self._tuning.caution
+        if self.recipe.graph.memory and self._tuning.correlated_steps > 1:
+            caution *= min(correlation_time(loss, point), self._tuning.correlated_steps)
         return reestimate(
             groups, point, run.penalties, local.curvature, squared_error, loss.count, caution
         )
@@ -232,7 +238,7 @@ class Trainer:
 
     def _in_next_stage(self, run: Run) -> Run:
         rng = np.random.default_rng((*run.seed, run.iteration))
-        stage, point = self.recipe.after(run.now.stage, run.now.point, rng, self._gain)
+        stage, point = self.recipe.after(run.now.stage, run.now.point, rng, self._tuning.gain)
         if stage == run.now.stage:
             if run.stalled < _STALLED_STEPS and not self._meets_goal(run):
                 return run

@@ -1,0 +1,100 @@
+"""One trial."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.errors import Diverged
+from engine.model.model import Model
+from engine.optimizers.interface import OptimizerState
+from engine.planning.plan import Plan
+from engine.progress import Monitor
+from engine.samples import Samples
+from engine.search.stability import is_stable
+from engine.search.trials import FoldResult, Trial, TrialResult
+from engine.training.fit import first_runs, kept_runs, trainers_for
+from engine.training.loop import drive, saved_runs
+from engine.training.trainer import Run, Trainer
+
+
+def fold_trainers(
+    plan: Plan, samples: Samples, initial: Model | None, trial: Trial, fold: int | None
+) -> list[Trainer]:
+    candidate, problem = trial.candidate, trial.layout.problem(samples, fold)
+    stops_early = bool(plan.request.search and candidate.training.validation)
+    return trainers_for(
+        candidate.network,
+        candidate.training,
+        problem,
+        initial,
+        tuning=candidate.tuning,
+        stops_early=stops_early,
+    )
+
+
+def _first_runs(groups: Sequence[list[Trainer]], trial: Trial, initial: Model | None) -> list[Run]:
+    if trial.runs:
+        return [
+            run.model_copy(update={"stop_reason": None})
+            if run.stop_reason == "max_iterations"
+            else run
+            for run in trial.runs
+        ]
+    if trial.weights is not None:
+        return [groups[0][0].start(0, trial.weights)]
+    return first_runs([trainer for group in groups for trainer in group], initial)
+
+
+def _fold_result(
+    trainers: list[Trainer], runs: list[Run], samples: Samples, initial: Model | None
+) -> FoldResult:
+    numbers = kept_runs(trainers, runs, initial)
+    members = [trainers[number].member(runs[number].best) for number in numbers]
+    error = float(np.mean([runs[number].best.error for number in numbers]))
+    if len(trainers[0].recipe.held_out_rows):
+        pairs = zip(numbers, members, strict=True)
+        outputs = [trainers[number].recipe.held_out_outputs(member) for number, member in pairs]
+        error = trainers[0].held_out.error(outputs)
+    # A quasi-Newton memory is large, and is soon learned again.
+    kept = tuple(
+        run.model_copy(update={"optimizer": OptimizerState()}) if run.optimizer.vectors else run
+        for run in (runs[number] for number in numbers)
+    )
+    stable = error < np.inf and all(is_stable(member, samples) for member in members)
+    count = sum(member.graph.weight_count for member in members)
+    return FoldResult(
+        runs=kept, weights=members[0].weights, weight_count=count, error=error, stable=stable
+    )
+
+
+@np.errstate(all="ignore")
+def run_trial(
+    plan: Plan,
+    samples: Samples,
+    initial: Model | None,
+    trial: Trial,
+    monitor: Monitor,
+    checkpoint: bytes | None = None,
+) -> TrialResult:
+    """Raises only Paused. A trial that is cancelled or out of time gives its best so far."""
+    began, brief = monitor.elapsed(), trial.model_copy(update={"runs": (), "weights": None})
+    limits = (trial.deadline, None if trial.seconds is None else began + trial.seconds)
+    deadline = min((limit for limit in limits if limit is not None), default=None)
+    is_late = (deadline is not None and began >= deadline) or monitor.interruption() == "cancel"
+    if is_late and trial.entry and not checkpoint:  # the first entry always gives a model
+        return TrialResult(trial=brief, cut_short=True)
+
+    groups = [fold_trainers(plan, samples, initial, trial, fold) for fold in trial.folds]
+    try:
+        runs = saved_runs(checkpoint) if checkpoint else _first_runs(groups, trial, initial)
+        trainers = [trainer for group in groups for trainer in group]
+        runs, cut_short = drive(trainers, runs, monitor, deadline=deadline)
+    except (Diverged, np.linalg.LinAlgError) as error:
+        return TrialResult.lost(brief, str(error))
+    each = len(groups[0])
+    folds = tuple(
+        _fold_result(group, runs[number * each : (number + 1) * each], samples, initial)
+        for number, group in enumerate(groups)
+    )
+    seconds = monitor.elapsed() - began
+    return TrialResult(trial=brief, folds=folds, seconds=seconds, cut_short=bool(cut_short))

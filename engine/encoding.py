@@ -128,8 +128,9 @@ def refuse_stray_word(column: Column, pointer: str) -> None:
     if stray := column.summary.stray:
         raise InvalidInput(
             f"Column {column.summary.name!r} holds numbers, but row {stray.row} has "
-            f"{stray.value!r}. Correct or empty that cell or, if it marks a missing reading, "
-            f"upload the file with the option missing={stray.value}.",
+            f"{stray.value!r}. Correct or empty that cell, or upload the file with the option "
+            f"missing={stray.value} if it marks a missing reading, or with "
+            f"text={column.summary.name} if the column holds categories.",
             pointer,
         )
 

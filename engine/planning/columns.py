@@ -129,7 +129,8 @@ def _refuse_suspect_value(summary: ColumnSummary, known: Coding | None, pointer:
     raise InvalidInput(
         f"Column {summary.name!r} repeats the value {value:.15g}, far from its other values. "
         f"Upload the file again with the option missing={value:.15g} if it marks missing "
-        f"readings, or with real={value:.15g} if it is a measurement.",
+        f"readings, or with real={value:.15g} if it is a real one. In inline data, a "
+        "missing reading is null.",
         pointer,
     )
 

@@ -46,11 +46,12 @@ def dump(model: Model) -> bytes:
         signals=max(len(inputs.scale), 1),
         member_count=len(model.members),
         is_classifier=int(bool(model.classes)),
+        takes_median=int(model.takes_median),
         arrays="\n".join(_array(name, values) for name, values in arrays.items()),
         members="\n\n".join(_member(n, member) for n, member in enumerate(model.members)),
         encode=_body(_encode(model)),
         run_members=_body(
-            f"member{n}({_at('state', span.start)}, x, y);\naccumulate(sum, y);"
+            f"member{n}({_at('state', span.start)}, x, y[{n}]);"
             for n, span in enumerate(model.state_spans)
         ),
         correct=indent(_body(_correct(model)), "    "),
@@ -119,8 +120,8 @@ def _member(number: int, member: Member) -> str:
 def _member_statements(member: Member, weights: str) -> Iterator[str]:
     graph = member.graph
     names = {INPUT: "x", **{n: f"h{n}" for n in range(graph.output_layer)}, graph.output_layer: "y"}
-    for layer in range(graph.output_layer):
-        yield f"double {names[layer]}[{graph.size(layer)}];"
+    for hidden in range(graph.output_layer):
+        yield f"double {names[hidden]}[{graph.size(hidden)}];"
     yield f"(void)state, (void)x, (void){weights};"
     for target, (layer, bias) in enumerate(zip(graph.layers, graph.bias_spans, strict=True)):
         signal, each = names[target], f"for (long i = 0; i < {layer.size}; i++)"

@@ -62,6 +62,8 @@ def dump(model: Model) -> bytes:
         output, state = _step(builder, member, signals, span.start, rows_like=given[0].name)
         outputs.append(builder.node("Softmax", output, axis=1) if model.classes else output)
         states += state
+    if model.takes_median:
+        outputs = _middle(builder, outputs)
     total = outputs[0]
     for output in outputs[1:]:
         total = builder.node("Add", total, output)
@@ -89,6 +91,19 @@ def dump(model: Model) -> bytes:
 
 def _matrix(name: str, columns: int) -> ValueInfoProto:
     return helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["rows", columns])
+
+
+def _middle(builder: _Builder, outputs: list[str]) -> list[str]:
+    """The two middle outputs, or the middle one twice. What is not finite ranks last."""
+    axis, infinity = builder.constant([0], np.int64), builder.constant(np.inf)
+    members = len(outputs)
+    stacked = builder.node("Concat", *(builder.node("Unsqueeze", x, axis) for x in outputs), axis=0)
+    is_finite = builder.node("Less", builder.node("Abs", stacked), infinity)
+    keys = builder.node("Where", is_finite, stacked, infinity)
+    top = [keys, builder.constant([members], np.int64)]
+    builder.nodes.append(helper.make_node("TopK", top, ["ranked", "ranks"], axis=0, largest=0))
+    places = (builder.constant(place, np.int64) for place in ((members - 1) // 2, members // 2))
+    return [builder.node("Gather", "ranked", place) for place in places]
 
 
 def _encode(builder: _Builder, model: Model) -> tuple[str, list[str]]:

@@ -18,7 +18,7 @@ _PRESET = '`"preset": "pyrenn"`'
 
 
 def in_pyrenn_form(model: Model) -> tuple[Narx, Floats]:
-    """The network and weights that predict the same from columns that are scaled but not centred."""
+    """The network and weights that predict the same from scaled but uncentred columns."""
     inputs, targets = Coder(model.inputs), Coder(model.targets)
     _check_columns(model, inputs, targets)
     member = _only_member(model)
@@ -54,9 +54,10 @@ def _only_member(model: Model) -> Member:
     if len(members) == 1:
         return members[0]
     too_wide = len(members) * model.weight_count > _MOST_MERGED_WEIGHTS
-    if model.is_dynamic or too_wide or len({len(member.graph.layers) for member in members}) > 1:
+    depths = {len(member.graph.layers) for member in members}
+    if model.is_dynamic or model.takes_median or too_wide or len(depths) > 1:
         raise _refusal(
-            f"it averages {len(members)} networks, and pyrenn holds one",
+            f"it combines {len(members)} networks, and pyrenn holds one",
             f'{_PRESET}, or with `"ensemble": false` and `"bypass": false`',
         )
     return _side_by_side([_as_pyrenn(member) for member in members])

@@ -6,7 +6,7 @@ from engine.arrays import Floats
 from engine.encoding import CategoryCoding
 from engine.model.coder import Coder, is_text
 from engine.model.model import Model
-from engine.model.start import zero_state
+from engine.model.start import sendable, zero_state
 
 
 def category_codes(coding: CategoryCoding) -> Floats:
@@ -19,4 +19,4 @@ def first_state(model: Model) -> Floats:
     if not model.needs_start:
         return np.zeros(model.state_size)
     with np.errstate(all="ignore"):
-        return zero_state(model, Coder(model.inputs), Coder(model.targets))
+        return sendable(zero_state(model, Coder(model.inputs), Coder(model.targets)))

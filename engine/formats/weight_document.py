@@ -5,11 +5,13 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import Discriminator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, Tag
 
 from engine.encoding import CategoryCoding, NumberCoding
+from engine.model.model import Combine
 from engine.network.graph import Activation
 from engine.schema import Schema
 from engine.spec import HistoryMode, Structure
 
 MOST_LAYERS = 128
+MOST_MEMBERS = 1_000
 
 _Item = TypeVar("_Item")
 Items = Annotated[list[_Item], Field(fail_fast=True)]
@@ -17,9 +19,8 @@ Items = Annotated[list[_Item], Field(fail_fast=True)]
 
 
 def _kind_of_column(column: object) -> str:
-    return (
-        "CategoryCoding" if isinstance(column, dict) and "categories" in column else "NumberCoding"
-    )
+    has_categories = isinstance(column, dict) and "categories" in column
+    return "CategoryCoding" if has_categories else "NumberCoding"
 
 
 Column = Annotated[
@@ -49,7 +50,7 @@ class MemberDocument(Schema):
     history: HistoryMode
     """How a measured past sets the hidden signals."""
     state_penalty: NonNegativeFloat = 0.0
-    fit_window: NonNegativeInt = 0
+    fit_window: Annotated[int, Field(ge=0, le=10**9)] = 0
     layers: Annotated[Items[LayerDocument], Field(min_length=1, max_length=MOST_LAYERS)]
     connections: Items[ConnectionDocument]
 
@@ -61,7 +62,8 @@ class WeightDocument(Schema):
     version: Literal[1]
     inputs: Items[Column]
     targets: Annotated[Items[Column], Field(min_length=1)]
-    min_history: NonNegativeInt = 0
-    members: Annotated[Items[MemberDocument], Field(min_length=1)]
+    min_history: Annotated[int, Field(ge=0, le=10**9)] = 0
+    combine: Combine = "mean"
+    members: Annotated[Items[MemberDocument], Field(min_length=1, max_length=MOST_MEMBERS)]
     held_out_errors: Items[Items[NonNegativeFloat]] | None = None
     """Rows of absolute scaled errors, ascending for each target. They give prediction intervals."""

@@ -22,6 +22,7 @@ from engine.spec import Narx, Structure
 FORMAT = "netfit-weights"
 VERSION = 1
 _VALUES_BESIDE_WEIGHTS = 5_000_000
+_UNLIMITED = Limits(**dict.fromkeys(Limits.model_fields, 2**62))
 
 
 def dump(model: Model) -> bytes:
@@ -32,6 +33,7 @@ def dump(model: Model) -> bytes:
         "inputs": [_line(coding.model_dump()) for coding in model.inputs],
         "targets": [_line(coding.model_dump()) for coding in model.targets],
         "min_history": int(model.min_history),
+        "combine": "median" if model.takes_median else "mean",
         "members": [_member_document(member) for member in model.members],
         "held_out_errors": None if errors is None else _line(np.ascontiguousarray(errors)),
     }
@@ -74,15 +76,16 @@ def _member_document(member: Member) -> dict[str, object]:
     }
 
 
-def load(data: bytes, limits: Limits) -> Model:
-    """Validates all of it. Raises InvalidInput with a pointer into the document."""
+def load(data: bytes, limits: Limits = _UNLIMITED) -> Model:
+    """Validates all of it. Raises InvalidInput with a pointer into the document.
+
+    Only a model that netfit has stored is loaded with no limits: lowering one must not lose it.
+    """
     document = _parse(data, limits)
     inputs, targets = tuple(document.inputs), tuple(document.targets)
     _check_codings(inputs, targets, limits)
-    count = len(document.members)
-    limits.check("max_trials", count, found=f"The model has {count:,} members", mend=SMALLER)
-    found = f"`min_history` is {document.min_history:,}"
-    limits.check("max_predict_steps", document.min_history, found=found, mend="Lower it")
+    if document.combine != "mean" and isinstance(targets[0], CategoryCoding):
+        raise _wrong("/combine", "a classifier takes the mean of its members' probabilities")
     parts = [(member, f"/members/{number}") for number, member in enumerate(document.members)]
     graphs = [_graph(part, width(inputs), width(targets), limits, at) for part, at in parts]
     check_size(graphs, limits)
@@ -97,7 +100,8 @@ def load(data: bytes, limits: Limits) -> Model:
         )
         for graph, part in zip(graphs, document.members, strict=True)
     )
-    return Model(inputs, targets, members, document.min_history, _held_out_errors(document))
+    errors = _held_out_errors(document)
+    return Model(inputs, targets, members, document.min_history, errors, document.combine)
 
 
 def _parse(data: bytes, limits: Limits) -> WeightDocument:

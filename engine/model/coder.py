@@ -51,7 +51,8 @@ class Coder:
             self._high = np.clip((high_seen - self.offset) / self.scale, -_LARGEST, _LARGEST)
 
     def decode(self, signals: Floats) -> Floats:
-        return signals * self.scale + self.offset
+        values: Floats = signals * self.scale + self.offset
+        return values
 
     def encode(
         self, rows: Rows, pointer: str, *, indexed: bool = False, allow_missing: bool = False
@@ -72,7 +73,8 @@ class Coder:
             values = self._from_json(rows, pointer, allow_missing)
         if self._places:
             values = self._one_hot(values)
-        return (values - self.offset) / self.scale
+        signals: Floats = (values - self.offset) / self.scale
+        return signals
 
     def is_familiar(self, signals: Floats) -> bool:
         """Whether all signals are finite and within the training range."""

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from engine.encoding import Coding
-from engine.model.model import Label, Member, Model
+from engine.model.model import Combine, Label, Member, Model
 from engine.network.graph import INPUT, Layer
 from engine.schema import Schema
 from engine.spec import HistoryMode, Structure
@@ -41,6 +41,8 @@ class Description(Schema):
     network: Structure | None
     """The structure, where all members share one."""
     members: list[MemberDescription]
+    combine: Combine
+    """How the members' outputs become one."""
 
 
 def describe(model: Model) -> Description:
@@ -57,6 +59,7 @@ def describe(model: Model) -> Description:
         weights=model.weight_count,
         network=network if all(member.network == network for member in model.members) else None,
         members=[_describe_member(member) for member in model.members],
+        combine=model.combine,
     )
 
 

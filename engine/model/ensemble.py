@@ -17,17 +17,22 @@ def softmax(logits: Floats) -> Floats:
 
 
 def combine(outputs: Sequence[Floats], how: Combine, classifies: bool) -> Floats:
-    """The members' outputs as one. In a median, a member that has run away counts as the highest."""
+    """One output from each member's. A classifier's is the mean of their probabilities."""
     if classifies:
         outputs = [softmax(logits) for logits in outputs]
-    if how == "median":
-        stacked = np.array(outputs)
-        ordered = np.sort(np.where(np.isfinite(stacked), stacked, np.inf), axis=0)
-        outputs = list(ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1])
+    elif how == "median":
+        ranked, count = np.sort(ranking_keys(outputs), axis=0), len(outputs)
+        outputs = list(ranked[(count - 1) // 2 : count // 2 + 1])
     return outputs[0] if len(outputs) == 1 else sum(outputs[1:], outputs[0]) / len(outputs)
 
 
-def average(model: Model, outputs: Sequence[Floats]) -> Floats:
+def ranking_keys(outputs: Sequence[Floats]) -> Floats:
+    """For the median, a member that has overflowed counts as the greatest."""
+    stacked = np.asarray(outputs)
+    return np.where(np.isfinite(stacked), stacked, np.inf)
+
+
+def combined(model: Model, outputs: Sequence[Floats]) -> Floats:
     return combine(outputs, model.combine, bool(model.classes))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.model.ensemble import (
-    average,
+    combined,
     feedback,
     joint_state,
     measurements_needed,
@@ -67,7 +67,7 @@ def whole_run(
         measured = feedback(model, samples.targets[rows]) if one_step else None
         runs = run_members(model, samples.inputs[rows], state, measured=measured)
         state = joint_state(runs)
-        yield rows, average(model, [run.outputs for run in runs])
+        yield rows, combined(model, [run.outputs for run in runs])
 
 
 def replays_exactly(model: Model) -> bool:
@@ -96,7 +96,9 @@ def forecasts(model: Model, samples: Samples, start: int, origins: Ints, horizon
     rows = slice(start, int(origins[-1]) + horizon)
     inputs, measured = samples.inputs[rows], feedback(model, samples.targets[rows])
     places = (origins - start).tolist()
-    return average(model, [_forecasts(m, inputs, measured, places, horizon) for m in model.members])
+    return combined(
+        model, [_forecasts(m, inputs, measured, places, horizon) for m in model.members]
+    )
 
 
 def _forecasts(

@@ -10,12 +10,12 @@ Past inputs and outputs in x have their columns' units. Hidden signals have none
 import numpy as np
 
 from engine.arrays import Floats
-from engine.model.ensemble import softmax
+from engine.model.ensemble import ranking_keys, softmax
 from engine.model.model import Model
 from engine.model.predict import Predictor
 from engine.model.query import Query
 from engine.network.graph import INPUT
-from engine.network.linearize import linearize
+from engine.network.linearize import Linearization, linearize
 
 
 @np.errstate(all="ignore")
@@ -69,18 +69,31 @@ def _joint_linearization(
     states = np.empty((rows, size))
     a, b = np.zeros((rows, size, size)), np.empty((rows, size, width))
     c, d = np.empty((rows, outputs, size)), np.zeros((rows, outputs, width))
-    for member, span in zip(model.members, model.state_spans, strict=True):
-        own = linearize(
-            member.graph, member.weights, inputs, None if state is None else state[span]
-        )
+    state = np.zeros(size) if state is None else state
+    members = zip(model.members, model.state_spans, strict=True)
+    parts = [linearize(m.graph, m.weights, inputs, state[span]) for m, span in members]
+    shares = _shares(model, [own.outputs for own in parts])
+    for own, span, share in zip(parts, model.state_spans, shares[..., None], strict=True):
+        if model.takes_median:
+            own = Linearization(*(np.where(np.isfinite(x), x, 0.0) for x in own))
         states[:, span], a[:, span, span], b[:, span] = own.states, own.a, own.b
         by_state, by_input = own.c, own.d
         if model.classes:
             p = softmax(own.outputs)[:, :, None]
             by_state, by_input = (p * (x - (p * x).sum(1, keepdims=True)) for x in (own.c, own.d))
-        c[:, :, span] = by_state / len(model.members)
-        d += by_input / len(model.members)
+        c[:, :, span] = share * by_state
+        d += share * by_input
     return states, a, b, c, d
+
+
+def _shares(model: Model, outputs: list[Floats]) -> Floats:
+    """(members, rows, outputs): the derivative of the combination by each member's part in it."""
+    count = len(outputs)
+    if not model.takes_median:
+        return np.full((count, 1, 1), 1.0 / count)
+    ranks = ranking_keys(outputs).argsort(axis=0).argsort(axis=0)
+    shares: Floats = 0.5 * (ranks == (count - 1) // 2) + 0.5 * (ranks == count // 2)
+    return shares
 
 
 def _state_units(predictor: Predictor) -> tuple[list[str], Floats, Floats]:

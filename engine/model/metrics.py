@@ -26,9 +26,11 @@ from engine.samples import Samples
 from engine.schema import Schema
 
 MOST_ORIGINS = 10_000
-MOST_FITTED_ORIGINS = 200
-"""Where the state is fitted anew at each origin."""
 MOST_FORECAST_VALUES = 2_000_000
+FITS_FOR_ONE_STEP = 400
+FITS_FOR_LEADS = 2_000
+"""Members that fit their state anew at each origin share this many fits."""
+FEWEST_FITTED_ORIGINS = 40
 
 
 def _where_it_applies() -> Any:
@@ -95,7 +97,7 @@ def score(
 
     main, leads, origins = free, None, None
     if horizon or not (model.classes or replays_exactly(model)):
-        leads = _Leads(model, samples, parts, horizon or 1)
+        leads = _Leads(model, samples, parts, horizon)
         origins = len(leads.targets)
         if horizon:
             main = Confusion(width) if model.classes else Errors(width)
@@ -175,15 +177,22 @@ def _run_free(
     return rows_scored, diverged
 
 
+def _most_origins(model: Model, horizon: int | None) -> int:
+    values = (horizon or 1) * model.members[0].graph.outputs
+    most = min(MOST_ORIGINS, max(MOST_FORECAST_VALUES // values, 1))
+    if fitting := sum(member.history == "fit" for member in model.members):
+        fits = FITS_FOR_LEADS if horizon else FITS_FOR_ONE_STEP
+        return min(most, max(fits // fitting, FEWEST_FITTED_ORIGINS))
+    return most
+
+
 class _Leads:
     """Forecasts from a bounded number of origins. Arrays are (origins, horizon, outputs)."""
 
     def __init__(
-        self, model: Model, samples: Samples, parts: Sequence[Stretch], horizon: int
+        self, model: Model, samples: Samples, parts: Sequence[Stretch], horizon: int | None
     ) -> None:
-        fits = any(member.history == "fit" for member in model.members)
-        affordable = max(MOST_FORECAST_VALUES // (horizon * samples.targets.shape[1]), 1)
-        most = min(MOST_FITTED_ORIGINS if fits else MOST_ORIGINS, affordable)
+        most, horizon = _most_origins(model, horizon), horizon or 1
         groups = zip(parts, spread_origins(parts, horizon, most), strict=True)
         starts = [(part.start, origins) for part, origins in groups if len(origins)]
         self.outputs = np.concatenate([forecasts(model, samples, *x, horizon) for x in starts])

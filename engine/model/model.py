@@ -11,7 +11,6 @@ from engine.network.graph import Graph
 from engine.spec import HistoryMode, Structure
 
 Label = str | int | float
-Combination = Literal["mean", "median"]
 Combine = Literal["mean", "median"]
 
 
@@ -46,10 +45,8 @@ class Model:
     held_out_errors: Floats | None = None
     """(count, targets): absolute scaled errors on held-out rows, or their evenly spaced
     quantiles, ascending in each column. Prediction intervals come from them."""
-    combine: Combination = "mean"
-    """How the members' outputs become one. A classifier takes the mean of their probabilities."""
     combine: Combine = "mean"
-    """How the members' outputs become the model's."""
+    """How the members' outputs become one. A classifier takes the mean of their probabilities."""
 
     @cached_property
     def is_dynamic(self) -> bool:

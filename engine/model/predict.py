@@ -9,10 +9,10 @@ from engine.arrays import Floats
 from engine.errors import Diverged, InvalidInput
 from engine.limits import Limits
 from engine.model.coder import Coder
-from engine.model.ensemble import average, joint_state, run_members
+from engine.model.ensemble import combined, joint_state, run_members
 from engine.model.model import Model
 from engine.model.query import NUMBERS_PER_STEP, Prediction, Query, Signal, State, check_numbers
-from engine.model.start import Starter
+from engine.model.start import Starter, sendable
 from engine.network.forward import Run
 
 _MOST_NOTICES = 10
@@ -63,7 +63,7 @@ class Predictor:
         if len(inputs) * each_row > self._most_numbers:
             self.check_reply(len(inputs), each_row)
         runs = run_members(model, inputs, state, keep_layers=signals)
-        outputs = self.targets.decode(average(model, [run.outputs for run in runs]))
+        outputs = self.targets.decode(combined(model, [run.outputs for run in runs]))
         self.check_finite(outputs)
         prediction = Prediction(self.model_id, outputs)
         if classes := model.classes:
@@ -71,9 +71,11 @@ class Predictor:
             prediction.labels = [classes[place] for place in outputs.argmax(axis=1).tolist()]
         if model.is_dynamic:
             after = joint_state(runs)
+            before = np.zeros_like(after) if state is None else state
+            if model.takes_median:
+                before, after = sendable(before), sendable(after)
             self.check_finite(after[None], first_step=len(inputs) - 1)
             prediction.state = State(self.model_id, after)
-            before = np.zeros_like(after) if state is None else state
             prediction.state_before = State(self.model_id, before)
         if signals:
             prediction.signals = self._signals(inputs, runs)

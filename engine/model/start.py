@@ -10,20 +10,27 @@ from engine.arrays import Floats
 from engine.errors import Diverged, InvalidInput, StateMismatch
 from engine.limits import Limits
 from engine.model.coder import Coder
-from engine.model.ensemble import average, measurements_needed, run_members, state_from_history
+from engine.model.ensemble import combined, measurements_needed, run_members, state_from_history
 from engine.model.model import Model
 from engine.model.query import History, Query, State
 from engine.model.steady import steady_state
 
 _ZERO_ROWS = 100
 """Hidden signals come to rest over a past of this many zeros."""
+_OVERFLOWED = 2.0**127
+"""Stands in a state for what is not finite, which JSON cannot hold. It is exact in float32 too."""
+
+
+def sendable(state: Floats) -> Floats:
+    """A median ensemble's state, in which members may have overflowed."""
+    return np.where(np.isfinite(state), state, _OVERFLOWED)
 
 
 def finite_state(
     model: Model, inputs: Floats, targets: Floats, prior: Floats | None = None
 ) -> Floats:
     state = state_from_history(model, inputs, targets, prior)
-    if not np.isfinite(state).all():
+    if not (model.takes_median or np.isfinite(state).all()):
         raise Diverged(
             "The model overflows over the rows before the first step. Send a shorter `history`, "
             "within the range of the training data."
@@ -120,6 +127,8 @@ class Starter:
         with suppress(TypeError, ValueError, OverflowError):
             values = np.array(state.values, dtype=np.float64)
             if values.shape == (self.model.state_size,) and np.isfinite(values).all():
+                if self.model.takes_median:
+                    values[values == _OVERFLOWED] = np.nan
                 return values
         raise InvalidInput(
             f"This model's state is {self.model.state_size} finite numbers. Send `state` back "
@@ -128,8 +137,17 @@ class Starter:
         )
 
     def _steady(self, row: Floats, notices: list[str]) -> Floats:
-        state = np.concatenate([steady_state(member, row[0]) for member in self.model.members])
-        rest = average(self.model, [run.outputs for run in run_members(self.model, row, state)])
+        states, members = [], self.model.members
+        dispensable = (len(members) - 1) // 2 if self.model.takes_median else 0
+        for member in members:
+            try:
+                states.append(steady_state(member, row[0]))
+            except InvalidInput:
+                if (dispensable := dispensable - 1) < 0:
+                    raise
+                states.append(np.full(member.graph.state_size, np.nan))
+        state = np.concatenate(states)
+        rest = combined(self.model, [run.outputs for run in run_members(self.model, row, state)])
         notices += [
             f"At rest, {clause}. If the system integrates or drifts, start it from `history`."
             for clause in self.targets.unfamiliar(rest)

@@ -41,12 +41,18 @@ def linear_model(input_gains=None, output_gains=None, constant=0.0, *, u=None, y
     return Model((u,) if input_gains else (), (y,), (member,), graph.memory)
 
 
+def median_with_a_runaway():
+    """Three members with the poles 0.5, -1e30 and 0.25. The second soon overflows."""
+    models = [linear_model({0: 1.0}, {1: pole}) for pole in (0.5, -1e30, 0.25)]
+    return replace(models[0], members=tuple(m.members[0] for m in models), combine="median")
+
+
 def random_number(rng, name):
     return number(name, float(rng.normal(0, 5)), float(rng.uniform(0.2, 4)))
 
 
 def random_model(rng, *, dynamic, classifier=False, categories=True, modes=None, activations=None):
-    """One to three members, each with its own graph and history mode."""
+    """One to four members, each with its own graph and history mode."""
     inputs = [random_number(rng, f"u{n}") for n in range(rng.integers(0 if dynamic else 1, 4))]
     for coding in (
         CategoryCoding(name="colour", categories=["blue", "green", "red"]),
@@ -58,14 +64,15 @@ def random_model(rng, *, dynamic, classifier=False, categories=True, modes=None,
     if classifier:
         targets = [CategoryCoding(name="kind", categories=["a", "b", "c"])]
     members = []
-    for place in range(rng.integers(1, 4)):
+    for place in range(rng.integers(1, 5)):
         recurrent = dynamic and (place == 0 or rng.random() < 0.8)
         drawn = random_graph(rng, recurrent=recurrent, activations=activations)
         layers = (*drawn.layers[:-1], replace(drawn.layers[-1], size=width(targets)))
         graph = Graph(width(inputs), layers, drawn.connections)
         mode = str(rng.choice(modes or ["replay", "fit", "zero"]))
         members.append(Member(graph, random_weights(rng, graph), mode, None, 1e-3, 8))
-    return Model(tuple(inputs), tuple(targets), tuple(members), 6 if dynamic else 0)
+    combine = "mean" if classifier or rng.random() < 0.6 else "median"
+    return Model(tuple(inputs), tuple(targets), tuple(members), 6 * dynamic, combine=combine)
 
 
 def random_rows(rng, codings, count):

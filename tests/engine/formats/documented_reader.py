@@ -1,6 +1,7 @@
 """A predictor written from docs/reference/weight-json.md alone. It imports nothing of netfit."""
 
 import math
+import statistics
 
 ACTIVATIONS = {
     "linear": lambda x: x,
@@ -56,11 +57,12 @@ def predict(document, rows, history=()):
     """`history` is pairs of an input row and a measured output row."""
     targets, results = document["targets"], []
     is_classifier = "categories" in targets[0]
+    combine = getattr(statistics, document["combine"])
     runs = [run_member(document, member, rows, history) for member in document["members"]]
     for outputs in zip(*runs, strict=True):
         outputs = [softmax(x) for x in outputs] if is_classifier else outputs
-        mean = [sum(values) / len(values) for values in zip(*outputs, strict=True)]
+        row = [combine(values) for values in zip(*outputs, strict=True)]
         if not is_classifier:
-            mean = [x * t["scale"] + t["offset"] for x, t in zip(mean, targets, strict=True)]
-        results.append(mean)
+            row = [x * t["scale"] + t["offset"] for x, t in zip(row, targets, strict=True)]
+        results.append(row)
     return results

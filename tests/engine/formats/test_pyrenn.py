@@ -92,7 +92,7 @@ def test_an_export_predicts_the_same(model):
         (model_of(Mlp()), "bypass"),
         (model_of(Mlp(activation="relu", bypass=False)), "only tanh"),
         (model_of(Mlp(output_activation="tanh", bypass=False)), "linear output"),
-        (model_of(Narx(output_delays=[1], bypass=False), members=2), "averages 2"),
+        (model_of(Narx(output_delays=[1], bypass=False), members=2), "combines 2"),
         (model_of(StateSpace(), "fit"), "fits its state"),
         (model_of(Narx(internal_delays=[1], bypass=False)), "hidden signals"),
         (model_of(Narx(output_delays=[1], bypass=False), "zero"), "means"),

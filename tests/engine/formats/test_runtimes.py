@@ -13,7 +13,15 @@ import pytest
 from engine.encoding import CategoryCoding
 from engine.formats.registry import export_model
 from engine.model.query import History, State
-from tests.support.models import future, linear_model, number, predict, random_model, random_rows
+from tests.support.models import (
+    future,
+    linear_model,
+    median_with_a_runaway,
+    number,
+    predict,
+    random_model,
+    random_rows,
+)
 
 STRICT_C = ["cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
 
@@ -87,6 +95,14 @@ def test_c_matches_predict(seed, tmp_path):
     assert_same([compiled.step(row) for row in inputs], expected.outputs)
     if model.is_dynamic:
         assert_same(compiled.state, expected.state.values)
+
+
+def test_a_median_outlives_a_member_that_overflows(tmp_path):
+    model, row = median_with_a_runaway(), np.ones((1, 1))
+    compiled, session, state = Compiled(model, tmp_path), session_of(model), np.zeros((1, 3))
+    for expected in predict(model, [[1]] * 30, initial="zero").outputs:
+        outputs, state = session.run(None, {"inputs": row, "state": state})
+        assert_same([outputs[0], compiled.step(row)], [expected] * 2)
 
 
 def test_onnx_keeps_float64_for_one_scaled_input():

@@ -8,7 +8,14 @@ from numpy.testing import assert_allclose
 from engine.errors import LimitExceeded
 from engine.model.jacobian import jacobian
 from engine.model.query import History, Query
-from tests.support.models import linear_model, number, predict, predictor_of, random_model
+from tests.support.models import (
+    linear_model,
+    median_with_a_runaway,
+    number,
+    predict,
+    predictor_of,
+    random_model,
+)
 
 SMOOTH = ["tanh", "sigmoid", "linear"]
 
@@ -43,6 +50,11 @@ def test_the_local_model_follows_a_small_change_of_the_inputs(seed):
     else:
         followed = np.einsum("roi,ri->ro", reply["jacobian"], change)
     assert_allclose(followed, (up - down) / 2e-5, atol=1e-7)
+
+
+def test_a_median_follows_its_middle_member():
+    reply = jacobian(predictor_of(median_with_a_runaway()), Query([[1]] * 30, initial="zero"))
+    assert reply["C"][-1].tolist() == [[0.5, 0, 0]]
 
 
 def test_matrices_too_large_to_send_are_refused():

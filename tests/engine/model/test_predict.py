@@ -97,6 +97,12 @@ def test_an_ensemble_averages_outputs():
     assert predict(model, [[1]]).outputs.tolist() == [[120]]
 
 
+@pytest.mark.parametrize(("gains", "median"), [([9, 1, 2], 2), ([9, 1, 2, 4], 3)])
+def test_an_ensemble_may_take_the_median(gains, median):
+    model = static_model((number("u"),), (number("y"),), *([[gain]] for gain in gains))
+    assert predict(replace(model, combine="median"), [[1]]).outputs.tolist() == [[median]]
+
+
 def test_a_classifier_averages_probabilities():
     target = CategoryCoding(name="gear", categories=[1.0, 2.0])
     model = static_model((number("u"),), (target,), [[0, np.log(3)]], [[0, 0]])
@@ -140,10 +146,9 @@ def test_an_overflow_names_its_step():
 )
 def test_too_much_is_refused_before_it_is_run(query):
     model = linear_model({}, {1: 0.5})
+    model = replace(model, members=model.members * 9)
     with pytest.raises(LimitExceeded, match="NETFIT_MAX_PREDICT_STEPS"):
-        predictor_of(replace(model, members=model.members * 9), max_predict_steps=100).predict(
-            query
-        )
+        predictor_of(model, max_predict_steps=100).predict(query)
 
 
 def test_many_categories_count_towards_the_limit():

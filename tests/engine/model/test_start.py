@@ -11,7 +11,15 @@ from engine.model.model import Member, Model
 from engine.model.query import History, State
 from engine.network.builders import build_graph
 from engine.spec import StateSpace
-from tests.support.models import future, linear_model, number, predict, random_model, random_rows
+from tests.support.models import (
+    future,
+    linear_model,
+    median_with_a_runaway,
+    number,
+    predict,
+    random_model,
+    random_rows,
+)
 
 CENTRED = {"u": number("u", 3.0, 2.0), "y": number("y", -5.0, 4.0)}
 LAG = linear_model({1: 1.0}, {1: 0.5, 2: 0.25}, **CENTRED)
@@ -80,6 +88,24 @@ def test_a_state_and_the_history_since_equal_the_whole_history(seed):
     before = predict(model, **ahead, history=History(u[:8], y[:8])).state_before
     corrected = predict(model, **ahead, state=before, history=History(u[8:], y[8:]))
     assert np.array_equal(corrected.outputs, predict(model, **ahead, history=History(u, y)).outputs)
+
+
+def test_a_median_outlives_a_member_that_overflows():
+    model, rows = median_with_a_runaway(), [[1]] * 30
+    first = predict(model, rows, initial="zero")
+    assert first.outputs[-1] == pytest.approx(2)
+    assert np.isfinite(first.state.values).all()
+    whole = predict(model, rows * 2, initial="zero")
+    assert np.array_equal(predict(model, rows, state=first.state).outputs, whole.outputs[30:])
+    measured = predict(model, [[0]], state=first.state, history=History([[1]], [[8]]))
+    assert measured.outputs.tolist() == [[2]]
+
+
+def test_a_median_rests_without_a_member_that_cannot():
+    model = median_with_a_runaway()
+    integrator = linear_model({0: 1.0}, {1: 1.0}).members[0]
+    model = replace(model, members=(integrator, *model.members[::2]))
+    assert outputs(model, [[1]], initial="steady") == pytest.approx([2])
 
 
 def test_another_models_state_is_refused():

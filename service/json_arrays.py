@@ -11,6 +11,7 @@ from engine.arrays import Floats
 from service.validation import parse_json
 
 _SMALL_BODY_BYTES = 1024
+_MAX_FIELDS = 16
 _KEPT_BYTES = 2**20
 _BLOCK_VALUES = 20_000
 
@@ -37,7 +38,7 @@ def parse_with_arrays(body: bytes, key: str) -> dict[str, Any]:
             )
             if isinstance(document, simdjson.Object):
                 return _convert_object(document, key)
-        except (ValueError, TypeError, RuntimeError):
+        except (KeyError, ValueError, TypeError, RuntimeError):
             pass
     return parse_json(body)
 
@@ -57,6 +58,8 @@ def in_blocks(value: Any) -> Any:
 
 
 def _convert_object(document: Any, key: str) -> dict[str, Any]:
+    if len(document) > _MAX_FIELDS:
+        raise ValueError("each look-up scans the object, so many would be slow")
     converted = {}
     for name in document.keys():  # noqa: SIM118
         value = document[name]
@@ -65,7 +68,9 @@ def _convert_object(document: Any, key: str) -> dict[str, Any]:
         elif isinstance(value, simdjson.Array):
             if name == key:
                 value = _numbers(value)
-            elif len(value) < 8 and all(isinstance(item, simdjson.Object) for item in value):
+            elif len(value) < _MAX_FIELDS and all(
+                isinstance(item, simdjson.Object) for item in value
+            ):
                 value = [_convert_object(item, key) for item in value]  # a list of tensors
             else:
                 value = value.as_list()

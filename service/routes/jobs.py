@@ -107,7 +107,11 @@ async def get_job_history(job_id: str, context: AppContext) -> JobHistory:
     return JobHistory(items=await asyncio.to_thread(context.store.jobs.history, job_id))
 
 
-@router.get("/{job_id}/events", response_class=EventSourceResponse, responses=failures(404))
+@router.get(
+    "/{job_id}/events",
+    response_class=Response,
+    responses={200: {"content": {"text/event-stream": {}}}, **failures(404)},
+)
 async def get_job_events(
     job_id: str,
     context: AppContext,

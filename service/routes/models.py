@@ -73,9 +73,9 @@ async def get_model(ref: Ref, context: AppContext) -> Model:
 @router.get(
     "/{ref}/export",
     name="export_model",
-    response_class=Response,
+    response_model=WeightDocument,
     responses={
-        **other_content("application/octet-stream", "application/json", "text/csv", "text/x-c"),
+        **other_content("application/octet-stream", "text/csv", "text/x-c"),
         **failures(404),
     },
 )

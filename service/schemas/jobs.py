@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from engine.fields import refusal
 from engine.planning.plan import LeftOut
 from engine.progress import HistoryEntry, LeaderboardRow, StopReason
 from engine.schema import Schema
@@ -36,7 +35,7 @@ class JobData(ColumnRoles):
     @model_validator(mode="after")
     def _one_form(self) -> Self:
         if (self.P is None) != (self.Y is None):
-            raise refusal("P" if self.P is None else "Y", "`P` and `Y` go together. Give both.")
+            raise ValueError("`P` and `Y` go together. Give both")
         forms = ("dataset", "datasets", "rows", "pairs", "P")
         if sum(getattr(self, form) is not None for form in forms) != 1:
             raise ValueError("Give exactly one of `dataset`, `datasets`, `rows`, `pairs`, or `P`")

@@ -93,7 +93,7 @@ def test_left_out_columns_are_shown_with_the_reason(client):
         ({"targets": ["z"]}, ["/targets/0"]),
         ({"data": {}}, ["/data"]),
         ({"data": {"rows": ROWS, "dataset": "a"}}, ["/data"]),
-        ({"data": {"P": [[1, 2]]}}, ["/data/Y"]),
+        ({"data": {"P": [[1, 2]]}}, ["/data"]),
         ({"data": {"rows": 3}}, ["/data/rows"]),
         ({"data": {"datasets": ["absent"]}}, ["/data/datasets/0"]),
         ({"initial_model": "absent"}, ["/initial_model"]),

@@ -104,7 +104,7 @@ class Leases:
             data.append(tables.unpack(Blob(self._database, token)))
         initial = None
         if token := fields.get("initial_blob"):
-            initial = weight_json.load(Blob(self._database, token).read(), self._settings)
+            initial = weight_json.load(Blob(self._database, token).read())
         origin = Origin(
             netfit_version=netfit_version(),
             job=lease.job,

@@ -9,7 +9,6 @@ from importlib.metadata import version as package_version
 import orjson
 
 from engine.formats import weight_json
-from engine.limits import Limits
 from engine.model.model import Model
 from store.blobs import Blob, stage
 from store.database import Database, Fields
@@ -23,10 +22,9 @@ _REF = re.compile(r"(?P<name>[^:@]+)(?::(?P<version>[0-9]{1,12})|@(?P<alias>.+))
 class Models:
     """A `ref` is an id, `name:3`, `name@alias`, or `name`: its production or latest version."""
 
-    def __init__(self, database: Database, quota: Quota, limits: Limits) -> None:
+    def __init__(self, database: Database, quota: Quota) -> None:
         self._database = database
         self._quota = quota
-        self._limits = limits
 
     def add(self, model: Model, *, name: str | None = None) -> ModelRecord:
         """Stores an imported model, as the next version of `name` if one is given."""
@@ -55,7 +53,7 @@ class Models:
         return Blob(self._database, self._fields(ref)["weights_blob"]).read()
 
     def load(self, ref: str) -> Model:
-        return weight_json.load(self.weight_json(ref), self._limits)
+        return weight_json.load(self.weight_json(ref))
 
     def list(
         self, *, name: str | None = None, cursor: str | None = None, limit: int = 50

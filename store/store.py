@@ -25,7 +25,7 @@ class Store:
         self.database = Database(settings.redis_url)
         self.quota = Quota(self.database, settings)
         self.datasets = Datasets(self.database, self.quota)
-        self.models = Models(self.database, self.quota, settings)
+        self.models = Models(self.database, self.quota)
         self.jobs = Jobs(self.database, self.quota, self.models, settings)
         self.leases = Leases(self.database, self.datasets, settings)
         self.outbox = Outbox(self.database)

@@ -10,6 +10,9 @@ from functools import partial
 
 import billiard
 from celery import signals
+from celery.worker.consumer import Consumer
+from celery.worker.state import maybe_shutdown
+from kombu import Connection
 
 from store.errors import StoreUnavailable
 from store.settings import Settings
@@ -24,6 +27,24 @@ from worker.wake import Waker
 logger = logging.getLogger(__name__)
 
 _ANNOUNCEMENTS_PER_LEASE = 5
+
+
+class PromptConsumer(Consumer):  # type: ignore[misc]
+    """Tries Redis twice a second. Celery's own pauses grow to 30 s, while jobs wait."""
+
+    def ensure_connected(self, conn: Connection) -> Connection:
+        warned = False
+
+        def warn_once(error: Exception, _: float) -> None:
+            nonlocal warned
+            if not warned:
+                logger.warning("Waiting for Redis: %s", error)
+            warned = True
+
+        conn.ensure_connection(
+            warn_once, interval_start=0.5, interval_step=0, callback=maybe_shutdown
+        )
+        return super().ensure_connected(conn)
 
 
 def run(settings: Settings) -> int:
@@ -65,6 +86,7 @@ def run(settings: Settings) -> int:
     worker = app.Worker(
         hostname=name,
         concurrency=host.slots,
+        consumer_cls=PromptConsumer,
         quiet=True,
         redirect_stdouts=False,
         without_gossip=True,

@@ -6,7 +6,7 @@ from engine.spec import ColumnRoles, FitRequest
 from store.records import Submission
 from store.settings import Settings
 from store.store import Store
-from tests.support.processes import wait_for
+from tests.support.processes import START_SECONDS, wait_for
 from tests.support.records import table
 from worker.wake import Waker
 
@@ -19,16 +19,22 @@ class Site:
     def __init__(self, launcher):
         self.launcher = launcher
         self.redis = launcher.redis()
+        self.workers = []
         settings = Settings(redis_url=self.redis.url)
         self.store, self.waker = Store(settings), Waker(settings)
         x = np.random.default_rng(0).uniform(-2, 2, 1000)
         self.store.datasets.add("sine", table(x=x, y=np.sin(3 * x)))
 
     def start_worker(self, **settings):
-        return self.launcher.worker(self.redis.url, **SETTINGS | settings)
+        self.workers.append(self.launcher.worker(self.redis.url, **SETTINGS | settings))
+        return self.workers[-1]
 
     def wait_for_slots(self, count):
-        wait_for(lambda: self.store.figures().slots == count, 300, f"{count} slots")
+        def are_live():
+            assert self.workers[-1].popen.poll() is None, self.workers[-1].log
+            return self.store.figures().slots == count
+
+        wait_for(are_live, START_SECONDS, f"{count} slots")
 
     def submit(self, request, *, wake=True, **fields):
         request = FitRequest.model_validate({"targets": ["y"], **request})
@@ -74,6 +80,7 @@ def site(launcher):
 def shared_site(module_launcher):
     """With two workers of one slot each."""
     site = Site(module_launcher)
-    site.workers = [site.start_worker(), site.start_worker()]
+    site.start_worker()
+    site.start_worker()
     site.wait_for_slots(2)
     return site

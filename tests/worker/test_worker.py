@@ -6,7 +6,6 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.support.processes import wait_for
 
 
 def epochs(count, **options):
@@ -136,7 +135,7 @@ def test_a_short_job_overtakes_a_search_and_a_cancel_keeps_the_best_trial(shared
 
 
 def test_a_job_that_kills_every_worker_fails_and_the_queue_moves_on(site):
-    site.workers = [site.start_worker(checkpoint_seconds=3600, lease_seconds=1)]
+    site.start_worker(checkpoint_seconds=3600, lease_seconds=1)
     job_id, following = site.submit(ENDLESS), site.submit(QUICK)
 
     for deaths in range(3):
@@ -153,7 +152,7 @@ def test_a_stopped_worker_hands_its_job_over(site, undisturbed):
     settings = {"checkpoint_seconds": 3600, "lease_seconds": 3600}
     job_id = site.submit(SLOW)
     first = site.start_worker(**settings)
-    wait_for(lambda: site.store.jobs.get(job_id).progress, 300)
+    site.until(job_id, lambda job: job.progress)
 
     first.signal_group(signal.SIGTERM)
 
@@ -161,6 +160,6 @@ def test_a_stopped_worker_hands_its_job_over(site, undisturbed):
     job = site.store.jobs.get(job_id)
     assert (job.status, job.interruptions) == ("queued", 0)
     assert "No worker is alive" in job.waiting
-    site.workers = [site.start_worker(**settings)]
+    site.start_worker(**settings)
     assert site.result(job_id) == undisturbed
-    assert log_lines(site, job_id)[0]["message"] == "Job resumed"
+    assert "Job resumed" in site.workers[-1].log

@@ -92,10 +92,10 @@ class BlockParser:
                 schema=schema,
                 separator=self.dialect.separator,
                 decimal_comma=typed and self.task.decimal == ",",
-                null_values=list(GAPS[1:]) if typed else None,
+                null_values=list(GAPS[1:]) if typed and _may_have_gaps(block) else None,
                 missing_columns="insert",
             )
-        except (pl.exceptions.PolarsError, OSError):
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
             return None
         if any(extra.str.contains(r"\S").any() for extra in frame.get_columns()[self.width :]):
             return None
@@ -154,6 +154,11 @@ class BlockParser:
                 "missing ones, send short_rows=pad."
             )
         return (row + [""] * self.width)[: self.width]
+
+
+def _may_have_gaps(block: bytes) -> bool:
+    """Looking for markers slows Polars by a sixth, and each has one of these characters."""
+    return any(mark in block for mark in b"Nn?")
 
 
 def _has_comment(block: bytes) -> bool:

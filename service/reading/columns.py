@@ -103,7 +103,7 @@ def _parse_with_best_mark(cells: pl.Series, task: Task) -> Floats:
         other = parse_numbers(cells, other_mark)
         if 2 * (np.isnan(other).sum() - cells.null_count()) < unread:
             # One odd cell must not turn every 1.234 of the column into 1234.
-            changed = np.count_nonzero(np.abs(other - values) > 0)
+            changed = np.count_nonzero((other < values) | (other > values))
             return other if other_mark == "." or changed < unread else values
     return values
 

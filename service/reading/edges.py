@@ -78,7 +78,7 @@ def tidy_edges(columns: NamedCells, skipped_blanks: int, task: Task) -> NamedCel
 
 def _is_empty(cells: Cells) -> bool:
     if isinstance(cells, pl.Series):
-        return bool(blank_rows(cells.to_frame()).all())
+        return cells.dtype == pl.String and bool(blank_rows(cells.to_frame()).all())
     return bool(np.isnan(cells).all())
 
 
@@ -91,7 +91,7 @@ def _ends_in_sums(columns: list[Cells], task: Task) -> bool:
         if isinstance(cells, pl.Series):
             if not cells[-1]:
                 continue
-            if parse_plain(cells[-1:], task.decimal).has_nulls():
+            if cells.dtype != pl.String or parse_plain(cells[-1:], task.decimal).has_nulls():
                 return False
             cells = parse_plain(cells, task.decimal).to_numpy()
         above, last = cells[:-1], cells[-1]

@@ -175,6 +175,7 @@ class Grid:
     def _first_row_is_header(self, run: list[int]) -> bool:
         """Names can be numbers: wavelengths, or the 0, 1, 2 of an unnamed data frame."""
         row, *rest = (self.rows[index] for index in run[:TAIL])
+        verdict: bool | None
         if self.count(run[0])[1] and not any(self.count(index)[1] for index in run[1:TAIL]):
             verdict = all(a < b for a, b in pairwise(_numbers(row))) or None
         else:

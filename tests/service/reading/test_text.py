@@ -203,6 +203,17 @@ def test_blank_rows_can_be_missing_samples(read, cells):
     assert cells(read("u,y\n1,2\n,\n3,4\n", blank_rows="missing"))["u"] == [1, None, 3]
 
 
+def test_timestamps_beside_decimal_commas_with_no_header(read):
+    reading = read("".join(f"{n},5;2024-01-01 10:0{n}:00\n" for n in range(8)))
+    assert reading.understood.first_rows[1] == [1.5, "2024-01-01T10:01:00"]
+    assert read("t;y\n" + "2024-01-01 10:00:00;1,5\n" * 8).table.rows == 8
+
+
+def test_ditto_marks_among_numbers_are_refused(read):
+    with pytest.raises(InvalidInput, match="quotes on line"):
+        read("u,y\n" + "1,2\n" * 20 + '3,"\n4,"\n5,"\n' + "1,2\n" * 20)
+
+
 def test_an_unlabelled_row_of_sums_is_skipped(read):
     rows = "".join(f"{n},{2 * n}\n" for n in range(1, 7))
     assert read(f"u,y\n{rows}21,42\n").table.rows == 6

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Mask
 from engine.encoding import CategoryCoding, Coding, encode, listing, match_columns, spans
 from engine.errors import InvalidInput
 from engine.limits import Limits
@@ -47,11 +47,13 @@ class Coder:
         with np.errstate(over="ignore"):
             self.zero = -self.offset / self.scale
             """The signals for zero in the user's units, and for no category."""
-            self._low = np.clip((low_seen - self.offset) / self.scale, -_LARGEST, _LARGEST)
-            self._high = np.clip((high_seen - self.offset) / self.scale, -_LARGEST, _LARGEST)
+            # As (1, signals), these need no broadcasting for one row, which halves NumPy's cost.
+            self._offset, self._scale = self.offset[None], self.scale[None]
+            self._low = np.clip((low_seen - self._offset) / self._scale, -_LARGEST, _LARGEST)
+            self._high = np.clip((high_seen - self._offset) / self._scale, -_LARGEST, _LARGEST)
 
     def decode(self, signals: Floats) -> Floats:
-        values: Floats = signals * self.scale + self.offset
+        values: Floats = signals * self._scale + self._offset
         return values
 
     def encode(
@@ -73,14 +75,12 @@ class Coder:
             values = self._from_json(rows, pointer, allow_missing)
         if self._places:
             values = self._one_hot(values)
-        signals: Floats = (values - self.offset) / self.scale
+        signals: Floats = (values - self._offset) / self._scale
         return signals
 
     def is_familiar(self, signals: Floats) -> bool:
         """Whether all signals are finite and within the training range."""
-        return bool(
-            np.count_nonzero((self._low <= signals) & (signals <= self._high)) == signals.size
-        )
+        return all_true(self._low <= signals) and all_true(signals <= self._high)
 
     def check(self, signals: Floats, pointer: str, *, allow_missing: bool = False) -> None:
         bad = np.isinf(signals) if allow_missing else ~np.isfinite(signals)
@@ -149,7 +149,7 @@ class Coder:
                 cells += row
         for column, places in self._places.items():
             cells[column::columns] = [places[label] for label in cells[column::columns]]
-        return np.ndarray((len(rows), columns), buffer=array("d", cells))
+        return np.ndarray((len(rows), columns), np.float64, array("d", cells))
 
     def _from_row(self, row: object, pointer: str, allow_missing: bool) -> list[float]:
         cells: list[tuple[str, object]]
@@ -188,6 +188,11 @@ class Coder:
     def _wrong_row(self, row: object, pointer: str) -> InvalidInput:
         found = f"has {len(row)} values" if isinstance(row, list) else "is not a list or a record"
         return InvalidInput(f"The row at {pointer} {found}. {self._row_form()}", pointer)
+
+
+def all_true(mask: Mask) -> bool:
+    """As `mask.all()`, in a tenth of the time for a few values."""
+    return 0 not in mask.tobytes()
 
 
 def is_text(coding: CategoryCoding) -> bool:

@@ -44,17 +44,14 @@ def run_members(
     measured: Floats | None = None,
     keep_layers: bool = False,
 ) -> list[Run]:
-    return [
-        simulate(
-            member.graph,
-            member.weights,
-            inputs,
-            None if state is None else state[span],
-            measured=measured,
-            keep_layers=keep_layers,
+    runs = []
+    for number, member in enumerate(model.members):
+        own = None if state is None else state[model.state_spans[number]]
+        graph, weights = member.graph, member.weights
+        runs.append(
+            simulate(graph, weights, inputs, own, measured=measured, keep_layers=keep_layers)
         )
-        for member, span in zip(model.members, model.state_spans, strict=True)
-    ]
+    return runs
 
 
 def joint_state(runs: Sequence[Run]) -> Floats:

@@ -19,6 +19,12 @@ from engine.model.model import Member, Model
 from engine.network.forward import simulate
 from engine.samples import Samples
 
+MOST_ORIGINS = 10_000
+MOST_FORECAST_VALUES = 2_000_000
+FITS_FOR_ONE_STEP = 400
+FITS_FOR_LEADS = 2_000
+"""Members that fit their state anew at each origin share this many fits."""
+FEWEST_FITTED_ORIGINS = 40
 _CHUNK_VALUES = 2**18
 
 
@@ -79,7 +85,36 @@ def replays_exactly(model: Model) -> bool:
     )
 
 
-def spread_origins(parts: Sequence[Stretch], horizon: int, most: int) -> list[Ints]:
+def _most_origins(model: Model, horizon: int | None) -> int:
+    values = (horizon or 1) * model.members[0].graph.outputs
+    most = min(MOST_ORIGINS, max(MOST_FORECAST_VALUES // values, 1))
+    if fitting := sum(member.history == "fit" for member in model.members):
+        fits = FITS_FOR_LEADS if horizon else FITS_FOR_ONE_STEP
+        return min(most, max(fits // fitting, FEWEST_FITTED_ORIGINS))
+    return most
+
+
+class Leads:
+    """Forecasts from a bounded number of origins. Arrays are (origins, horizon, outputs)."""
+
+    def __init__(
+        self, model: Model, samples: Samples, parts: Sequence[Stretch], horizon: int | None
+    ) -> None:
+        most, horizon = _most_origins(model, horizon), horizon or 1
+        groups = zip(parts, _spread_origins(parts, horizon, most), strict=True)
+        starts = [(part.start, origins) for part, origins in groups if len(origins)]
+        self.outputs = np.concatenate([_forecasts(model, samples, *x, horizon) for x in starts])
+        rows = np.concatenate([origins for _, origins in starts])
+        self.targets = samples.targets[rows[:, None] + np.arange(horizon)]
+        self.last = np.concatenate([_before(samples, *start) for start in starts])[:, None]
+
+
+def _before(samples: Samples, start: int, rows: Ints) -> Floats:
+    """The targets one step before the given rows of the sequence that begins at `start`."""
+    return np.where((rows > start)[:, None], samples.targets[rows - 1], np.nan)
+
+
+def _spread_origins(parts: Sequence[Stretch], horizon: int, most: int) -> list[Ints]:
     """For each stretch, rows that `horizon` steps can start at: all, or `most` evenly spaced."""
     counts = [max(part.stop - part.first - horizon + 1, 0) for part in parts]
     ends = np.cumsum(counts)
@@ -91,17 +126,17 @@ def spread_origins(parts: Sequence[Stretch], horizon: int, most: int) -> list[In
     ]
 
 
-def forecasts(model: Model, samples: Samples, start: int, origins: Ints, horizon: int) -> Floats:
+def _forecasts(model: Model, samples: Samples, start: int, origins: Ints, horizon: int) -> Floats:
     """(origins, horizon, outputs), each with the rows from `start` up to its origin as history."""
     rows = slice(start, int(origins[-1]) + horizon)
     inputs, measured = samples.inputs[rows], feedback(model, samples.targets[rows])
     places = (origins - start).tolist()
     return combined(
-        model, [_forecasts(m, inputs, measured, places, horizon) for m in model.members]
+        model, [_member_forecasts(m, inputs, measured, places, horizon) for m in model.members]
     )
 
 
-def _forecasts(
+def _member_forecasts(
     member: Member, inputs: Floats, measured: Floats, origins: list[int], horizon: int
 ) -> Floats:
     graph, weights, fits = member.graph, member.weights, member.history == "fit"

@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from engine.arrays import Floats, Ints
+from engine.arrays import Floats
 from engine.errors import InvalidInput
 from engine.model.coder import Coder
 from engine.model.forecasts import (
+    Leads,
     Stretch,
     chunks,
-    forecasts,
     replays_exactly,
-    spread_origins,
     stretches,
     whole_run,
 )
@@ -24,13 +23,6 @@ from engine.model.start import check_warmup
 from engine.model.tallies import Confusion, Errors, first_overflow
 from engine.samples import Samples
 from engine.schema import Schema
-
-MOST_ORIGINS = 10_000
-MOST_FORECAST_VALUES = 2_000_000
-FITS_FOR_ONE_STEP = 400
-FITS_FOR_LEADS = 2_000
-"""Members that fit their state anew at each origin share this many fits."""
-FEWEST_FITTED_ORIGINS = 40
 
 
 def _where_it_applies() -> Any:
@@ -91,49 +83,37 @@ def score(
     warmup = model.min_history if warmup is None else warmup
     horizon = horizon if model.is_dynamic else None
     parts = _scored_stretches(model, samples, warmup, horizon or 1)
-    width = samples.targets.shape[1]
-    free = Confusion(width) if model.classes else Errors(width)
+    free = (Confusion if model.classes else Errors)(samples.targets.shape[1])
     rows_scored, diverged = _run_free(model, samples, parts, free)
-
-    main, leads, origins = free, None, None
-    if horizon or not (model.classes or replays_exactly(model)):
-        leads = _Leads(model, samples, parts, horizon)
-        origins = len(leads.targets)
-        if horizon:
-            main = Confusion(width) if model.classes else Errors(width)
-            main.add(leads.outputs[:, -1], leads.targets[:, -1])
-            rows_scored = _measured_rows(leads.targets[:, -1])
     if not rows_scored:
         raise InvalidInput(
             "No scored row has a measured target. Use data that holds the targets after the "
             "warm-up.",
             "/warmup" if warmup else "",
         )
+    headline, leads = free, None
+    if horizon or not (model.classes or replays_exactly(model)):
+        leads = Leads(model, samples, parts, horizon)
+    if leads and horizon:
+        headline = type(free)(samples.targets.shape[1])
+        headline.add(leads.outputs[:, -1], leads.targets[:, -1])
+        rows_scored = _measured_rows(leads.targets[:, -1])
 
     targets: dict[str, Any]
-    if isinstance(main, Confusion):
-        targets = {model.targets[0].name: _class_metrics(main, model.classes or [])}
+    if isinstance(headline, Confusion):
+        targets = {model.targets[0].name: _class_metrics(headline, model.classes or [])}
     else:
-        scale = Coder(model.targets).scale
-        figures = {name: getattr(main, name) * scale for name in ("rmse", "mae", "max_error")}
-        figures["r2"] = main.r2
+        errors = {"rmse": headline.rmse, "mae": headline.mae, "max_error": headline.max_error}
         if model.is_dynamic and isinstance(free, Errors):
-            more = _dynamic_errors(model, samples, parts, leads, horizon)
-            figures |= {name: x * scale for name, x in {"free_run_rmse": free.rmse, **more}.items()}
-        kind = DynamicMetrics if model.is_dynamic else RegressionMetrics
-        targets = {
-            coding.name: kind(
-                rows=int(main.count[column]),
-                **{name: _plain(x[..., column].tolist()) for name, x in figures.items()},
-            )
-            for column, coding in enumerate(model.targets)
-        }
+            errors["free_run_rmse"] = free.rmse
+            errors |= _dynamic_errors(model, samples, parts, leads, horizon)
+        targets = _regression_metrics(model, headline, errors)
     return Metrics(
         rows_scored=rows_scored,
         targets=targets,
         warmup=warmup if warmup or model.is_dynamic else None,
         horizon=horizon,
-        origins=origins,
+        origins=len(leads.targets) if leads else None,
         diverged=diverged,
     )
 
@@ -177,35 +157,6 @@ def _run_free(
     return rows_scored, diverged
 
 
-def _most_origins(model: Model, horizon: int | None) -> int:
-    values = (horizon or 1) * model.members[0].graph.outputs
-    most = min(MOST_ORIGINS, max(MOST_FORECAST_VALUES // values, 1))
-    if fitting := sum(member.history == "fit" for member in model.members):
-        fits = FITS_FOR_LEADS if horizon else FITS_FOR_ONE_STEP
-        return min(most, max(fits // fitting, FEWEST_FITTED_ORIGINS))
-    return most
-
-
-class _Leads:
-    """Forecasts from a bounded number of origins. Arrays are (origins, horizon, outputs)."""
-
-    def __init__(
-        self, model: Model, samples: Samples, parts: Sequence[Stretch], horizon: int | None
-    ) -> None:
-        most, horizon = _most_origins(model, horizon), horizon or 1
-        groups = zip(parts, spread_origins(parts, horizon, most), strict=True)
-        starts = [(part.start, origins) for part, origins in groups if len(origins)]
-        self.outputs = np.concatenate([forecasts(model, samples, *x, horizon) for x in starts])
-        rows = np.concatenate([origins for _, origins in starts])
-        self.targets = samples.targets[rows[:, None] + np.arange(horizon)]
-        self.last = np.concatenate([_before(samples, *start) for start in starts])[:, None]
-
-
-def _before(samples: Samples, start: int, rows: Ints) -> Floats:
-    """The targets one step before the given rows of the sequence that begins at `start`."""
-    return np.where((rows > start)[:, None], samples.targets[rows - 1], np.nan)
-
-
 def _rmse(pairs: Iterable[tuple[Floats, Floats]], *shape: int) -> Floats:
     errors = Errors(*shape)
     for outputs, targets in pairs:
@@ -223,7 +174,7 @@ def _dynamic_errors(
     model: Model,
     samples: Samples,
     parts: Sequence[Stretch],
-    leads: _Leads | None,
+    leads: Leads | None,
     horizon: int | None,
 ) -> dict[str, Floats]:
     targets, width = samples.targets, samples.targets.shape[1]
@@ -258,8 +209,25 @@ def _plain(figure: Any) -> Any:
     return figure if isfinite(figure) else None
 
 
+def _regression_metrics(
+    model: Model, tally: Errors, errors: dict[str, Floats]
+) -> dict[str, RegressionMetrics]:
+    """`errors` are scaled, with the targets on their last axis."""
+    scale = Coder(model.targets).scale
+    kind = DynamicMetrics if model.is_dynamic else RegressionMetrics
+    figures = {name: values * scale for name, values in errors.items()} | {"r2": tally.r2}
+    return {
+        coding.name: kind(
+            rows=int(tally.count[column]),
+            **{name: _plain(values[..., column].tolist()) for name, values in figures.items()},
+        )
+        for column, coding in enumerate(model.targets)
+    }
+
+
 def _class_metrics(tally: Confusion, classes: list[Label]) -> ClassMetrics:
-    rows, known = int(tally.matrix.sum()), not tally.overflowed
+    rows = int(tally.matrix.sum())
+    known = rows and not tally.overflowed
     return ClassMetrics(
         rows=rows,
         accuracy=int(tally.matrix.trace()) / rows if known else None,

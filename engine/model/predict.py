@@ -8,7 +8,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.errors import Diverged, InvalidInput
 from engine.limits import Limits
-from engine.model.coder import Coder
+from engine.model.coder import Coder, all_true
 from engine.model.ensemble import combined, joint_state, run_members
 from engine.model.model import Model
 from engine.model.query import NUMBERS_PER_STEP, Prediction, Query, Signal, State, check_numbers
@@ -125,7 +125,7 @@ class Predictor:
     def check_finite(self, values: Floats, first_step: int = 0) -> None:
         """`values` has one entry, of any shape, for each step."""
         finite = np.isfinite(values)
-        if np.count_nonzero(finite) == finite.size:
+        if all_true(finite):
             return
         step = first_step + int(finite.reshape(len(values), -1).all(axis=1).argmin())
         if self.model.is_dynamic:

@@ -107,6 +107,9 @@ class Starter:
             )
         check_warmup(self.model, warmup)
         past, future = records[:warmup], records[warmup:]
+        # Checked before the split, so that an error points at the record as it was sent.
+        self.inputs.encode(records, "/inputs")
+        self.targets.encode(past, "/inputs", allow_missing=True)
         if not self.model.inputs:
             return replace(
                 query, inputs=None, steps=len(future), history=History(None, past), warmup=None

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from engine.errors import InvalidInput
-from engine.model import forecasts, metrics
+from engine.model import forecasts
 from engine.model.coder import Coder
 from engine.model.metrics import score
 from engine.model.query import History
@@ -114,7 +114,7 @@ def test_a_diverged_free_run_is_stated():
 
 
 def test_origins_are_bounded_and_spread_evenly(monkeypatch):
-    monkeypatch.setattr(metrics, "MOST_ORIGINS", 3)
+    monkeypatch.setattr(forecasts, "MOST_ORIGINS", 3)
     model = linear_model({}, {1: 0.0})
     result = score(model, series(model, range(51), range(50, 102)), horizon=1)
     assert (result.origins, result.rows_scored) == (3, 3)

@@ -62,6 +62,8 @@ def test_a_model_that_reads_no_outputs_needs_none():
 def test_warm_up_records_are_history():
     records = [{"u": 1, "y": 4}, {"u": 2, "y": 8}, {"u": 0}]
     assert outputs(LAG, records, warmup=2) == pytest.approx([7])
+    with pytest.raises(InvalidInput, match="at /inputs/3/u"):
+        predict(LAG, [*records, {"u": None}], warmup=2)
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -28,4 +28,4 @@ RUN netfit compile
 
 EXPOSE 8000
 ENTRYPOINT ["netfit"]
-CMD ["serve", "--host", "0.0.0.0"]
+CMD ["serve", "--host", "0.0.0.0", "--port", "8000"]

@@ -3,6 +3,10 @@
 # outside the checkout. Usage: sh scripts/check-install.sh [wheel | git]
 set -eu
 
+for variable in $(env | sed -n 's/^\(NETFIT_[A-Z_]*\)=.*/\1/p'); do
+    unset "$variable"
+done
+
 checkout=$PWD
 uv=$checkout/.venv/bin/uv
 work=$(mktemp -d)
@@ -10,7 +14,7 @@ server=
 trap '[ -z "$server" ] || { kill "$server"; wait "$server"; }; rm -rf "$work"' EXIT
 
 if [ "${1:-wheel}" = git ]; then
-    package="git+file://$checkout"
+    package="git+$(.venv/bin/python -c 'import pathlib; print(pathlib.Path.cwd().as_uri())')"
 else
     "$uv" build --quiet --out-dir "$work/dist"  # the wheel is built from the source archive
     package=$(ls "$work"/dist/*.whl)
@@ -21,7 +25,8 @@ fi
 
 cd "$work"
 PATH=$work/venv/bin:$PATH:$checkout/.venv/bin
-netfit serve --port 0 2>serve.log &
+: >serve.log
+netfit serve --port 0 2>>serve.log &
 server=$!
 until NETFIT_URL=$(sed -n 's/^netfit is ready at \([^,]*\),.*/\1/p' serve.log | grep .); do
     kill -0 "$server" || { server=; cat serve.log; exit 1; }

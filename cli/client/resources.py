@@ -64,12 +64,17 @@ def delete(
     ],
 ) -> None:
     """Delete models, jobs, datasets or aliases."""
-    from cli.client.connection import route, send
+    from cli.client.connection import call, route, send
 
     for reference in references:
         if kind == "alias":
             name, _, alias = reference.partition("@")
-            send("DELETE", route("models", name, "aliases", alias))
+            path = route("models", name, "aliases", alias)
+        elif kind == "model":  # a bare name is one version, and the user should learn which
+            model = call("GET", route("models", reference))
+            reference = f"{model['name']}:{model['version']}" if model["version"] else model["id"]
+            path = route("models", model["id"])
         else:
-            send("DELETE", route(f"{kind}s", reference))
+            path = route(f"{kind}s", reference)
+        send("DELETE", path)
         say(f"Deleted {kind} {reference}.")

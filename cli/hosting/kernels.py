@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import signal
 import subprocess
 import sys
 from importlib.metadata import version
@@ -27,10 +28,18 @@ def compile_kernels(data_dir: Path) -> None:
         if stamp.read() == fingerprint:
             return
         say("Compiling the numerical kernels. This happens once, and can take a minute.")
-        if subprocess.run([sys.executable, "-P", "-c", LOAD_KERNELS]).returncode:
-            fail("The kernels did not compile. The cause is shown above.")
+        _compile()
         stamp.truncate(0)
         stamp.write(fingerprint)
+
+
+def _compile() -> None:
+    """Ctrl-C or SIGTERM raises here only, and `run` then ends the compiler with no traceback."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    compiler = subprocess.run([sys.executable, "-P", "-c", LOAD_KERNELS], start_new_session=True)
+    signal.signal(signal.SIGTERM, previous)
+    if compiler.returncode:
+        fail("The kernels did not compile. The cause is shown above.")
 
 
 def _cache_folder(data_dir: Path) -> Path:

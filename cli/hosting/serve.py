@@ -41,6 +41,7 @@ def run_all(*, host: str, port: int, data_dir: Path, workers: int | None, proces
             supervisor.wait_until(lambda: _is_ready(client), "The cause is shown above.")
         say(f"netfit is ready at {url}, with its data in {folder.path}. Ctrl-C stops it.")
         supervisor.watch()
+        say("Stopping. Running jobs are saved, and go on at the next start.")
 
 
 def _is_ready(client: httpx.Client) -> bool:

@@ -18,7 +18,7 @@ from tests.support.processes import NETFIT, Process, environment, wait_for
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TRAIN, TEST = EXAMPLES / "tank_train.csv", EXAMPLES / "tank_test.csv"
 NARX = ("--targets=level", "--hidden=4", "--input-delays=1-3", "--output-delays=1-3")
-ENDLESS = ("--algorithm=backprop", "--max-iterations=1000000", "--set=training.error_goal=0")
+ENDLESS = ("--algorithm=backprop", "--max-iterations=1000000", "--set=training.min_change=0")
 
 
 @pytest.fixture(scope="module")

@@ -116,6 +116,8 @@ def test_api_processes_share_a_port_a_created_key_and_their_metrics(launcher, re
     headers = {"Authorization": f"Bearer {key}", "Connection": "close"}
     with httpx.Client(base_url=api.url, headers=headers, trust_env=False, timeout=60) as client:
         assert {client.get("/v1/models").status_code for _ in range(20)} == {200}
+        counted = 'netfit_requests_total{method="GET",route="/v1/models",status="200"} 20.0'
+        wait_for(lambda: all(counted in client.get("/metrics").text for _ in range(6)))
     assert key not in api.log
 
     family = api.descendants()

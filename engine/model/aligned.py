@@ -109,10 +109,11 @@ def _measured_targets(predictor: Predictor, table: Table, is_led_into: bool) -> 
         if not measurements_needed(predictor.model):
             return np.full((table.rows, len(predictor.targets.scale)), np.nan)
         where = "after each gap and in each sequence" if is_led_into else "at the first row"
+        history = "" if is_led_into else "send the measured past as `history`, "
         raise InvalidInput(
             f"This model is dynamic, so it needs a start {where}, and the data lacks the targets "
-            "to warm up on. Add the targets, measured in the first rows, or set `initial` to "
-            "steady or zero.",
+            f"to warm up on. Add the targets, measured in the first rows, {history}or set "
+            "`initial` to steady or zero.",
             "/initial",
         ) from None
     return predictor.targets.encode(table, "", allow_missing=True)

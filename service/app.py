@@ -57,7 +57,7 @@ def create_app() -> Gateway:
 
 
 async def _index(_: Request) -> Response:
-    return FileResponse(_PAGE / "index.html", headers={"Cache-Control": "no-cache"})
+    return FileResponse(_PAGE / "index.html")
 
 
 async def _pass_to_gateway(request: Request, error: Exception) -> Response:

@@ -30,7 +30,10 @@ class Body:
 
     async def is_document(self) -> bool:
         """Whether it is a JSON request rather than a data file. `curl -d` declares neither."""
-        media_type = self.headers.get(b"content-type", b"").partition(b";")[0].strip().lower()
+        content_type = self.headers.get(b"content-type", b"")
+        if content_type == b"application/json" and (await self._peek()).startswith(b"{"):
+            return True
+        media_type = content_type.partition(b";")[0].strip().lower()
         if media_type != b"application/json" and media_type not in _UNDECLARED_TYPES:
             return False
         start = (await self._peek())[:256].lstrip(b"\xef\xbb\xbf \t\r\n")[:1]

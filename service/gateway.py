@@ -8,6 +8,7 @@ import logging
 import re
 import secrets
 from collections.abc import Awaitable, Callable, Mapping
+from functools import cache
 from itertools import count
 from time import perf_counter
 
@@ -26,13 +27,17 @@ logger = logging.getLogger(__name__)
 Handler = Callable[..., Awaitable[Response]]
 
 _REQUEST_ID = re.compile(rb"[\w.:=/+-]{1,128}")
-_BROWSER_HEADERS = [(b"x-content-type-options", b"nosniff"), (b"x-frame-options", b"DENY")]
+_BROWSER_HEADERS = [
+    (b"x-content-type-options", b"nosniff"),
+    (b"x-frame-options", b"DENY"),
+    (b"cache-control", b"no-cache"),
+]
 _ROUTINE = re.compile(r"/metrics|(/v2)?/health/.*|/static|.*/(predict|infer)")
 
 
 class Gateway:
     def __init__(self, app: ASGIApp, context: Context, shortcuts: Mapping[str, Handler]) -> None:
-        """A shortcut answers a POST with no query, given `request`, `context` and the path."""
+        """A shortcut answers a POST with no query. It gets path parameters, request and context."""
         self._app = app
         self._context = context
         self._access = Access(context.settings)
@@ -56,24 +61,30 @@ class Gateway:
                 message["headers"] = [*message.get("headers", ()), *added]
             await send(message)
 
-        with log_context(request_id=request_id):
-            try:
-                role = self._access.admit(scope, headers)
-                scope["state"] = {"context": self._context, "role": role, "request_id": request_id}
-                if shortcut := self._shortcut(scope):
-                    route, call, parameters = shortcut
-                    request = Request(scope, receive)
-                    response = await call(request=request, context=self._context, **parameters)
-                    await response(scope, receive, send_with_headers)
-                else:
-                    added += _BROWSER_HEADERS
+        try:
+            role = self._access.admit(scope, headers)
+            scope["state"] = {"context": self._context, "role": role, "request_id": request_id}
+            if shortcut := self._shortcut(scope):
+                route, call, path = shortcut
+                response = await call(*path, Request(scope, receive), self._context)
+                await response(scope, receive, send_with_headers)
+            else:
+                added += _BROWSER_HEADERS
+                with log_context(request_id=request_id):
                     await self._app(scope, receive, send_with_headers)
-            except Exception as error:
+        except Exception as error:
+            with log_context(request_id=request_id):
                 response = error_response(error, scope)
-                if not status:
-                    await response(scope, receive, send_with_headers)
-            route = route or getattr(scope.get("route"), "path", "other")
-            self._record(scope, route, status, perf_counter() - start)
+            if not status:
+                await response(scope, receive, send_with_headers)
+        route = route or getattr(scope.get("route"), "path", "other")
+        seconds = perf_counter() - start
+        self._context.metrics.observe(scope["method"], route, status, seconds)
+        if logger.isEnabledFor(level := _log_level(route, status)):
+            fields = {"request_id": request_id, "method": scope["method"], "path": scope["path"]}
+            logger.log(
+                level, "Request", extra=fields | {"status": status, "seconds": round(seconds, 6)}
+            )
         return None
 
     def _request_id(self, given: bytes | None) -> str:
@@ -81,16 +92,14 @@ class Gateway:
             return given.decode()
         return f"{self._id_prefix}-{next(self._numbers)}"
 
-    def _shortcut(self, scope: Scope) -> tuple[str, Handler, dict[str, str]] | None:
+    def _shortcut(self, scope: Scope) -> tuple[str, Handler, tuple[str, ...]] | None:
         if scope["method"] == "POST" and not scope["query_string"]:
             for pattern, route, call in self._shortcuts:
                 if match := pattern.match(scope["path"]):
-                    return route, call, match.groupdict()
+                    return route, call, match.groups()
         return None
 
-    def _record(self, scope: Scope, route: str, status: int, seconds: float) -> None:
-        self._context.metrics.observe(scope["method"], route, status, seconds)
-        level = logging.DEBUG if status < 400 and _ROUTINE.fullmatch(route) else logging.INFO
-        if logger.isEnabledFor(level):
-            fields = {"method": scope["method"], "path": scope["path"], "status": status}
-            logger.log(level, "Request", extra={**fields, "seconds": round(seconds, 6)})
+
+@cache
+def _log_level(route: str, status: int) -> int:
+    return logging.DEBUG if status < 400 and _ROUTINE.fullmatch(route) else logging.INFO

@@ -122,7 +122,7 @@ async def get_job_events(
     await asyncio.to_thread(context.store.jobs.get, job_id)
     return EventSourceResponse(
         _events(context, job_id, last_event_id + 1, with_changes=job),
-        headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"},
+        headers={"X-Accel-Buffering": "no"},
     )
 
 

@@ -140,6 +140,25 @@ def test_events_are_the_history_and_end_with_the_job(client):
     problem(client.get("/v1/jobs/absent/events"), 404)
 
 
+def test_events_can_show_the_job_as_it_changes(client):
+    path = f"/v1/jobs/{submit(client, endless_job())['id']}"
+    try:
+        with client.stream("GET", f"{path}/events?job=true") as stream:
+            kinds = (line for line in stream.iter_lines() if line.startswith("event:"))
+            assert next(kinds) == "event: job"
+            client.post(f"{path}/cancel")
+            assert list(kinds)[-1] == "event: end"
+    finally:
+        client.post(f"{path}/cancel")
+
+
+def test_the_filled_request_gives_the_same_model_again(client):
+    dataset = upload(client, "u,y\n" + "".join(f"{u % 7},{u % 7 % 3}\n" for u in range(30)))
+    request = {"data": {"dataset": dataset}, "targets": ["y"], "network": {"hidden": [3]}}
+    first = train(client, request)
+    assert train(client, first["request"])["metrics"] == first["metrics"]
+
+
 def test_a_search_shows_its_leaderboard_and_choice(client):
     job = train(client, XOR | {"search": {"network.hidden": [[2], [3]]}})
     assert len(job["leaderboard"]) == 2

@@ -15,6 +15,7 @@ LIMITS = {
     "max_json_bytes": 2000,
     "max_upload_bytes": 5000,
     "max_queued_jobs": 2,
+    "max_stored_bytes": 300_000,
     "model_cache_bytes": 1,
 }
 
@@ -103,6 +104,19 @@ def test_warm_predictions_do_not_ask_redis(pair, database):
             connection.echo("finished")
             while "finished" not in (command := monitor.next_command()["command"]):
                 assert model not in command
+
+
+def test_a_full_store_refuses_uploads_but_predicts_and_deletes(pair):
+    client, stored = pair[0], []
+    model = add_line(client, 1)
+    for number in range(100):
+        reply = client.post("/v1/datasets", content=f"y\n{number}\n" + "1\n" * 2000)
+        if reply.is_error:
+            break
+        stored.append(reply.headers["location"])
+    assert "NETFIT_MAX_STORED_BYTES" in problem(reply, 507)["detail"]
+    assert status(pair[1], model) == 200
+    assert {client.delete(path).status_code for path in stored} == {204}
 
 
 def test_unknown_routes_and_methods_are_problems_too(pair):

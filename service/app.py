@@ -51,7 +51,7 @@ def create_app() -> Gateway:
     for resource in (datasets, jobs, models, predictions, inference, operation):
         app.include_router(resource.router)
     app.add_route("/", _index, include_in_schema=False)
-    app.mount("/static", StaticFiles(directory=_PAGE, check_dir=False))
+    app.mount("/static", StaticFiles(directory=_PAGE))
     openapi.install(app)
     return Gateway(app, context, _SHORTCUTS)
 

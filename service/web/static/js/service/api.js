@@ -1,0 +1,54 @@
+// Calls to the service's public routes.
+
+import { askForKey, storedKey } from "./key.js";
+
+/** An error reply, or with status 0, no reply at all. */
+export class Problem extends Error {
+  constructor({ status, detail, errors = [] }) {
+    super(detail);
+    Object.assign(this, { status, errors });
+  }
+}
+
+/** A template tag that escapes each value as one segment of a path. */
+export const path = (texts, ...values) => String.raw(texts, ...values.map(encodeURIComponent));
+
+export const absolute = (route) => new URL(`v1/${route}`, document.baseURI);
+
+/** `query` is anything that URLSearchParams takes. Asks for the key when the service does. */
+export async function send(method, route, options = {}) {
+  const { query, json, body = json && JSON.stringify(json), headers, signal } = options;
+  const url = absolute(route);
+  url.search = new URLSearchParams(query);
+  const key = storedKey();
+  const allHeaders = { ...headers, ...(key && { Authorization: `Bearer ${key}` }) };
+  const reply = await fetch(url, { method, body, headers: allHeaders, signal }).catch(() => {
+    signal?.throwIfAborted();
+    const detail = "Check that `netfit serve` is running and that this machine can reach it.";
+    throw new Problem({ status: 0, detail });
+  });
+  if (reply.ok) return reply;
+  if (reply.status === 401 && (storedKey() !== key || (await askForKey({ refused: !!key })))) {
+    return send(method, route, options);
+  }
+  const details = await reply.json().catch(() => ({}));
+  throw new Problem({ detail: `The reply had the status ${reply.status}.`, ...details, status: reply.status });
+}
+
+const asJson = (method) => async (route, options) => (await send(method, route, options)).json();
+export const get = asJson("GET");
+export const post = asJson("POST");
+export const put = asJson("PUT");
+export const remove = (route) => send("DELETE", route);
+
+/** For `.catch`: something that has been deleted becomes null. */
+export function nullIfGone(error) {
+  if (error.status !== 404) throw error;
+  return null;
+}
+
+/** The columns of a reply in the binary format. */
+export async function floatColumns(reply, rows) {
+  const values = new Float64Array(await reply.arrayBuffer());
+  return Array.from({ length: values.length / rows }, (_, i) => values.subarray(i * rows, (i + 1) * rows));
+}

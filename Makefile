@@ -22,7 +22,7 @@ lint: .venv/test.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-lock:
+lock: | $(BIN)/uv
 	$(LOCK) --extra test --output-file requirements/test.txt $(ARGS)
 	$(LOCK) --constraint requirements/test.txt --output-file requirements/run.txt --upgrade
 
@@ -31,6 +31,9 @@ redis: | $(BIN)/pip
 
 $(BIN)/pip:
 	@sh scripts/create-venv.sh
+
+$(BIN)/uv: | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet uv
 
 .venv/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip
 	@echo "Installing the pinned dependencies in .venv"

@@ -68,6 +68,7 @@ def _write_archive(database: Database, file: IO[bytes]) -> dict[str, int]:
     stuck: Fields | None = None
     with ZipFile(file, "w") as archive:
         for kind in _READING_ORDER:
+            # As a write, a large page is given time.
             while records := database.write("dump", kind=kind, after=reached[kind]):
                 # The next page starts at a record that lost a blob, and so reads it afresh.
                 whole = list(takewhile(partial(_copy_blobs, database, archive, written), records))

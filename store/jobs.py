@@ -3,7 +3,6 @@
 import builtins
 import hashlib
 import secrets
-from typing import cast
 
 import orjson
 
@@ -152,12 +151,12 @@ def _fraction(fields: Fields, document: Fields, progress: Fields) -> float | Non
     if fields["status"] == "succeeded":
         return 1.0
     training = document["plan"]["request"]["training"]
-    shares = []
+    shares: list[float] = []
     if training["max_seconds"]:
         shares.append(fields["elapsed"] / training["max_seconds"])
     if training["max_iterations"] and "is_search" not in fields:
         shares.append(progress["iteration"] / training["max_iterations"])
-    return cast("float", min(max(shares), 1.0)) if shares else None
+    return min(max(shares), 1.0) if shares else None
 
 
 def _key_arguments(idempotency: Idempotency | None) -> dict[str, str]:

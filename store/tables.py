@@ -28,7 +28,7 @@ class Header(Schema):
 
 
 @dataclass(frozen=True)
-class Packed:
+class PackedTable:
     pieces: list[Piece]
     """Views of the table's own arrays."""
 
@@ -37,7 +37,7 @@ class Packed:
         return sum(map(len, self.pieces))
 
 
-def pack(table: Table) -> Packed:
+def pack(table: Table) -> PackedTable:
     columns = table.columns.values()
     labels = [orjson.dumps(list(column.labels)) if column.labels else b"" for column in columns]
     header = Header(
@@ -48,7 +48,7 @@ def pack(table: Table) -> Packed:
     text = header.model_dump_json(exclude_defaults=True).encode()
     text += b" " * (-len(text) % _WORD)
     values = [np.ascontiguousarray(column.values, _VALUE).view(np.uint8).data for column in columns]
-    return Packed([len(text).to_bytes(_WORD, "little"), text, *values, *labels])
+    return PackedTable([len(text).to_bytes(_WORD, "little"), text, *values, *labels])
 
 
 def read_header(blob: Blob) -> Header:

@@ -5,11 +5,13 @@ import os
 import secrets
 import signal
 import socket
+import warnings
 from contextlib import suppress
 from functools import partial
 
 import billiard
 from celery import signals
+from celery.exceptions import SecurityWarning
 from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 from kombu import Connection
@@ -50,6 +52,8 @@ class PromptConsumer(Consumer):  # type: ignore[misc]
 def run(settings: Settings) -> int:
     """Returns the exit code. On SIGTERM or SIGINT, running jobs are saved and handed back."""
     configure_logging(settings.log_level)
+    # Run as root, Celery advises a --uid option that netfit does not have.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser", SecurityWarning)
     store, host = Store(settings), Host(settings)
     name = f"{secrets.token_hex(4)}@{socket.gethostname()}"
     # The pool inherits this slot unused, and so with no connection or lock of the parent's.

@@ -5,8 +5,8 @@ local RECORDS_PER_READ, BYTES_PER_READ = 200, 4 * CHUNK_BYTES
 -- The records of one kind whose sequence number is above `after`, oldest first.
 function ops.dump(args)
   local records, bytes = {}, 0
-  local index = key('index', args.kind)
-  for i, id in ipairs(call('ZRANGEBYSCORE', index, '(' .. args.after, '+inf', 'LIMIT', 0, RECORDS_PER_READ)) do
+  local index, above = key('index', args.kind), '(' .. args.after
+  for i, id in ipairs(call('ZRANGEBYSCORE', index, above, '+inf', 'LIMIT', 0, RECORDS_PER_READ)) do
     local record = {fields = read(args.kind, id)}
     if args.kind == 'job' then
       record.history = call('LRANGE', key('history', id), 0, -1)
@@ -60,7 +60,9 @@ local function restore_name(id, fields)
   local last = math.max(fields.last_version, field('name', id, 'last_version'))
   write('name', id, {last_version = last})
   for label, version in pairs(fields) do
-    if label:sub(1, 1) == '@' and model_of(id, version) then write('name', id, {[label] = version}) end
+    if label:sub(1, 1) == '@' and model_of(id, version) then
+      write('name', id, {[label] = version})
+    end
   end
 end
 

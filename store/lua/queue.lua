@@ -89,7 +89,8 @@ end
 -- cancelled one, which needs its slot for a moment. Each waiting job displaces one at a time.
 local function must_give_way(id)
   local search = field('job', id, 'parent')
-  for _, waiting in ipairs(call('ZRANGEBYSCORE', QUEUE, 0, search and '+inf' or 0, 'LIMIT', 0, 64)) do
+  local last_place = search and '+inf' or 0
+  for _, waiting in ipairs(call('ZRANGEBYSCORE', QUEUE, 0, last_place, 'LIMIT', 0, 64)) do
     if tonumber(field('job', waiting, 'displaces_at')) <= now then
       write('job', waiting, {displaces_at = now + GIVE_WAY_MS})
       return true

@@ -2,7 +2,7 @@
 
 local MAX_DEATHS = 3
 local DEATH_MESSAGE = 'The worker died ' .. MAX_DEATHS .. ' times in a row while it ran this job, '
-  .. 'perhaps for lack of memory. Use a smaller network or `lbfgs`, or give the workers more memory.'
+  .. 'perhaps for lack of memory. Use a smaller network or `lbfgs`, or give workers more memory.'
 local EXPIRIES_PER_TURN = 500
 
 function ops.announce_worker(args)
@@ -36,10 +36,8 @@ end
 
 function ops.reap(args)
   call('ZREMRANGEBYSCORE', WORKERS, 0, now)
-  local expired_before = after(-args.retention)
-  for _, id in ipairs(call('ZRANGEBYSCORE', ENDED, 0, expired_before, 'LIMIT', 0, EXPIRIES_PER_TURN)) do
-    delete_job(id)
-  end
+  local old = call('ZRANGEBYSCORE', ENDED, 0, after(-args.retention), 'LIMIT', 0, EXPIRIES_PER_TURN)
+  for _, id in ipairs(old) do delete_job(id) end
 
   excuse_outage(args.lease)
   local requeued, failed = {}, {}

@@ -30,7 +30,7 @@ RECIPES = {
     "quick": {"network": MLP, "training": {"max_iterations": 5, "restarts": 1}},
     "slow": {
         "network": {"type": "mlp", "hidden": [20]},
-        "training": {"algorithm": "backprop", "max_iterations": 1500, "restarts": 1},
+        "training": {"algorithm": "backprop", "max_iterations": 3000, "restarts": 1},
     },
     "search": {
         "network": MLP,

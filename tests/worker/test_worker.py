@@ -7,13 +7,12 @@ import psutil
 import pytest
 
 
-
 def epochs(count, **options):
     training = {"algorithm": "backprop", "max_iterations": count, "restarts": 1, **options}
     return {"network": {"type": "mlp", "hidden": [20]}, "training": training}
 
 
-QUICK, SLOW, ENDLESS = epochs(2), epochs(2_000), epochs(10**8)
+QUICK, SLOW, ENDLESS = epochs(2), epochs(4_000), epochs(10**8)
 SIZES = {"search": {"network.hidden": [[10], [20], [30]]}}
 
 
@@ -107,7 +106,7 @@ def test_a_job_outlives_a_redis_crash(shared_site, undisturbed):
 
 
 def test_a_search_spreads_over_the_workers_and_survives_their_loss(shared_site):
-    job_id = shared_site.submit(epochs(1_000) | SIZES)
+    job_id = shared_site.submit(epochs(2_000) | SIZES)
     shared_site.checkpointed(f"{job_id}.1")
     models = shared_site.store.figures().models
 

@@ -6,15 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from engine.search.search import advance, run_trial
-from engine.search.trials import Trial, TrialResult
-
 from engine.errors import NetfitError
 from engine.model.model import Model
 from engine.planning.plan import Plan
 from engine.planning.prepare import training_samples
 from engine.progress import HistoryEntry, Outcome, Paused
 from engine.samples import Samples
+from engine.search.search import advance, run_trial
+from engine.search.trials import Trial, TrialResult
 from engine.training.fit import fit
 from store.errors import StorageFull, StoreUnavailable
 from store.leases import EndedTrial, Lease

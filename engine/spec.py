@@ -137,7 +137,7 @@ class Training(Options):
     """For `backprop`."""
     momentum_on: Literal["velocity", "previous_change"] = "velocity"
     """Whether momentum multiplies a running velocity or the previous raw change."""
-    truncation: Count = 32
+    truncation: Count = 16
     """The steps in each stretch of truncated backpropagation through time."""
     scaling: Literal["standard", "max", "none"] = "standard"
     """Centre and divide by the standard deviation; divide by max(max|x|, 1); or leave as is."""

@@ -29,7 +29,9 @@ class Rows(NamedTuple):
 
 def rows_of(inputs: Floats, targets: Floats, weights: Floats, softmax: bool = False) -> Rows:
     """Copies an array only where its layout does not suit the kernels."""
-    inputs, targets, weights = (np.require(a, np.float64, "CW") for a in (inputs, targets, weights))
+    inputs, targets, weights = (
+        np.require(a, float, ["C", "W"]) for a in (inputs, targets, weights)
+    )
     if not len(inputs) == len(targets) == len(weights):
         raise ValueError("inputs, targets and weights differ in length")
     return Rows(inputs, targets, weights, softmax)
@@ -49,7 +51,7 @@ def row_loss(rows: Rows, row: int, outputs: Floats, first: int, miss: Floats) ->
             counts = weight > 0.0 and not math.isnan(target)
             miss[output] = peek(outputs, first + output) - target if counts else 0.0
             loss += 0.5 * miss[output] * miss[output]
-        return weight * loss
+        return float(weight * loss)
     largest, scale = -math.inf, 0.0
     for output in range(len(miss)):
         largest = max(largest, peek(outputs, first + output))
@@ -62,7 +64,7 @@ def row_loss(rows: Rows, row: int, outputs: Floats, first: int, miss: Floats) ->
         miss[output] = miss[output] / scale - target if counts else 0.0
         if counts and target:
             loss += math.log(scale) + largest - peek(outputs, first + output)
-    return weight * loss
+    return float(weight * loss)
 
 
 @inlined

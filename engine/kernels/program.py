@@ -69,7 +69,8 @@ def program_of(graph: Graph) -> Program:
         columns[source] = width
         width += whole_vectors(graph.size(source))
 
-    layers, links = [], []
+    layers: list[tuple[int, ...]] = []
+    links: list[tuple[int, ...]] = []
     for target, (layer, bias) in enumerate(zip(graph.layers, graph.bias_spans, strict=True)):
         first = len(links)
         for link in graph.links:

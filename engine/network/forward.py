@@ -1,15 +1,26 @@
 """The forward pass."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from engine.arrays import Floats
 from engine.kernels.program import new_tape, padded, program_of
 from engine.kernels.running import run
-from engine.network.graph import Graph
+from engine.network.graph import INPUT, Activation, Graph
 
 _BLOCK = 64
+_PRODUCT_WORK = 50_000
+"""From this many rows × weights, a static network runs faster as matrix products."""
+_PRODUCT_ROWS = 512
+_IN_PLACE: dict[Activation, Callable[[Floats], object]] = {
+    "linear": lambda x: x,
+    "tanh": lambda x: np.tanh(x, out=x),
+    "sigmoid": lambda x: expit(x, out=x),
+    "relu": lambda x: np.maximum(x, 0.0, out=x),
+}
 _NOTHING_MEASURED = np.empty((0, 0))
 
 
@@ -31,6 +42,19 @@ def checked_start(graph: Graph, weights: Floats, inputs: Floats, state: Floats |
     return start
 
 
+@np.errstate(all="ignore")
+def _by_products(graph: Graph, weights: Floats, inputs: Floats) -> Floats:
+    signals = {INPUT: inputs.T}
+    for target, layer in enumerate(graph.layers):
+        links = [link for link in graph.links if link.target == target]
+        terms = [graph.matrix(weights, link).T @ signals[link.source] for link in links]
+        summed = signals[target] = terms.pop() if terms else np.zeros((layer.size, len(inputs)))
+        for term in terms + [weights[graph.bias_spans[target], None]] * layer.bias:
+            summed += term
+        _IN_PLACE[layer.activation](summed)
+    return signals[graph.output_layer].T
+
+
 def simulate(
     graph: Graph,
     weights: Floats,
@@ -49,6 +73,11 @@ def simulate(
     outputs = np.empty((steps, program.outputs))
     if measured is not None and measured.shape != outputs.shape:
         raise ValueError(f"measured outputs of shape {measured.shape} do not fit the graph")
+    if not (program.memory or keep_layers) and steps * program.weight_count > _PRODUCT_WORK:
+        for start in range(0, steps, _PRODUCT_ROWS):
+            rows = slice(start, start + _PRODUCT_ROWS)
+            outputs[rows] = _by_products(graph, weights, inputs[rows])
+        return Run(outputs, state, [])
     block = steps if keep_layers else min(steps, max(_BLOCK, program.memory))
     tape = new_tape(program, max(block, 1))
     fed_back = _NOTHING_MEASURED if measured is None else np.ascontiguousarray(measured, np.float64)
@@ -56,6 +85,6 @@ def simulate(
     run(program, padded(weights), inputs, fed_back, tape, state, outputs)
     if not keep_layers:
         return Run(outputs, state, [])
-    rows = tape.reshape(-1, program.width)[program.memory :][:steps]
-    hidden = [rows[:, column : column + units].copy() for column, units, *_ in program.layers[:-1]]
+    taped = tape.reshape(-1, program.width)[program.memory :][:steps]
+    hidden = [taped[:, column : column + units].copy() for column, units, *_ in program.layers[:-1]]
     return Run(outputs, state, [*hidden, outputs])

@@ -1,6 +1,6 @@
 """A loss's gradient and Gauss-Newton matrix JᵀJ, summed over chunks of the Jacobian."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from engine.network.cores import Cores
 from engine.network.course import chunks
 from engine.network.loss import Loss
 from engine.network.structured import StructuredGram, is_worthwhile
+from engine.network.workspace import workspace
 from engine.optimizers.curvature import Arrow, Dense, Dual
 from engine.optimizers.interface import Quadratic
 
@@ -62,10 +63,9 @@ class GaussNewton:
             value, gradient = self.loss.gradient(point, cores)
             return Quadratic(value, gradient, Dense(self._structured(point, cores, precision)))
         if self.is_dual:
-            blocks = list(self._blocks(point))
-            rows = np.concatenate([block.jacobian for block in blocks])
-            value = sum(block.loss for block in blocks)
-            return Quadratic(value, rows[:, -1] @ rows[:, :-1], Dual(rows[:, :-1]))
+            whole = self._block(point, self.loss.segments, *self._fresh())
+            rows = whole.jacobian.copy()
+            return Quadratic(whole.loss, rows[:, -1] @ rows[:, :-1], Dual(rows[:, :-1]))
         return self._summed(point, cores, precision)
 
     def _fresh(self) -> tuple[Scratch, Ring]:
@@ -75,7 +75,7 @@ class GaussNewton:
     def _block(self, point: Floats, segments: Records, scratch: Scratch, ring: Ring) -> _Block:
         loss = self.loss
         steps = int(segments["stop"][-1] - segments["start"][0])
-        out = np.empty((steps * loss.graph.outputs, ring.stride))
+        out = workspace((steps * loss.graph.outputs, ring.stride), np.float64)
         ends = np.empty(len(segments), np.int64)
         weights, initial = loss.unpack(point)
         arguments = (loss.program, weights, loss.rows, segments, initial, scratch)
@@ -97,7 +97,8 @@ class GaussNewton:
             if precision is np.float64:
                 product = block.jacobian.T @ block.jacobian
                 return block, product, product[-1, :weights]
-            rounded = block.jacobian.astype(precision)
+            rounded = workspace((len(block.jacobian), self._columns), precision)
+            rounded[:] = block.jacobian
             return block, rounded.T @ rounded, (block.jacobian[:, -1] @ block.jacobian)[:weights]
 
         def add(result: tuple[_Block, Floats, Floats]) -> None:
@@ -109,6 +110,7 @@ class GaussNewton:
                 sequence = self._add_state_rows(block, product, by_state, sequence)
 
         # Time steps must be run in order, so only their products are spread over the threads.
+        items: Iterable[_Block | Records]
         items = self._blocks(point) if self.loss.graph.memory else self._chunks
         cores.each(items, multiply, add, len(self._chunks))
         if not states:

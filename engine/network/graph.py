@@ -61,6 +61,14 @@ class Graph:
             if min(connection.delays, default=1) < (1 if source >= target else 0):
                 raise ValueError(f"the connection from {source} to {target} reads the future")
 
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """Every prediction looks its graph up in a cache."""
+        return hash((self.inputs, self.layers, self.connections))
+
     @property
     def output_layer(self) -> int:
         return len(self.layers) - 1
@@ -102,7 +110,7 @@ class Graph:
         """Each layer's bias among the weights; empty where it has none."""
         return self._layout[1]
 
-    @property
+    @cached_property
     def weight_count(self) -> int:
         return int(self.bias_spans[-1].stop)
 
@@ -136,7 +144,7 @@ class Graph:
             end = spans[source].stop
         return spans
 
-    @property
+    @cached_property
     def state_size(self) -> int:
         return int(self.state_spans[self.output_layer].stop)
 

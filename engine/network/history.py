@@ -59,7 +59,10 @@ def fit_states(loss: Loss, weights: Floats, prior: Floats, penalty: float) -> Fl
     with np.errstate(all="ignore"):
         for _ in range(_MOST_STEPS):
             value, gradient, curvature = gauss_newton(np.append(weights, prior + offset), cores)
-            value, gradient = value + 0.5 * penalty * offset @ offset, gradient + penalty * offset
+            value, gradient = (
+                value + 0.5 * penalty * float(offset @ offset),
+                gradient + penalty * offset,
+            )
             scale = float(curvature.diagonal().max())
             if not 0.0 < scale < np.inf:
                 break
@@ -68,7 +71,7 @@ def fit_states(loss: Loss, weights: Floats, prior: Floats, penalty: float) -> Fl
                 factor = curvature.factor(np.full(len(prior), penalty + damping))
                 trial = offset - factor.solve(gradient)
                 reached = loss.value(np.append(weights, prior + trial), cores)
-                reached += 0.5 * penalty * trial @ trial
+                reached += 0.5 * penalty * float(trial @ trial)
                 damping *= 1.0 if reached <= value else 100.0
             if reached <= value:
                 offset = trial

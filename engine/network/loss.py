@@ -140,7 +140,7 @@ class Loss:
     def epoch(
         self, point: Floats, memory: Floats, penalties: Floats, descent: Descent, cores: Cores
     ) -> tuple[float, Floats, Floats]:
-        """Static rows are shuffled and time steps stay in order. Initial states stay as they are."""
+        """Static rows are shuffled and time steps stay in order. Initial states do not change."""
         count, updates = self.graph.weight_count, self._updates
         weights, initial = self.unpack(point)
         if not self.graph.memory:

@@ -15,6 +15,7 @@ from engine.network.cores import Cores
 from engine.network.course import chunks
 from engine.network.graph import Graph
 from engine.network.loss import Loss
+from engine.network.workspace import workspace
 
 _CHUNK_VALUES = 2**20
 _COST_OF_A_VALUE = 100
@@ -50,10 +51,8 @@ def _pair_counts(a: _Side, b: _Side) -> tuple[int, int]:
 def _pair_numbers(first: int, second: int, symmetric: bool) -> Ints:
     """Where the product of each (i, j) lies among those that the kernel writes."""
     i, j = np.ogrid[:first, :second]
-    if not symmetric:
-        return i * second + j
     low, high = np.minimum(i, j), np.maximum(i, j)
-    numbers: Ints = low * first - low * (low + 1) // 2 + high
+    numbers: Ints = low * first - low * (low + 1) // 2 + high if symmetric else i * second + j
     return numbers
 
 
@@ -99,7 +98,7 @@ class StructuredGram:
         total: Any = None
 
         def multiply(segments: Records) -> Floats:
-            out = np.empty((segments["stop"][-1] - segments["start"][0], self._width), precision)
+            out = workspace((segments["stop"][-1] - segments["start"][0], self._width), precision)
             deltas = np.zeros(program.outputs * program.width + LANES)
             taps = np.zeros(program.links["units"].sum() + LANES)
             arguments = (program, weights, loss.rows, segments, initial, new_scratch(program, 64))

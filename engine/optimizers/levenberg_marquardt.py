@@ -30,8 +30,8 @@ class LevenbergMarquardt:
     damping: float | None = None
     factor: float | None = None
     """Selects the classic method."""
-    scaled: bool = False
-    """Makes the adaptive D the root of JᵀJ's diagonal, for curvatures of very different sizes."""
+    exponent: float = 0.0
+    """The adaptive D is this power of JᵀJ's diagonal: 0 is Levenberg's choice and 1 Marquardt's."""
 
     def step(self, objective: Objective, point: Floats, state: OptimizerState) -> Step | None:
         value, gradient, curvature = objective.quadratic(point)
@@ -39,7 +39,7 @@ class LevenbergMarquardt:
         scale = float(diagonal.max(initial=0.0))
         if not (0.0 < scale < np.inf and value < np.inf):
             return None
-        shape = np.sqrt(diagonal / scale + 1e-12) if self.scaled and not self.factor else 1.0
+        shape = (diagonal / scale + 1e-12) ** self.exponent if self.exponent else 1.0
         damping = state.scalars.get("damping") or self.damping or _FIRST_DAMPING * scale
         damping, growth = max(damping, _LEAST_DAMPING * scale), 2.0
         while damping < np.inf:

@@ -17,6 +17,8 @@ from engine.optimizers.interface import Objective, OptimizerState, Step
 Memory = dict[str, Floats]
 
 _PAIRS = 20
+_HUGE = 1e100
+"""Stands for an overflow, which the search could not interpolate."""
 _SUFFICIENT_DECREASE = 1e-4
 
 # A failed search is handled below. The warning's class is private to SciPy.
@@ -33,10 +35,18 @@ def _search(
         return objective.gradient(point + length * direction)
 
     slope = float(gradient @ direction)
+
     # The search runs along one coordinate, so that SciPy's separate calls share one evaluation.
+    def value_at(x: Floats) -> float:
+        return min(at(x[0])[0], _HUGE)
+
+    def slope_at(x: Floats) -> Floats:
+        along = float(at(x[0])[1] @ direction)
+        return np.array([along if abs(along) < _HUGE else _HUGE])
+
     length = line_search(
-        lambda x: min(at(x[0])[0], 1e100),
-        lambda x: np.nan_to_num([at(x[0])[1] @ direction], nan=1e100, posinf=1e100, neginf=1e100),
+        value_at,
+        slope_at,
         np.zeros(1),
         np.ones(1),
         np.array([slope]),

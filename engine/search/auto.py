@@ -6,10 +6,11 @@ from math import log
 from engine.planning.plan import Plan
 from engine.progress import Outcome, StopReason
 from engine.samples import Samples
-from engine.search.assembly import Assembly
+from engine.search.assembly import assemble
 from engine.search.cost import iteration_seconds, pass_seconds
 from engine.search.entries import Entry, entries_of, leaderboard, progress
 from engine.search.explorer import NOMINAL_CORES, RUNGS, Explorer
+from engine.search.jury import Jury
 from engine.search.selection import Pick, level
 from engine.search.trials import Round, Trial, TrialResult
 
@@ -99,7 +100,7 @@ def advance_auto(
 ) -> Round | Outcome:
     explorer = Explorer(plan, samples, results[0].trial.layout if results else None)
     entries = entries_of(results)
-    assembly = Assembly(explorer, entries)
+    jury = Jury(explorer, entries)
 
     def as_round(trials: list[Trial]) -> Round:
         board = leaderboard(entries, samples, running={trial.entry for trial in trials})
@@ -108,7 +109,7 @@ def advance_auto(
     def exploring(trials: list[Trial]) -> Round:
         return as_round([trial.model_copy(update={"deadline": deadline}) for trial in trials])
 
-    deadline = _exploring_deadline(explorer, assembly.best, slots)
+    deadline = _exploring_deadline(explorer, jury.shortlist, slots)
     if not results and not cancelled:
         return exploring(explorer.first_trials())
     finals = [result for result in results if result.trial.kind == "final"]
@@ -121,12 +122,12 @@ def advance_auto(
             if trials := explorer.next_trials(entries, last.round + 1):
                 return exploring(trials)
             is_done = True
-        if table := assembly.table_trials(last.round + 1):
+        if table := explorer.table_trials(entries, last.round + 1):
             return as_round(table)
         hurried = was_cut or not is_done
-        return as_round(_final_trials(explorer, assembly.picks(), last, elapsed, slots, hurried))
+        return as_round(_final_trials(explorer, jury.verdict(), last, elapsed, slots, hurried))
     reason: StopReason = "max_seconds" if was_cut else "error_goal" if meets_goal else "converged"
-    return assembly.outcome(finals, "cancelled" if cancelled else reason)
+    return assemble(jury, finals, "cancelled" if cancelled else reason)
 
 
 def _meets_goal(entries: Sequence[Entry], plan: Plan) -> bool:

@@ -15,7 +15,7 @@ _LEAST_GAIN = 0.1
 
 def dead_times(samples: Samples) -> tuple[int, ...]:
     """Slides each input's few taps along a small ARX model, and keeps their best place."""
-    inputs, targets = samples.inputs.shape[1], samples.targets.shape[1]
+    inputs, targets = int(samples.inputs.shape[1]), samples.targets.shape[1]
     typical = int(np.median([len(rows) for rows in samples.sequences]))
     reach = min(_LONGEST, typical // 8, _MOST_REGRESSORS // max(inputs, 1))
     if not inputs or reach <= 2 * _ORDER or samples.is_classification:
@@ -31,7 +31,7 @@ def dead_times(samples: Samples) -> tuple[int, ...]:
     if len(table) < 10 * _ORDER * (inputs + targets):
         return (0,) * inputs
     # A triangular factor gives the same least squares as the rows, and is small.
-    table = np.linalg.qr(table, mode="r")
+    table = np.asarray(np.linalg.qr(table, mode="r"))
     always = [0, *range(1 + inputs * reach, table.shape[1] - targets)]
 
     def misfit(delays: list[int]) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from math import inf, isfinite, sqrt
 from statistics import fmean
@@ -30,9 +31,11 @@ class Entry:
     def trial(self) -> Trial:
         return (self.trained or self.results)[-1].trial
 
-    @property
+    @cached_property
     def folds(self) -> tuple[FoldResult, ...]:
-        return self.trained[-1].folds if self.trained else ()
+        """Each fold at its best, since further training can overfit."""
+        by_fold = zip(*(result.folds for result in self.trained), strict=True)
+        return tuple(min(each, key=lambda fold: (not fold.stable, fold.error)) for each in by_fold)
 
     @property
     def error(self) -> float:
@@ -66,7 +69,7 @@ def shown_error(error: float, samples: Samples) -> float | None:
 
 
 def _delays(delays: list[int]) -> str:
-    if len(delays) > 2 and delays == list(range(delays[0], delays[-1] + 1)):
+    if len(delays) > 1 and delays == list(range(delays[0], delays[-1] + 1)):
         return f"{delays[0]}-{delays[-1]}"
     return " ".join(map(str, delays))
 
@@ -87,7 +90,7 @@ def describe(candidate: Candidate) -> str:
         parts.append("no bypass")
     for name, default in Tuning():
         if (value := getattr(candidate.tuning, name)) != default:
-            parts.append(f"{name.replace('_', ' ')} {value:.2g}")
+            parts.append(f"{name.replace('_', ' ')} {value:.3g}")
     return ", ".join(parts)
 
 

@@ -19,8 +19,9 @@ from engine.search.layout import Layout
 from engine.search.selection import standing
 from engine.search.space import Design, DynamicSpace, StaticSpace
 from engine.search.trials import Candidate, Trial
-from engine.spec import Auto, Structure, Training
+from engine.spec import Auto, Mlp, Structure, Training
 from engine.training.serial import rows_are_serial
+from engine.training.trainer import Tuning
 
 RUNGS = (40, 80, 160, 320, 640)
 """The iterations after which an entry must earn more."""
@@ -33,6 +34,7 @@ _ENTRY_SHARE = 0.06
 _LEAST_ROWS = 2000
 _MOST_ROWS = 50_000
 _MOST_FOLDED_ROWS = 3000
+_MOST_TABLE_ROWS = 32
 _PROMISING = log(4.0)
 """An entry within this of the best standing may still overtake it."""
 
@@ -171,9 +173,9 @@ class Explorer:
         trials: list[Trial] = []
         for entry in ranking[: 2 * _PROMOTIONS]:
             rung, candidate = len(entry.trained), entry.trial.candidate
-            runs = tuple(fold.runs[0] for fold in entry.folds)
             if not 0 < rung < len(RUNGS) or len(entry.results) > rung:
                 continue
+            runs = tuple(fold.runs[0] for fold in entry.results[-1].folds)
             if rung > 1 and standing(entry) > standing(Entry(entry.results[:-1])) - 0.02:
                 continue
             training = self.training(candidate.network, RUNGS[rung], entry.trial.entry)
@@ -187,3 +189,16 @@ class Explorer:
                 update = {"round": round_number, "candidate": candidate, "runs": runs}
                 trials.append(entry.trial.model_copy(update=update))
         return trials[:_PROMOTIONS]
+
+    def table_trials(self, entries: Sequence[Entry], round_number: int) -> list[Trial]:
+        """A few rows of which none can be told from the others, such as a truth table, are
+        learned by heart. Other data gets no such trials."""
+        targets = self.samples.targets
+        if self.plan.dynamic or len(targets) > _MOST_TABLE_ROWS:
+            return []
+        chance = log(targets.shape[1]) if self.samples.is_classification else np.nanvar(targets)
+        if not chance or min(entry.error for entry in entries) < chance:
+            return []
+        design = (Mlp(hidden=[max(len(targets) // 2, 4)]), Tuning(caution=1e-3))
+        trials = [self.new_trial(design, len(entries) + n, round_number) for n in range(3)]
+        return [trial.model_copy(update={"kind": "final", "folds": (None,)}) for trial in trials]

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from engine.errors import NetfitError
 from engine.model.model import Model
 from engine.planning.plan import Plan
 from engine.planning.variants import combinations, variants
 from engine.progress import Outcome, StopReason
 from engine.samples import Samples
-from engine.search.entries import Entry, entries_of, leaderboard, progress
+from engine.search.entries import entries_of, leaderboard, progress
 from engine.search.layout import Layout
 from engine.search.running import fold_trainers
+from engine.search.selection import best_entry
 from engine.search.trials import Candidate, Round, Trial, TrialResult
 from engine.training.fit import finish, leader, model_of
 from engine.training.serial import rows_are_serial
@@ -50,14 +50,6 @@ def _first_round(plan: Plan, samples: Samples, initial: Model | None, slots: int
     return Round(tuple(trial.model_copy(update={"layout": layout}) for trial in trials), (), None)
 
 
-def _winner(entries: Sequence[Entry]) -> Entry:
-    trained = [entry for entry in entries if entry.folds]
-    if not trained:
-        failures = (entry.results[-1].failure for entry in entries)
-        raise NetfitError(f"No trial gave a model. {next(filter(None, failures), '')}".strip())
-    return min(trained, key=lambda entry: (not entry.is_stable, entry.error))
-
-
 def advance_listed(
     plan: Plan,
     samples: Samples,
@@ -71,7 +63,7 @@ def advance_listed(
     if not results and not cancelled:
         return _first_round(plan, samples, initial, slots)
     training, entries = plan.request.training, entries_of(results)
-    winner, settings = _winner(entries), combinations(plan.request)
+    winner, settings = best_entry(entries), combinations(plan.request)
     number, last = winner.trial.entry, results[-1]
     if last.trial.kind == "explore" and not (training.validation or cancelled):
         update = {"kind": "final", "round": 1, "folds": (None,), "seconds": None}

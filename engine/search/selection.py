@@ -9,13 +9,12 @@ from math import inf, log
 from statistics import fmean
 from typing import NamedTuple
 
+from engine.errors import NetfitError
 from engine.search.entries import Entry
 from engine.search.trials import FoldResult
 
-_CLOSE = 1.5
-_CLOSE_ON_FOLDS = 2.5
-"""A run is kept if its mean squared error is within this factor of the fold's best. The small
-held-out sets of several folds measure errors less exactly."""
+_CLOSE = 3.0
+"""A run may join if its mean squared error is within this factor of the fold's best."""
 _TINY = 1e-24
 
 
@@ -35,16 +34,13 @@ def ranked(entries: Sequence[Entry], fold: int) -> list[Pick]:
 
 def best_picks(entries: Sequence[Entry], folds: int, each: int) -> list[Pick]:
     """The folds' best runs, then their second best, and so on."""
-    places = []
-    for fold in range(folds):
-        best = ranked(entries, fold)[:each]
-        for place, pick in enumerate(best):
-            if (
-                pick.result.error
-                <= (_CLOSE if folds == 1 else _CLOSE_ON_FOLDS) * best[0].result.error
-            ):
-                places.append((place, pick))
-    return [pick for _, pick in sorted(places, key=lambda pair: pair[0])]
+    by_fold = [ranked(entries, fold)[:each] for fold in range(folds)]
+    return [
+        best[place]
+        for place in range(each)
+        for best in by_fold
+        if place < len(best) and best[place].result.error <= _CLOSE * best[0].result.error
+    ]
 
 
 def best_linear(entries: Sequence[Entry]) -> Entry | None:
@@ -63,3 +59,11 @@ def level(entries: Sequence[Entry], folds: int) -> float:
     """The log of the best few errors, averaged over the folds: what a search tries to lower."""
     best = [pick for fold in range(folds) for pick in ranked(entries, fold)[:3]]
     return fmean(log(pick.result.error + _TINY) for pick in best) if best else inf
+
+
+def best_entry(entries: Sequence[Entry]) -> Entry:
+    """The lowest error, among the stable entries if there are any."""
+    if trained := [entry for entry in entries if entry.folds]:
+        return min(trained, key=lambda entry: (not entry.is_stable, entry.error))
+    failures = (entry.results[-1].failure for entry in entries)
+    raise NetfitError(f"No trial gave a model. {next(filter(None, failures), '')}".strip())

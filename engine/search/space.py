@@ -88,7 +88,9 @@ class DynamicSpace:
 
     def nonlinear(self) -> list[Design]:
         networks = [
+            self._narx(2, 2, [5], late=False),
             self._narx(2, 2, [5]),
+            self._narx(3, 3, [10], late=False),
             self._narx(3, 3, [10]),
             self._narx(8, 4, [6]),
             *self._state_space(2, [5]),

@@ -98,7 +98,11 @@ def problem_for(plan: Plan, samples: Samples, share: float) -> Problem:
 
 def finish(plan: Plan, samples: Samples, model: Model) -> tuple[dict[str, object], tuple[str, ...]]:
     """The metrics and notes of a job that ends with this model."""
-    metrics = score(model, samples, horizon=plan.request.training.horizon)
+    horizon, room = (
+        plan.request.training.horizon,
+        max(map(len, samples.sequences)) - model.min_history,
+    )
+    metrics = score(model, samples, horizon=horizon and min(horizon, room))
     is_serial = not plan.dynamic and rows_are_serial(samples, model.members)
     return metrics.model_dump(mode="json"), (*plan.notes, *[SERIAL_NOTE] * is_serial)
 

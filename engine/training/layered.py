@@ -90,7 +90,9 @@ class NarxRecipe(StaticRecipe):
 
     @cached_property
     def _opened(self) -> OpenLoop | None:
-        opened = open_loop(self.graph, self.rows) if self._feeds_back else None
+        """Online descent gains little one step ahead, where the linear part leaves small errors."""
+        opens = self._feeds_back and self.training.algorithm != "backprop"
+        opened = open_loop(self.graph, self.rows) if opens else None
         return opened if opened and len(opened.rows.inputs) > opened.graph.inputs else None
 
     def _new_loss(self, stage: Stage) -> Loss:

@@ -1,4 +1,4 @@
-"""The one loop: it advances runs side by side, and owns progress, time, cancelling and checkpoints."""
+"""The one loop: it advances runs side by side, and owns time, cancelling and checkpoints."""
 
 from collections.abc import Callable, Sequence
 

@@ -33,7 +33,7 @@ def random_rows(count: int, share: float, seed: int, fold: int = 0) -> Mask:
 
 
 def contiguous_rows(count: int, share: float, fold: int = 0) -> Mask:
-    """The last `share` of each of a few equal parts. Each further fold lies just before the last."""
+    """The last `share` of each of a few equal parts. Each further fold lies just earlier."""
     size = min(max(1, round(share * count)), count - 1)
     parts = int(np.clip(size // _LEAST_STRETCH, 1, _MOST_STRETCHES))
     mask = np.zeros(count, bool)

@@ -82,4 +82,4 @@ class Recipe(ABC):
     def held_out_rows(self) -> Ints:
         stretches = self.problem.stretches(self.lead_in)
         spans = [slice(rows.start + self.lead_in, rows.stop) for rows in stretches]
-        return np.r_[(slice(0), *spans)].astype(np.int64)
+        return np.asarray(np.r_[(slice(0), *spans)], np.int64)

@@ -68,5 +68,4 @@ def ridge(inputs: Floats, targets: Floats, strength: float = 1e-9) -> Floats:
     """Least-squares coefficients, with a penalty relative to the inputs' mean square."""
     gram = inputs.T @ inputs
     gram[np.diag_indices_from(gram)] += strength * gram.trace() / len(gram) + 1e-300
-    coefficients: Floats = np.linalg.solve(gram, inputs.T @ targets)
-    return coefficients
+    return np.asarray(np.linalg.solve(gram, inputs.T @ targets), np.float64)

@@ -35,7 +35,7 @@ _LEAST_VARIANCE = 1e-6
 
 def _pieces(sequences: Sequence[range], length: int) -> list[range]:
     """Nearly equal pieces, each at least `length` rows long where its sequence is."""
-    pieces = []
+    pieces: list[range] = []
     for rows in sequences:
         cuts = np.linspace(rows.start, rows.stop, max(len(rows) // length, 1) + 1).astype(int)
         pieces += map(range, cuts[:-1].tolist(), cuts[1:].tolist())

@@ -36,6 +36,7 @@ _EVIDENCE_WARMUP = 5
 _EVIDENCE_PERIOD = 3
 _FIRST_PRECISION = 0.01
 """Of the wide prior that the warm-up uses."""
+_SCALING_RAMP = 20
 _SINGLE_PRECISION_WORK = 1e7
 _SINGLE_PRECISION_SHIFT = 2e-6
 """float32 rounding in JᵀJ is harmless while its diagonal is shifted by this share of it."""
@@ -154,12 +155,16 @@ class Trainer:
     def _optimizer(self, run: Run) -> Optimizer:
         training = self.training
         if training.algorithm == "lm":
-            return LevenbergMarquardt(
-                training.damping, training.damping_factor, scaled=self.recipe.graph.memory > 0
-            )
+            # Feedback gives curvatures of very different sizes. Scaling for them from the first
+            # step would let weights that barely matter yet jump into chaos.
+            ramp = min((run.iteration - run.stage_start) / _SCALING_RAMP, 1.0)
+            is_scaled = self.recipe.graph.memory and not training.damping_factor
+            exponent = 0.5 * ramp if is_scaled else 0.0
+            return LevenbergMarquardt(training.damping, training.damping_factor, exponent)
         if training.algorithm == "backprop":
             velocity = training.momentum_on == "velocity"
-            return Backprop(training.learning_rate, training.momentum, velocity, run.seed)
+            progress = run.iteration / training.max_iterations
+            return Backprop(training.learning_rate, training.momentum, velocity, run.seed, progress)
         return Bfgs() if training.algorithm == "bfgs" else LimitedBfgs()
 
     def _for_lm(self, stage: Stage) -> tuple[GaussNewton, Ints]:

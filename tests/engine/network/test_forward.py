@@ -46,6 +46,15 @@ def test_a_run_equals_the_definition_whole_and_in_parts(seed):
     np.testing.assert_array_equal(np.vstack([first.outputs, second.outputs]), layers[-1])
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_many_static_rows_give_what_the_kernel_gives(seed):
+    rng = np.random.default_rng(seed)
+    graph = random_graph(rng, recurrent=False)
+    weights, inputs = random_weights(rng, graph), rng.normal(size=(51_000, graph.inputs))
+    stepped = simulate(graph, weights, inputs, keep_layers=True).outputs
+    np.testing.assert_allclose(simulate(graph, weights, inputs).outputs, stepped, atol=1e-13)
+
+
 @pytest.mark.parametrize("activation", ["tanh", "sigmoid"])
 def test_activations_are_exact_to_rounding(activation):
     graph = Graph(1, (Layer(1, activation, bias=False),), (Connection(INPUT, 0),))

@@ -1,0 +1,94 @@
+"""Judges groups of `auto`'s runs by their combined error on held-out rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from math import inf
+from statistics import fmean
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.model.model import Combine
+from engine.search.entries import Entry
+from engine.search.explorer import Explorer
+from engine.search.running import fold_trainers
+from engine.search.selection import Pick, best_entry, best_linear, best_picks
+from engine.search.trials import Trial
+from engine.training.held_out import HeldOut
+from engine.training.trainer import Trainer
+
+_MEMBERS_OF_A_FOLD = 4
+_MEMBERS_OF_ONE_SPLIT = 8
+_PRICE_OF_VARIETY = 1.04
+"""More members do better on unfamiliar inputs, so they may cost this factor in held-out error."""
+
+
+def all_folds(entry: Entry) -> list[Pick]:
+    return [Pick(entry, fold) for fold in range(len(entry.folds))]
+
+
+class Jury:
+    def __init__(self, explorer: Explorer, entries: Sequence[Entry]) -> None:
+        self.explorer, self.entries = explorer, entries
+        self.linear = best_linear(entries)
+        self._predicted: dict[tuple[int, int], tuple[HeldOut, Floats] | None] = {}
+        # A median survives a member that runs away on an input unlike the training data.
+        is_simulation = explorer.plan.dynamic and not explorer.samples.is_classification
+        self.combine: Combine = "median" if is_simulation else "mean"
+
+    def trainer(self, trial: Trial, fold: int | None) -> Trainer:
+        return fold_trainers(self.explorer.plan, self.explorer.samples, None, trial, fold)[0]
+
+    def _prediction(self, pick: Pick) -> tuple[HeldOut, Floats] | None:
+        if (key := (pick.entry.trial.entry, pick.fold)) not in self._predicted:
+            trainer, self._predicted[key] = self.trainer(pick.entry.trial, pick.fold), None
+            if len(trainer.recipe.held_out_rows):
+                outputs = trainer.recipe.held_out_outputs(trainer.member(pick.result.runs[0].best))
+                self._predicted[key] = replace(trainer.held_out, how=self.combine), outputs
+        return self._predicted[key]
+
+    def _by_fold(self, picks: Sequence[Pick]) -> list[tuple[HeldOut, list[Floats]]]:
+        folds: dict[int, tuple[HeldOut, list[Floats]]] = {}
+        for pick in picks:
+            if prediction := self._prediction(pick):
+                folds.setdefault(pick.fold, (prediction[0], []))[1].append(prediction[1])
+        return list(folds.values())
+
+    def error(self, picks: Sequence[Pick]) -> float:
+        """Of each fold's picks, combined, on that fold's rows."""
+        return fmean([rows.error(outputs) for rows, outputs in self._by_fold(picks)] or [inf])
+
+    def residuals(self, picks: Sequence[Pick]) -> Floats:
+        parts = [rows.residuals(outputs) for rows, outputs in self._by_fold(picks)]
+        return np.concatenate([self.explorer.samples.targets[:0], *parts])
+
+    @cached_property
+    def shortlist(self) -> list[Pick]:
+        """Best first. It needs no predictions, so it is cheap to ask for in every round."""
+        folds = self.explorer.layout.folds
+        if not any(entry.folds for entry in self.entries):
+            return []
+        if not self.explorer.plan.request.training.ensemble:
+            return best_picks([best_entry(self.entries)], folds, 1)[:1]
+        each = _MEMBERS_OF_A_FOLD if folds > 1 else _MEMBERS_OF_ONE_SPLIT
+        return best_picks(self.entries, folds, each)
+
+    def beats_linear(self, picks: Sequence[Pick]) -> bool:
+        if not (picks and self.linear):
+            return bool(picks)
+        mark = fmean(self.linear.folds[fold].error for fold in {pick.fold for pick in picks})
+        return self.explorer.plan.request.training.error_goal < mark > self.error(picks)
+
+    def fallback(self) -> Pick:
+        picks = all_folds(self.linear or best_entry(self.entries))
+        return min(picks, key=lambda pick: (not pick.result.stable, pick.result.error))
+
+    def verdict(self) -> list[Pick]:
+        """The runs that should make the model."""
+        picks = self.shortlist
+        if picks and self.explorer.layout.folds == 1:
+            errors = [self.error(picks[: last + 1]) for last in range(len(picks))]
+            good = np.flatnonzero(np.array(errors) <= _PRICE_OF_VARIETY * min(errors))
+            picks = picks[: good[-1] + 1]
+        return picks if self.beats_linear(picks) else [self.fallback()]

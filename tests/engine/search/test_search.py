@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+
+from engine.errors import NetfitError
+from engine.model.model import Member
+from engine.model.query import History
+from engine.network.builders import build_graph
+from engine.search.dead_time import dead_times
+from engine.search.stability import is_stable
+from engine.spec import Narx
+from tests.engine.planning.tables import planned_samples, table
+from tests.support.training import plant, predicted, rmse, search, surface
+
+DYNAMIC = {"type": "auto", "dynamic": True}
+QUICK = {"training": {"max_seconds": 2}, "round_seconds": 0.9}
+SIZES = {"network": {"type": "mlp"}, "search": {"network.hidden": [[], [1], [8]]}}
+
+
+def test_auto_fits_a_surface_with_calibrated_intervals():
+    outcome, _ = search(surface(300, noise=0.1), **QUICK)
+    fresh = surface(3000, noise=0.1, seed=1)
+    reply = predicted(outcome.model, np.column_stack([fresh["a"], fresh["b"]]), interval=0.9)
+    assert rmse(reply.outputs, fresh["y"]) < 0.115
+    assert 0.85 < np.mean((fresh["y"] > reply.lower.T) & (fresh["y"] < reply.upper.T)) < 0.95
+    assert outcome.stop_reason == "max_seconds"
+    assert "best linear" in outcome.choice
+    errors = [row.validation_error for row in outcome.leaderboard]
+    assert errors == sorted(errors)
+    assert "chosen" in {row.status for row in outcome.leaderboard}
+
+
+@pytest.mark.parametrize("dead_time", [1, 25])
+def test_auto_identifies_a_plant(dead_time):
+    outcome, _ = search(plant(600, dead_time=dead_time), network=DYNAMIC, **QUICK)
+    fresh = plant(seed=1, dead_time=dead_time)
+    history = History(fresh["u"][:40, None], fresh["y"][:40, None])
+    outputs = predicted(outcome.model, fresh["u"][40:], history=history).outputs
+    assert rmse(outputs, fresh["y"][40:]) < 0.02
+
+
+def test_auto_forecasts_a_series_at_its_horizon():
+    y = np.sin(np.arange(303) / 3) ** 3
+    request = QUICK | {"training": {"max_seconds": 2, "horizon": 3}}
+    outcome, _ = search({"y": y[:300]}, inputs=[], **request)
+    outputs = predicted(outcome.model, steps=3, history=History(outputs=y[:300, None])).outputs
+    np.testing.assert_allclose(outputs.ravel(), y[300:], atol=0.01)
+    assert "3 steps ahead" in outcome.choice
+
+
+def test_a_line_gets_one_linear_model_after_one_round():
+    x = np.linspace(0, 1, 40)
+    outcome, results = search({"x": x, "y": 3 * x - 1})
+    assert (outcome.stop_reason, outcome.model.weight_count) == ("error_goal", 2)
+    assert results[-1].trial.round == 1
+
+
+def test_a_truth_table_is_learned_by_heart():
+    outcome, _ = search({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "y": [0, 1, 1, 0]}, **QUICK)
+    outputs = predicted(outcome.model, [[0, 0], [0, 1], [1, 0], [1, 1]]).outputs
+    np.testing.assert_allclose(outputs.ravel(), [0, 1, 1, 0], atol=0.01)
+
+
+def test_a_search_that_stops_early_does_not_depend_on_the_workers_or_the_clock():
+    request = {"training": {"max_seconds": 5, "max_iterations": 8, "validation": 0.3}}
+    slow, _ = search(surface(60, noise=0.3), slots=1, round_seconds=0.1, **request)
+    fast, _ = search(surface(60, noise=0.3), slots=16, **request)
+    assert slow.stop_reason == fast.stop_reason == "converged"
+    for a, b in zip(slow.model.members, fast.model.members, strict=True):
+        assert a.weights.tolist() == b.weights.tolist()
+
+
+def test_lost_trials_are_shown_and_the_rest_make_the_model():
+    outcome, _ = search(surface(100), spoil=lambda t: t.entry == 1 or t.kind == "final", **QUICK)
+    assert [row.status for row in outcome.leaderboard].count("failed") == 1
+    assert outcome.metrics["targets"]["y"]["r2"] > 0.99
+
+
+@pytest.mark.parametrize("request_", [QUICK, SIZES])
+def test_a_cancel_keeps_the_best_so_far_if_there_is_one(request_):
+    outcome, _ = search(surface(100), cancel_after=1, **request_)
+    assert outcome.stop_reason == "cancelled"
+    assert outcome.metrics["targets"]["y"]["r2"] > 0.95
+    with pytest.raises(NetfitError, match="The worker died"):
+        search(surface(100), spoil=lambda trial: True, **request_)
+
+
+def test_listed_values_are_compared_and_the_winner_sees_every_row():
+    outcome, results = search(surface(), **SIZES)
+    board = [(row.settings["network.hidden"], row.status) for row in outcome.leaderboard]
+    assert board[0] == ([8], "chosen")
+    assert len(board) == 3
+    assert results[-1].trial.folds == (None,)
+    assert "network.hidden = [8]" in outcome.choice
+    assert outcome.model.held_out_errors is not None
+
+
+def test_a_time_series_is_validated_on_contiguous_rows():
+    outcome, results = search(plant(), **SIZES)
+    assert results[0].trial.layout.contiguous
+    assert "time series" in outcome.notes[-1]
+
+
+@pytest.mark.parametrize("dead_time", [8, 40])
+def test_dead_time_is_found(dead_time):
+    _, samples = planned_samples(table(**plant(1000, dead_time=dead_time)), network=DYNAMIC)
+    assert dead_time - 2 <= dead_times(samples)[0] <= dead_time
+
+
+@pytest.mark.parametrize(("pole", "stable"), [(0.9, True), (1.002, False), (-1.1, False)])
+def test_growth_is_unstable(pole, stable):
+    _, samples = planned_samples(table(**plant()), network=DYNAMIC)
+    graph = build_graph(Narx(hidden=[], output_delays=[1]), 1, 1)
+    assert is_stable(Member(graph, np.array([0.1, pole, 0.0])), samples) == stable

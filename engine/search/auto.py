@@ -25,7 +25,7 @@ _LEAST_FINAL_ITERATIONS = 15
 
 def _has_converged(results: Sequence[TrialResult], explorer: Explorer) -> bool:
     rounds, folds = results[-1].trial.round + 1, explorer.layout.folds
-    if rounds <= _PATIENCE or rounds >= _MOST_ROUNDS:
+    if rounds <= _PATIENCE + 1 or rounds >= _MOST_ROUNDS:
         return rounds >= _MOST_ROUNDS
     earlier = [result for result in results if result.trial.round < rounds - _PATIENCE]
     return not level(entries_of(results), folds) < level(entries_of(earlier), folds) - _LEAST_GAIN
@@ -111,7 +111,7 @@ def advance_auto(
 
     deadline = _exploring_deadline(explorer, jury.shortlist, slots)
     if not results and not cancelled:
-        return exploring(explorer.first_trials())
+        return exploring(explorer.trials(entries, 0))
     finals = [result for result in results if result.trial.kind == "final"]
     was_cut = any(result.cut_short or result.trial.hurried for result in results)
     meets_goal = _meets_goal(entries, plan)
@@ -119,7 +119,7 @@ def advance_auto(
         last = results[-1].trial
         is_done = meets_goal or _has_converged(results, explorer)
         if not (is_done or was_cut) and elapsed < deadline:
-            if trials := explorer.next_trials(entries, last.round + 1):
+            if trials := explorer.trials(entries, last.round + 1):
                 return exploring(trials)
             is_done = True
         if table := explorer.table_trials(entries, last.round + 1):

@@ -1,5 +1,5 @@
-"""How `auto` explores: a first round of varied candidates, then rounds that train the promising
-ones further and try changes to the best."""
+"""How `auto` explores: the linear candidates, a round of varied ones, then rounds that train the
+promising ones further and try changes to the best."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -137,14 +137,19 @@ class Explorer:
         cost = self.layout.folds * self._first_cost(design, self.layout.rows)
         return cost <= times * _ENTRY_SHARE * NOMINAL_CORES * self.seconds
 
-    def first_trials(self) -> list[Trial]:
-        """Cheapest first, so that a short budget still gives models."""
-        nonlinear = sorted(self._space.nonlinear(), key=lambda d: self._first_cost(d, 1000))
-        designs = [d for d in nonlinear if d == nonlinear[0] or self._is_affordable(d, 3.0)]
-        return [self.new_trial(d, n, 0) for n, d in enumerate(self._space.linear() + designs)]
+    def trials(self, entries: Sequence[Entry], round_number: int) -> list[Trial]:
+        """The linear round is over in a moment, and gives users a first result to look at."""
+        if round_number > 1:
+            return self._further_trials(entries, round_number)
+        designs = self._space.linear()
+        if round_number == 1:  # cheapest first, so that a short budget still gives models
+            by_cost = sorted(self._space.nonlinear(), key=lambda d: self._first_cost(d, 1000))
+            designs = [d for d in by_cost if d == by_cost[0] or self._is_affordable(d, 3.0)]
+            designs[2:] = designs[:1:-1]  # the rest dearest first, so that workers end together
+        return [self.new_trial(d, len(entries) + n, round_number) for n, d in enumerate(designs)]
 
-    def next_trials(self, entries: Sequence[Entry], round_number: int) -> list[Trial]:
-        """Dearest first, so that the workers finish together."""
+    def _further_trials(self, entries: Sequence[Entry], round_number: int) -> list[Trial]:
+        """Promotions first; then the dearest first, so that the workers finish together."""
         ranking = sorted((entry for entry in entries if standing(entry) < inf), key=standing)
         ranking = ranking or list(entries)
         trials = self._promotions(ranking, round_number)

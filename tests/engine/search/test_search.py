@@ -12,7 +12,7 @@ from tests.engine.planning.tables import planned_samples, table
 from tests.support.training import plant, predicted, rmse, search, surface
 
 DYNAMIC = {"type": "auto", "dynamic": True}
-QUICK = {"training": {"max_seconds": 2}, "round_seconds": 0.9}
+QUICK = {"training": {"max_seconds": 2}, "round_seconds": 0.8}
 SIZES = {"network": {"type": "mlp"}, "search": {"network.hidden": [[], [1], [8]]}}
 
 
@@ -77,7 +77,7 @@ def test_lost_trials_are_shown_and_the_rest_make_the_model():
 
 @pytest.mark.parametrize("request_", [QUICK, SIZES])
 def test_a_cancel_keeps_the_best_so_far_if_there_is_one(request_):
-    outcome, _ = search(surface(100), cancel_after=1, **request_)
+    outcome, _ = search(surface(100), cancel_after=1 if request_ is SIZES else 2, **request_)
     assert outcome.stop_reason == "cancelled"
     assert outcome.metrics["targets"]["y"]["r2"] > 0.95
     with pytest.raises(NetfitError, match="The worker died"):

@@ -1,0 +1,136 @@
+"""The test error of `auto`, over HTTP, with one request for every set.
+
+    python -m benchmarks.accuracy --data FOLDER [SET …] [--seeds 3] [--splits 20]
+
+FOLDER has a `manifest.json` that gives each set's files, columns, warm-up and unit. The static
+sets also run scikit-learn, from the `peers` extra. Everything takes about 80 minutes.
+"""
+
+import argparse
+import json
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any
+
+import httpx
+import numpy as np
+import polars as pl
+
+from benchmarks.accuracy.baselines import arx_errors, sklearn_errors
+from benchmarks.harness import machine, print_table, running_service, train, upload
+
+DYNAMIC = ["silverbox", "bouc_wen", "cascaded_tanks", "emps", "ced", "wiener_hammerstein"]
+DYNAMIC += ["heat_exchanger", "hair_dryer", "cstr", "robot_arm", "steam_generator"]
+STATIC = ["yacht", "energy", "concrete", "kin8nm", "power_plant", "naval"]
+CLASSES = ["breast_cancer", "two_spirals"]
+SECONDS = dict.fromkeys(STATIC, 10) | {"wiener_hammerstein": 600}
+
+Rows = Iterator[list[object]]
+
+
+@dataclass
+class Bench:
+    client: httpx.Client
+    options: argparse.Namespace
+    sets: dict[str, Any]
+
+    def read(self, name: str, file: str) -> pl.DataFrame:
+        return pl.read_csv(self.options.data / name / file, infer_schema_length=None)
+
+    def stored(self, frame: pl.DataFrame) -> str:
+        return upload(self.client, frame.write_csv())
+
+    def auto(self, name: str, frames: list[pl.DataFrame], seed: int) -> dict[str, Any]:
+        about, seconds = self.sets[name], self.options.seconds or SECONDS.get(name, 60)
+        request = {
+            "data": {"datasets": [self.stored(frame) for frame in frames]},
+            "inputs": about["inputs"],
+            "targets": about["targets"],
+            "network": {"type": "auto", "dynamic": about["kind"] == "dynamic"},
+            "training": {"max_seconds": seconds, "seed": seed},
+        }
+        start = time.perf_counter()
+        return train(self.client, request, 2 * seconds + 60) | {"took": time.perf_counter() - start}
+
+    def ask(self, job: dict[str, Any], route: str, body: dict[str, Any]) -> dict[str, Any]:
+        reply = self.client.post(f"/v1/models/{job['model']}/{route}", json=body, timeout=120)
+        return reply.raise_for_status().json()
+
+    def tested(self, name: str) -> tuple[dict[tuple[str, str], list[dict[str, Any]]], str]:
+        """Each test file's and target's metrics by seed, and the longest job's seconds."""
+        about, results, longest = self.sets[name], {}, 0.0
+        for seed in range(self.options.seeds):
+            job = self.auto(name, [self.read(name, file) for file in about["train"]], seed)
+            longest = max(longest, job["took"])
+            for file in about["test"]:
+                body = {"dataset": self.stored(self.read(name, file)), "warmup": about["warmup"]}
+                for target, metrics in self.ask(job, "evaluate", body)["targets"].items():
+                    results.setdefault((file, target), []).append(metrics)
+        return results, f"{longest:.0f}"
+
+    def dynamic(self, name: str) -> Rows:
+        about, (results, seconds) = self.sets[name], self.tested(name)
+        linear = arx_errors(about, lambda file: self.read(name, file))
+        for (file, target), metrics in results.items():
+            errors = [each["rmse"] or np.inf for each in metrics]
+            figures = (median(errors), max(errors), linear[file, target])
+            shown = [f"{figure * about['scale_to_unit']:.3g}" for figure in figures]
+            yield [name, Path(file).stem, target, *shown, seconds]
+
+    def classes(self, name: str) -> Rows:
+        results, seconds = self.tested(name)
+        for metrics in results.values():
+            scores = [each["accuracy"] for each in metrics]
+            yield [name, f"{median(scores):.1%}", f"{min(scores):.1%}", seconds]
+
+    def static(self, name: str) -> Rows:
+        about, figures, longest = self.sets[name], [], 0.0
+        frame, (target,) = self.read(name, about["train"][0]), about["targets"]
+        splits = json.loads((self.options.data / name / about["splits"]).read_text())
+        for split in splits[: self.options.splits]:
+            is_test = np.isin(np.arange(len(frame)), split["test"])
+            known, test = frame.filter(~is_test), frame.filter(is_test)
+            job = self.auto(name, [known], 0)
+            longest = max(longest, job["took"])
+            reply = self.ask(job, "predict", {"inputs": test.to_dicts(), "interval": 0.9})
+            outputs, lower, upper = (np.ravel(reply[key]) for key in ("outputs", "lower", "upper"))
+            truth = test[target].to_numpy()
+            covered = np.mean((lower <= truth) & (truth <= upper))
+            peers = sklearn_errors(about, known, test) if self.options.peers else [np.nan] * 2
+            figures.append([covered, np.sqrt(np.mean((outputs - truth) ** 2)), *peers])
+        covered, *errors = map(fmean, zip(*figures, strict=True))
+        yield [name, *(f"{error:.3g}" for error in errors), f"{covered:.1%}", f"{longest:.1f}"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="SET", default=DYNAMIC + STATIC + CLASSES)
+    parser.add_argument("--data", type=Path, default=os.environ.get("NETFIT_BENCHMARK_DATA"))
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--splits", type=int, default=20)
+    parser.add_argument("--seconds", type=int, help="one budget for every set")
+    parser.add_argument("--peers", action=argparse.BooleanOptionalAction, default=True)
+    options = parser.parse_args()
+    if options.data is None:
+        parser.error("name the data folder with --data")
+    sets = json.loads((options.data / "manifest.json").read_text())["sets"]
+    print(f"{machine()}, {options.seeds} seeds, {options.splits} splits")
+    with running_service() as service:
+        bench = Bench(service.client, options, sets)
+        for names, rows, header in (
+            (DYNAMIC, bench.dynamic, ["Test", "Target", "Median", "Worst", "Linear ARX"]),
+            (STATIC, bench.static, ["auto", "MLPRegressor", "Gradient boosting", "Covered at 0.9"]),
+            (CLASSES, bench.classes, ["Median", "Worst"]),
+        ):
+            if chosen := [name for name in options.names if name in names]:
+                print()
+                table = (row for name in chosen for row in rows(name))
+                print_table(["Set", *header, "Longest job, s"], table)
+
+
+if __name__ == "__main__":
+    main()

@@ -12,12 +12,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from engine.model.metrics import score
 
 from benchmarks.harness import print_table
 from benchmarks.speed import subject
 from benchmarks.speed.bench import Bench, ms, ratio
 from benchmarks.speed.cases import Columns, Floats, as_columns, public_set
+from engine.model.metrics import score
 from engine.planning.prepare import samples_for
 from engine.spec import ColumnRoles
 

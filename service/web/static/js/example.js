@@ -18,7 +18,12 @@ export function exampleFile() {
     if (random(0, 1) < 0.06) voltage = random(4, 24);
     if (random(0, 1) < 0.03) brake = random(0, 0.15);
     const noise = random(-1, 1) + random(-1, 1) + random(-1, 1);
-    if (row >= 0) lines.push([row * STEP_SECONDS, voltage, brake, speed + 1.5 * noise].map((value) => value.toFixed(3)).join());
+    if (row >= 0)
+      lines.push(
+        [row * STEP_SECONDS, voltage, brake, speed + 1.5 * noise]
+          .map((value) => value.toFixed(3))
+          .join(),
+      );
     for (let substep = 0; substep < SUBSTEPS; substep++) {
       const seconds = STEP_SECONDS / SUBSTEPS;
       current += (seconds * (voltage - 1.2 * current - 0.05 * speed)) / 0.25;

@@ -10,7 +10,11 @@ import { listView } from "./views/lists.js";
 import { modelView } from "./views/model.js";
 import { startView } from "./views/start.js";
 
-const ITEM_VIEWS = new Map([["datasets", datasetView], ["jobs", jobView], ["models", modelView]]);
+const ITEM_VIEWS = new Map([
+  ["datasets", datasetView],
+  ["jobs", jobView],
+  ["models", modelView],
+]);
 const main = document.querySelector("main");
 const keyButton = document.querySelector("#change-key");
 let visit = new AbortController();

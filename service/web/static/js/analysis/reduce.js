@@ -14,22 +14,34 @@ function countBelow(values, limit) {
 }
 
 /** A plot's `read` over columns in memory. `band` is a lower and an upper column. */
-export const reader = (x, columns, band = []) => (min, max, points) => {
-  const start = Math.max(countBelow(x, min) - 1, 0);
-  const stop = Math.min(countBelow(x, max) + 1, x.length);
-  if (stop - start <= points) {
-    return [x, ...columns, ...band].map((column) => Array.from(column.slice(start, stop), orNull));
-  }
-  const stretches = points >> 1;
-  const edges = Array.from({ length: stretches + 1 }, (_, i) => start + Math.floor((i * (stop - start)) / stretches));
-  const reduced = (column, pick) =>
-    edges.slice(1).flatMap((end, i) => pick(...extremes(column, edges[i], end)).map(orNull));
-  return [
-    edges.slice(1).flatMap((end, i) => [x[edges[i]], x[end - 1]]),
-    ...columns.map((column) => reduced(column, (low, high, falls) => (falls ? [high, low] : [low, high]))),
-    ...band.map((column, isUpper) => reduced(column, (low, high) => (isUpper ? [high, high] : [low, low]))),
-  ];
-};
+export const reader =
+  (x, columns, band = []) =>
+  (min, max, points) => {
+    const start = Math.max(countBelow(x, min) - 1, 0);
+    const stop = Math.min(countBelow(x, max) + 1, x.length);
+    if (stop - start <= points) {
+      return [x, ...band, ...columns].map((column) =>
+        Array.from(column.slice(start, stop), orNull),
+      );
+    }
+    const stretches = points >> 1;
+    const edges = Array.from(
+      { length: stretches + 1 },
+      (_, i) => start + Math.floor((i * (stop - start)) / stretches),
+    );
+    const reduced = (column, pick) =>
+      edges.slice(1).flatMap((end, i) => pick(...extremes(column, edges[i], end)).map(orNull));
+    const data = [
+      edges.slice(1).flatMap((end, i) => [x[edges[i]], x[end - 1]]),
+      ...band.map((column, isUpper) =>
+        reduced(column, (low, high) => (isUpper ? [high, high] : [low, low])),
+      ),
+      ...columns.map((column) =>
+        reduced(column, (low, high, falls) => (falls ? [high, low] : [low, high])),
+      ),
+    ];
+    return Object.assign(data, { isReduced: true });
+  };
 
 function extremes(values, start, stop) {
   let low = Infinity;

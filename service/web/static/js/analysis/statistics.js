@@ -31,7 +31,8 @@ function standardised(values, other) {
 /** Σ a[t] · b[t − lag] */
 function laggedProduct(a, b, lag) {
   let sum = 0;
-  for (let t = Math.max(lag, 0), end = a.length + Math.min(lag, 0); t < end; t++) sum += a[t] * b[t - lag];
+  for (let t = Math.max(lag, 0), end = a.length + Math.min(lag, 0); t < end; t++)
+    sum += a[t] * b[t - lag];
   return sum;
 }
 
@@ -39,7 +40,11 @@ function laggedProduct(a, b, lag) {
 export function autocorrelation(series, most) {
   const { values, rows } = standardised(series, series);
   const lags = range(most, 1);
-  return { lags, values: lags.map((lag) => laggedProduct(values, values, lag)), bound: NORMAL_99 / Math.sqrt(rows) };
+  return {
+    lags,
+    values: lags.map((lag) => laggedProduct(values, values, lag)),
+    bound: NORMAL_99 / Math.sqrt(rows),
+  };
 }
 
 /**
@@ -49,7 +54,9 @@ export function autocorrelation(series, most) {
 export function crossCorrelation(a, b, most) {
   const [first, second] = [standardised(a, b), standardised(b, a)];
   const lags = range(2 * most + 1, -most);
-  const shared = (lag) => laggedProduct(first.values, first.values, lag) * laggedProduct(second.values, second.values, lag);
+  const shared = (lag) =>
+    laggedProduct(first.values, first.values, lag) *
+    laggedProduct(second.values, second.values, lag);
   const variance = range(most, 1).reduce((sum, lag) => sum + 2 * shared(lag), 1) / first.rows;
   return {
     lags,

@@ -9,5 +9,10 @@ export function stepFigures(response, before) {
   const settling = shares.findLastIndex((share) => Math.abs(share - 1) > SETTLED) + 1;
   if (!change || settling > response.length / 2) return null;
   const reaches = (level) => shares.findIndex((share) => share >= level);
-  return { change, settling, rise: reaches(0.9) - reaches(0.1), overshoot: Math.max(...shares) - 1 };
+  return {
+    change,
+    settling,
+    rise: reaches(0.9) - reaches(0.1),
+    overshoot: Math.max(...shares) - 1,
+  };
 }

@@ -1,47 +1,76 @@
 // Series against x, drawn from as few points as the screen can show.
 
+import { extent } from "../analysis/statistics.js";
 import { h } from "../ui/dom.js";
 import { number, resolved, timestamp } from "../ui/format.js";
-import { colour, frame, padded, xAxis, yAxis } from "./frame.js";
+import { padded, xAxis, yAxis } from "./axes.js";
+import { colour, frame } from "./frame.js";
 import { zoomGestures } from "./zoom.js";
 
+const LINE_WIDTH = 1.4;
 const STYLES = {
-  line: ({ tone, width = 1.4 }) => ({ stroke: colour(tone), width, points: { size: 4, width: 0, fill: colour(tone), space: 12 } }),
+  line: ({ tone, width = LINE_WIDTH }) => ({
+    stroke: colour(tone),
+    width,
+    points: { size: 3 + width, width: 0, fill: colour(tone), space: 12 },
+  }),
   stems: ({ tone }) => ({
-    fill: colour(tone), width: 0, points: { show: false }, paths: uPlot.paths.bars({ size: [0.45, 6] }),
+    fill: colour(tone),
+    width: 0,
+    points: { show: false },
+    paths: uPlot.paths.bars({ size: [0.45, 6] }),
   }),
   edge: () => ({ stroke: "transparent", width: 0, points: { show: false } }),
 };
 
 /**
- * `read(min, max, points)` gives, or promises, `[x, ...series]` for that range of x.
- * Each of `series` is `{label, tone, width, style}`. With `band`, its label, `read` adds a lower
- * and an upper edge. The element's `refresh()` reads again.
+ * `read(min, max, points)` gives, or promises, `[x, ...series]` for that range of x, with
+ * `isReduced` set if they are the extremes of stretches.
+ * Each of `series` is `{label, tone, width, style}`. With `band`, its label, `read` gives a lower
+ * and an upper edge before them. The element's `refresh()` reads again.
  */
 export function linePlot({ title, series, band, read, zoom, x = {}, y = {}, height = 200 }) {
-  const drawn = [...series, ...(band ? [{ style: "edge" }, { style: "edge" }] : [])];
+  const drawn = [...(band ? [{ style: "edge" }, { style: "edge" }] : []), ...series];
   const readout = h("div.readout");
-  const pointedAt = () => (element.chart.cursor.left >= 0 ? element.chart.posToVal(element.chart.cursor.left, "x") : undefined);
+  let isReduced = false;
+  const pointedAt = () =>
+    element.chart.cursor.left >= 0
+      ? element.chart.posToVal(element.chart.cursor.left, "x")
+      : undefined;
   const element = frame({
     title,
     height,
-    keys: [...(drawn.length > 1 ? series : []), ...(band ? [{ label: band, tone: "band", area: true }] : [])],
+    keys: [
+      ...(drawn.length > 1 ? series : []),
+      ...(band ? [{ label: band, tone: "band", area: true }] : []),
+    ],
     attributes: zoom && zoomGestures(zoom, pointedAt),
     data: () => [[], ...drawn.map(() => [])],
     options: () => ({
       series: [{}, ...drawn.map((one) => STYLES[one.style ?? "line"](one))],
-      bands: band ? [{ series: [drawn.length, drawn.length - 1], fill: colour("band") }] : [],
-      axes: [xAxis(x), yAxis(y)],
+      bands: band ? [{ series: [2, 1], fill: colour("band") }] : [],
+      axes: [xAxis(x), yAxis(y, zoom?.widenAxes)],
       scales: {
-        x: { time: !!x.isTime, range: (_, min, max) => (zoom ? [zoom.min, zoom.max] : padded(min, max, 0.02)) },
+        x: {
+          time: !!x.isTime,
+          range: ({ data: [xs] }) =>
+            zoom
+              ? [zoom.min, zoom.max]
+              : padded(xs[0], xs.length > 1 ? xs.at(-1) : xs[0] + 1, 0.02),
+        },
         y: y.isLog ? { distr: 3 } : { range: (_, min, max) => padded(min, max) },
       },
       tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
-      cursor: { y: false, points: { show: false }, drag: { x: !!zoom, setScale: false, dist: 4 }, bind: { dblclick: () => null } },
+      cursor: {
+        y: false,
+        points: { show: false },
+        drag: { x: !!zoom, setScale: false, dist: 4 },
+        bind: { dblclick: () => null },
+      },
       hooks: {
         ready: [() => queueMicrotask(refresh)],
         setSelect: [zoomToSelection],
-        setCursor: [(chart) => showValues(readout, chart, { series, band, x, y })],
+        setCursor: [(chart) => showValues(readout, chart, isReduced, { series, band, x, y })],
       },
     }),
   });
@@ -50,6 +79,15 @@ export function linePlot({ title, series, band, read, zoom, x = {}, y = {}, heig
     const { left, width } = chart.select;
     chart.setSelect({ width: 0, height: 0 }, false);
     if (width > 0) zoom.show(chart.posToVal(left, "x"), chart.posToVal(left + width, "x"));
+  }
+
+  function draw(chart, data) {
+    isReduced = !!data.isReduced;
+    // A line of one pixel is drawn many times faster, and a dense plot hides its width.
+    drawn.forEach(({ style, width }, i) => {
+      if (!style) chart.series[i + 1].width = isReduced && zoom ? 1 : (width ?? LINE_WIDTH);
+    });
+    chart.setData(data);
   }
 
   // One read at a time, so that a burst of zooming cannot queue up work.
@@ -62,8 +100,12 @@ export function linePlot({ title, series, band, read, zoom, x = {}, y = {}, heig
     try {
       while (isStale && element.chart) {
         isStale = false;
-        const data = await read(zoom?.min ?? -Infinity, zoom?.max ?? Infinity, 2 * element.chart.width);
-        element.chart?.setData(data);
+        const data = await read(
+          zoom?.min ?? -Infinity,
+          zoom?.max ?? Infinity,
+          2 * element.chart.width,
+        );
+        if (element.chart) draw(element.chart, data);
         await new Promise(requestAnimationFrame);
       }
     } finally {
@@ -72,23 +114,32 @@ export function linePlot({ title, series, band, read, zoom, x = {}, y = {}, heig
   }
 
   zoom?.addEventListener("change", refresh);
+  zoom?.addEventListener("widen", () => element.chart?.redraw(false, true));
   element.append(readout);
   return Object.assign(element, { refresh });
 }
 
-function showValues(readout, chart, { series, band, x, y }) {
+/** Where the data is reduced, a pair of points stands for a stretch of rows, and ranges are shown. */
+function showValues(readout, chart, isReduced, { series, band, x, y }) {
   const { idx, left } = chart.cursor;
   if (idx == null || chart.data[0][idx] == null) return readout.replaceChildren();
-  const [at, ...values] = chart.data.map((column) => column[idx]);
+  const first = isReduced ? idx - (idx % 2) : idx;
+  const [at, ...columns] = chart.data.map((column) =>
+    column.slice(first, first + (isReduced ? 2 : 1)),
+  );
+  const edges = band ? columns.splice(0, 2).flat() : [];
   const { min, max } = chart.scales.y;
-  function text(value) {
-    if (value == null || y.isLog) return number(value);
+  function yText(value) {
+    if (y.isLog) return number(value);
     return y.isTime ? timestamp(value) : (y.labels?.[value] ?? resolved(value, (max - min) / 100));
   }
+  const xText = x.isTime ? timestamp : (value) => number(value, 10);
+  const line = (label, values, text) =>
+    `${label}: ${[...new Set(extent(values.map((value) => value ?? NaN)).map(text))].join(" to ") || "–"}`;
   readout.textContent = [
-    x.isTime ? timestamp(at) : `${x.label ?? "Row"}: ${number(at, 10)}`,
-    ...series.map(({ label }, i) => `${label}: ${text(values[i])}`),
-    ...(band && values.at(-1) != null ? [`${band}: ${text(values.at(-2))} to ${text(values.at(-1))}`] : []),
+    line(x.label ?? "Row", at, xText),
+    ...series.map(({ label }, i) => line(label, columns[i], yText)),
+    ...(band ? [line(band, edges, yText)] : []),
   ].join("\n");
   const cursor = chart.over.offsetLeft + left;
   const fitsRight = cursor + 12 + readout.offsetWidth < chart.width;

@@ -1,7 +1,8 @@
 // One column against another.
 
 import { extent } from "../analysis/statistics.js";
-import { colour, frame, padded, xAxis, yAxis } from "./frame.js";
+import { padded, xAxis, yAxis } from "./axes.js";
+import { colour, frame } from "./frame.js";
 
 /** `guide` is the line of a perfect model: `diagonal` or `zero`. */
 export function scatterPlot({ title, x, y, xLabel, tone, guide, height = 260 }) {

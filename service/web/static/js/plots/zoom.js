@@ -7,13 +7,27 @@ export class Zoom extends EventTarget {
   constructor(first, last, least) {
     super();
     last = last > first ? last : first + 1;
-    Object.assign(this, { first, last, least: Math.min(least, last - first), min: first, max: last });
+    Object.assign(this, {
+      first,
+      last,
+      least: Math.min(least, last - first),
+      min: first,
+      max: last,
+    });
   }
 
   /** For ascending values of x. */
   static over(x) {
     return new Zoom(x[0], x.at(-1), (4 * (x.at(-1) - x[0])) / x.length);
   }
+
+  #axisWidth = 0;
+
+  /** Gives every plot the widest y axis among them, so that they line up. */
+  widenAxes = (width) => {
+    if (width > this.#axisWidth) setTimeout(() => this.dispatchEvent(new Event("widen")));
+    return (this.#axisWidth = Math.max(width, this.#axisWidth));
+  };
 
   get span() {
     return this.max - this.min;
@@ -48,8 +62,22 @@ const MOVES = [
 ];
 
 export const zoomButtons = (zoom) =>
-  h("div.row.zoom", h("small", "Drag to zoom"), MOVES.map(({ keys, sign, label, move }) =>
-    h("button.quiet", { type: "button", "aria-label": label, title: `${label} (${keys[0]})`, onclick: () => move(zoom) }, sign)));
+  h(
+    "div.row.zoom",
+    h("small", "Drag to zoom"),
+    MOVES.map(({ keys, sign, label, move }) =>
+      h(
+        "button.quiet",
+        {
+          type: "button",
+          "aria-label": label,
+          title: `${label} (${keys[0]})`,
+          onclick: () => move(zoom),
+        },
+        sign,
+      ),
+    ),
+  );
 
 /** The handlers for a plot's element: keys, a double click, and a pinch or the wheel with Ctrl. */
 export const zoomGestures = (zoom, pointedAt) => ({

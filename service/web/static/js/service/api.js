@@ -32,10 +32,23 @@ export async function send(method, route, options = {}) {
     return send(method, route, options);
   }
   const details = await reply.json().catch(() => ({}));
-  throw new Problem({ detail: `The reply had the status ${reply.status}.`, ...details, status: reply.status });
+  throw new Problem({
+    detail: `The reply had the status ${reply.status}.`,
+    ...details,
+    status: reply.status,
+  });
 }
 
-const asJson = (method) => async (route, options) => (await send(method, route, options)).json();
+/** A seed may be too large for a number, and then keeps its digits for JSON.stringify. */
+export const parse = (text) =>
+  JSON.parse(text, (key, value, context) =>
+    key === "seed" && value > Number.MAX_SAFE_INTEGER && context
+      ? JSON.rawJSON(context.source)
+      : value,
+  );
+
+const asJson = (method) => async (route, options) =>
+  parse(await (await send(method, route, options)).text());
 export const get = asJson("GET");
 export const post = asJson("POST");
 export const put = asJson("PUT");
@@ -50,5 +63,7 @@ export function nullIfGone(error) {
 /** The columns of a reply in the binary format. */
 export async function floatColumns(reply, rows) {
   const values = new Float64Array(await reply.arrayBuffer());
-  return Array.from({ length: values.length / rows }, (_, i) => values.subarray(i * rows, (i + 1) * rows));
+  return Array.from({ length: values.length / rows }, (_, i) =>
+    values.subarray(i * rows, (i + 1) * rows),
+  );
 }

@@ -1,6 +1,6 @@
 // A job's server-sent events. EventSource cannot send the API key, so they are read with fetch.
 
-import { path, send } from "./api.js";
+import { parse, path, send } from "./api.js";
 
 const RETRY_MS = 2000;
 
@@ -10,11 +10,15 @@ export async function followJob(id, { onJob, onEntry, onOutage, signal }) {
   while (!signal.aborted) {
     try {
       const headers = { "Last-Event-ID": lastId };
-      const reply = await send("GET", path`jobs/${id}/events`, { query: { job: true }, headers, signal });
+      const reply = await send("GET", path`jobs/${id}/events`, {
+        query: { job: true },
+        headers,
+        signal,
+      });
       onOutage(false);
       for await (const { event, id: position, data } of events(reply)) {
-        if (event) onJob(JSON.parse(data));
-        else onEntry((lastId = Number(position)), JSON.parse(data));
+        if (event) onJob(parse(data));
+        else onEntry((lastId = Number(position)), parse(data));
         if (event === "end") return;
       }
     } catch (error) {
@@ -28,7 +32,7 @@ export async function followJob(id, { onJob, onEntry, onOutage, signal }) {
 async function* events(reply) {
   const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
-  for (let chunk; !(chunk = await reader.read()).done; ) {
+  for (let chunk; !(chunk = await reader.read()).done;) {
     const blocks = (rest + chunk.value).split("\n\n");
     rest = blocks.pop();
     for (const block of blocks) {

@@ -17,7 +17,12 @@ export function askForKey({ refused = false } = {}) {
 }
 
 async function prompt(refused) {
-  const input = h("input", { type: "password", required: true, pattern: "[ -~]+", autocomplete: "off" });
+  const input = h("input", {
+    type: "password",
+    required: true,
+    pattern: "[ -~]+",
+    autocomplete: "off",
+  });
   const given = await ask("This service needs its API key", h("button.primary", "Use this key"), [
     refused && message("problem", "That key was not accepted."),
     field("API key", input, "The service’s NETFIT_API_KEY. It is kept until you close this tab."),

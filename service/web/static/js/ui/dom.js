@@ -10,14 +10,17 @@ function build(create, selector, children) {
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (name === "style") Object.entries(value).forEach((rule) => element.style.setProperty(...rule));
-    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+    else if (name === "style")
+      Object.entries(value).forEach((rule) => element.style.setProperty(...rule));
+    else if (value != null && value !== false)
+      element.setAttribute(name, value === true ? "" : value);
   }
   return fill(element, children);
 }
 
 /** `h("a.button", { href }, "Open")`. Attributes are optional, and children may be nested lists. */
-export const h = (selector, ...children) => build((tag) => document.createElement(tag), selector, children);
+export const h = (selector, ...children) =>
+  build((tag) => document.createElement(tag), selector, children);
 
 export const svg = (selector, ...children) =>
   build((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag), selector, children);

@@ -13,29 +13,58 @@ const newId = () => `control-${++controls}`;
 export function field(label, control, hint) {
   control.id = newId();
   if (hint) control.setAttribute("aria-describedby", `${control.id}-hint`);
-  return h(control.type === "checkbox" ? "div.field.check" : "div.field",
-    h("label", { for: control.id }, label), control, hint && h("small", { id: `${control.id}-hint` }, hint));
+  return h(
+    control.type === "checkbox" ? "div.field.check" : "div.field",
+    h("label", { for: control.id }, label),
+    control,
+    hint && h("small", { id: `${control.id}-hint` }, hint),
+  );
 }
 
 /** Each choice is `[value, label]`. */
 export const select = (choices, chosen, attributes = {}) =>
-  h("select", attributes, choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+  h(
+    "select",
+    attributes,
+    choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
+  );
 
 /** A choice among named things, whose `value` is the position. */
-export const selectNamed = (items, attributes) => select(items.map((item, i) => [i, item.name]), 0, attributes);
+export const selectNamed = (items, attributes) =>
+  select(
+    items.map((item, i) => [i, item.name]),
+    0,
+    attributes,
+  );
 
 export const numberInput = (attributes) => h("input", { type: "number", ...attributes });
 
 /** Radio buttons in a row. */
 export function segments(label, choices, chosen, onChange) {
   const name = newId();
-  return h("div.segments", { role: "radiogroup", "aria-label": label }, choices.map(([value, text]) =>
-    h("label", h("input", { type: "radio", name, checked: value === chosen, onchange: () => onChange(value) }), text)));
+  return h(
+    "div.segments",
+    { role: "radiogroup", "aria-label": label },
+    choices.map(([value, text]) =>
+      h(
+        "label",
+        h("input", {
+          type: "radio",
+          name,
+          checked: value === chosen,
+          onchange: () => onChange(value),
+        }),
+        text,
+      ),
+    ),
+  );
 }
 
 /** Resolves only if the user picks a file. */
 export const pickFile = () =>
-  new Promise((resolve) => h("input", { type: "file", onchange: (event) => resolve(event.target.files[0]) }).click());
+  new Promise((resolve) =>
+    h("input", { type: "file", onchange: (event) => resolve(event.target.files[0]) }).click(),
+  );
 
 /** Takes a file dropped anywhere on the page, until `signal` aborts. */
 export function onFileDrop(take, signal) {

@@ -8,7 +8,8 @@ export function number(value, digits = 4) {
   if (size && (size < 1e-4 || size >= 1e9)) {
     return minus(value.toExponential(digits - 1).replace(/\.?0*e\+?/, "e"));
   }
-  const precision = size >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
+  const precision =
+    size >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
   return minus((value || 0).toLocaleString("en", precision));
 }
 
@@ -18,7 +19,8 @@ export function resolved(value, step) {
   return number(value, Math.min(Math.max(digits || 1, 1), 15));
 }
 
-export const percent = (share) => (Number.isFinite(share) ? minus(`${(100 * share).toFixed(1)}%`) : "–");
+export const percent = (share) =>
+  Number.isFinite(share) ? minus(`${(100 * share).toFixed(1)}%`) : "–";
 
 export const count = (amount, noun) => `${number(amount, 12)} ${noun}${amount === 1 ? "" : "s"}`;
 
@@ -36,11 +38,15 @@ export function bytes(size) {
   return `${number(size / 1000 ** power, 3)} ${["B", "kB", "MB", "GB"][power]}`;
 }
 
-export const moment = (iso) => new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+export const moment = (iso) =>
+  new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 /** A time in a dataset, which is held as seconds since 1970 in UTC. */
 export const timestamp = (seconds) =>
-  new Date(seconds * 1000).toISOString().replace("T", " ").replace(/(\.000)?Z/, "");
+  new Date(seconds * 1000)
+    .toISOString()
+    .replace("T", " ")
+    .replace(/(\.000)?Z/, "");
 
 export function listing(names, most = 4) {
   if (names.length <= most) return names.join(", ");
@@ -54,5 +60,7 @@ export function runs(integers) {
     if (groups.at(-1)?.at(-1) === value - 1) groups.at(-1).push(value);
     else groups.push([value]);
   }
-  return groups.map((group) => (group.length > 1 ? `${group[0]}–${group.at(-1)}` : group[0])).join(", ");
+  return groups
+    .map((group) => (group.length > 1 ? `${group[0]}–${group.at(-1)}` : group[0]))
+    .join(", ");
 }

@@ -18,8 +18,12 @@ export const waiting = (text) => h("p.waiting", { role: "status" }, text);
 
 /** `kind` is `note`, `warning` or `problem`. */
 export const message = (kind, title, text, ...more) =>
-  h(`div.message.${kind}`, { role: kind === "problem" ? "alert" : "status" },
-    h("div", h("strong", title), text && h("p", prose(text))), more);
+  h(
+    `div.message.${kind}`,
+    { role: kind === "problem" ? "alert" : "status" },
+    h("div", h("strong", title), text && h("p", prose(text))),
+    more,
+  );
 
 export function problem(error, ...more) {
   if (error.name === "AbortError") return null;

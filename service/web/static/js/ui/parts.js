@@ -3,9 +3,11 @@
 import { h } from "./dom.js";
 
 function titled(level, title, { about, beside, actions }) {
-  return h("div.heading",
+  return h(
+    "div.heading",
     h("div", h("div.row", h(level, title), beside), about && h("p", about)),
-    actions && h("div.row", actions));
+    actions && h("div.row", actions),
+  );
 }
 
 export const heading = (title, options = {}) => titled("h1", title, options);
@@ -21,14 +23,28 @@ export const empty = (title, text, action) => h("div.empty", h("h2", title), h("
 
 /** Large numbers, each `[label, value, unit]`. */
 export const figures = (...items) =>
-  h("dl.figures", items.filter(Boolean).map(([label, value, unit]) =>
-    h("div", h("dt", label), h("dd", value, unit && value !== "–" && h("small", ` ${unit}`)))));
+  h(
+    "dl.figures",
+    items
+      .filter(Boolean)
+      .map(([label, value, unit]) =>
+        h("div", h("dt", label), h("dd", value, unit && value !== "–" && h("small", ` ${unit}`))),
+      ),
+  );
 
 /** `[label, value]` pairs. Those with no value are left out. */
 export const facts = (...items) =>
-  h("dl.facts", items.filter(([, value]) => value).map(([label, value]) => [h("dt", label), h("dd", value)]));
+  h(
+    "dl.facts",
+    items.filter(([, value]) => value).map(([label, value]) => [h("dt", label), h("dd", value)]),
+  );
 
-export const notes = (texts) => texts.length > 0 && h("ul.notes", texts.map((text) => h("li", prose(text))));
+export const notes = (texts) =>
+  texts.length > 0 &&
+  h(
+    "ul.notes",
+    texts.map((text) => h("li", prose(text))),
+  );
 
 export const meter = (share) => h("span.meter", { style: { "--share": `${100 * share || 0}%` } });
 
@@ -38,15 +54,36 @@ export const scrolling = (label, content) =>
 /** Each column is `[title, cell(item), class]`. */
 export function table(label, columns, items) {
   const shown = columns.filter(Boolean);
-  return scrolling(label, h("table",
-    h("thead", h("tr", shown.map(([title, , kind]) => h("th", { scope: "col", class: kind }, title)))),
-    h("tbody", items.map((item) => h("tr", shown.map(([, cell, kind]) => h("td", { class: kind }, cell(item))))))));
+  return scrolling(
+    label,
+    h(
+      "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          shown.map(([title, , kind]) => h("th", { scope: "col", class: kind }, title)),
+        ),
+      ),
+      h(
+        "tbody",
+        items.map((item) =>
+          h(
+            "tr",
+            shown.map(([, cell, kind]) => h("td", { class: kind }, cell(item))),
+          ),
+        ),
+      ),
+    ),
+  );
 }
 
-export const fold = (title, ...content) => h("details", h("summary", title), h("div.stack", content));
+export const fold = (title, ...content) =>
+  h("details", h("summary", title), h("div.stack", content));
 
 /** The service's messages mark code with backticks. */
-export const prose = (text) => text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? h("code", part) : part));
+export const prose = (text) =>
+  text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? h("code", part) : part));
 
 export function command(text) {
   const code = h("pre", { tabindex: 0 }, text);

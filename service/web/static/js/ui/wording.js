@@ -2,7 +2,12 @@
 
 import { listing } from "./format.js";
 
-export const NETWORK_TYPES = { auto: "Automatic", mlp: "MLP", narx: "NARX", state_space: "State space" };
+export const NETWORK_TYPES = {
+  auto: "Automatic",
+  mlp: "MLP",
+  narx: "NARX",
+  state_space: "State space",
+};
 
 export const STOP_REASONS = {
   error_goal: "The error goal was reached",

@@ -9,7 +9,11 @@ import { count, number, resolved, timestamp } from "../ui/format.js";
 import { problem, region } from "../ui/messages.js";
 import { card } from "../ui/parts.js";
 
-const ROLES = [["input", "Input"], ["target", "Target"], ["unused", "Unused"]];
+const ROLES = [
+  ["input", "Input"],
+  ["target", "Target"],
+  ["unused", "Unused"],
+];
 const TONES = { input: "input", target: "predicted", unused: "edge" };
 
 /** Changes `roles` in place, and then calls `onChange`. */
@@ -29,6 +33,7 @@ export function columnsCard(dataset, roles, onChange, signal) {
       try {
         const { rows, start, columns } = await values(name, ...view);
         data = [columns[name].map((_, i) => (rows?.[i] ?? start + i) + 1), columns[name]];
+        data.isReduced = rows !== null;
         fill(errors);
       } catch (error) {
         fill(errors, problem(error));
@@ -36,17 +41,31 @@ export function columnsCard(dataset, roles, onChange, signal) {
       return data;
     }
     const y = { labels, isTime: type === "time" };
-    return linePlot({ title: name, series: [{ label: name, tone, width: 1.2 }], read, zoom, x: { isWhole: true }, y, height: 116 });
+    return linePlot({
+      title: name,
+      series: [{ label: name, tone, width: 1.2 }],
+      read,
+      zoom,
+      x: { isWhole: true },
+      y,
+      height: 116,
+    });
   }
 
   // A table may have thousands of columns, so only those in sight have a plot.
-  const sight = new IntersectionObserver((entries) => {
-    for (const { target, isIntersecting } of entries) target.load(isIntersecting ? target.draw : () => null);
-  }, { rootMargin: "600px" });
+  const sight = new IntersectionObserver(
+    (entries) => {
+      for (const { target, isIntersecting } of entries)
+        target.load(isIntersecting ? target.draw : () => null);
+    },
+    { rootMargin: "600px" },
+  );
   signal.addEventListener("abort", () => sight.disconnect());
 
   const rows = dataset.columns.map((column) => {
-    const place = Object.assign(region(""), { draw: () => plot(column, TONES[roles.get(column.name)]) });
+    const place = Object.assign(region(""), {
+      draw: () => plot(column, TONES[roles.get(column.name)]),
+    });
     sight.observe(place);
     const role = segments(`Role of ${column.name}`, ROLES, roles.get(column.name), (chosen) => {
       roles.set(column.name, chosen);
@@ -61,7 +80,18 @@ export function columnsCard(dataset, roles, onChange, signal) {
 }
 
 function summary({ type, min, max, distinct, missing }) {
-  const text = (value) => (type === "time" ? timestamp(value) : max > min ? resolved(value, (max - min) / 10) : number(value));
-  const spread = type === "text" ? count(distinct, "label") : min === null ? "No values" : `${text(min)} to ${text(max)}`;
+  const text = (value) =>
+    type === "time"
+      ? timestamp(value)
+      : max > min
+        ? resolved(value, (max - min) / 10)
+        : number(value);
+  const gap = type === "time" ? "\n" : " ";
+  const spread =
+    type === "text"
+      ? count(distinct, "label")
+      : min === null
+        ? "No values"
+        : `${text(min)} to${gap}${text(max)}`;
   return missing ? `${spread} · ${number(missing)} missing` : spread;
 }

@@ -12,12 +12,23 @@ import { firstChoices } from "./first-choices.js";
 import { trainCard } from "./train.js";
 import { doubts, readingOptions, uploader } from "./upload.js";
 
+/** The roles that were chosen before a file was read again. */
+let carried;
+
 /** The query may name a model to take the choices from, as `like`, and a time limit, as `seconds`. */
 export async function datasetView({ id, query, signal }) {
   const dataset = await get(path`datasets/${id}`, { signal });
-  const like = query.has("like") ? await get(path`models/${query.get("like")}`, { signal }).catch(nullIfGone) : null;
+  const like = query.has("like")
+    ? await get(path`models/${query.get("like")}`, { signal }).catch(nullIfGone)
+    : null;
   const choices = { ...(await firstChoices(dataset, like)), seconds: query.get("seconds") };
-  const upload = uploader((stored) => location.replace(`${path`#/datasets/${stored.id}`}?${query}`), signal);
+  if (carried?.id === id && dataset.columns.every(({ name }) => carried.roles.has(name))) {
+    for (const name of choices.roles.keys()) choices.roles.set(name, carried.roles.get(name));
+  }
+  const upload = uploader((stored) => {
+    carried = { id: stored.id, roles: choices.roles };
+    location.replace(`${path`#/datasets/${stored.id}`}?${query}`);
+  }, signal);
   const errors = h("div.stack");
   const train = trainCard(dataset, choices);
   onFileDrop(upload.send, signal);
@@ -35,7 +46,15 @@ export async function datasetView({ id, query, signal }) {
 }
 
 function readingCard(dataset, upload) {
-  const { format, encoding, separator, decimal, header_row: header, sheet, first_rows: rows } = dataset.understood;
+  const {
+    format,
+    encoding,
+    separator,
+    decimal,
+    header_row: header,
+    sheet,
+    first_rows: rows,
+  } = dataset.understood;
   const about = [
     `Format: ${format}`,
     encoding,
@@ -44,10 +63,16 @@ function readingCard(dataset, upload) {
     decimal && `decimal mark: ${decimal}`,
     header != null && (header ? `names in row ${header}` : "no header"),
   ];
-  const columns = dataset.columns.map(({ name, unit }, i) =>
-    [withUnit(name, unit), (row) => (typeof row[i] === "string" ? row[i] : number(row[i], 10)), "number"]);
-  return card("How the file was read", { about: about.filter(Boolean).join(" · ") },
+  const columns = dataset.columns.map(({ name, unit }, i) => [
+    withUnit(name, unit),
+    (row) => (typeof row[i] === "string" ? row[i] : number(row[i], 10)),
+    "number",
+  ]);
+  return card(
+    "How the file was read",
+    { about: about.filter(Boolean).join(" · ") },
     notes(dataset.understood.notes),
     fold("First rows", table("First rows", columns, rows)),
-    readingOptions(dataset, upload));
+    readingOptions(dataset, upload),
+  );
 }

@@ -1,16 +1,16 @@
 // A job, live: its progress, its error curve and its search's leaderboard.
 
-import { reader } from "../analysis/reduce.js";
-import { linePlot } from "../plots/lines.js";
 import { get, path, post } from "../service/api.js";
 import { curl } from "../service/curl.js";
 import { followJob } from "../service/events.js";
 import { fill, h } from "../ui/dom.js";
 import { count, duration, moment, number } from "../ui/format.js";
-import { action, message, problem, waiting } from "../ui/messages.js";
-import { badge, card, command, facts, figures, fold, heading, meter, notes, prose, table } from "../ui/parts.js";
+import { action, message, problem } from "../ui/messages.js";
+import { badge, card, command, facts, figures, fold, heading, notes } from "../ui/parts.js";
 import { mapping, nameOf, NETWORK_TYPES, STOP_REASONS } from "../ui/wording.js";
 import { deleteButton } from "./deletion.js";
+import { errorCurve } from "./job/curve.js";
+import { leaderboard } from "./job/leaderboard.js";
 import { headline } from "./scores.js";
 
 const TICK_MS = 250;
@@ -21,31 +21,44 @@ export async function jobView({ id, query, signal }) {
   let latest = job.progress;
   const isSearch = job.request.network.type === "auto" || !!job.request.search;
   const [status, actions] = [h("span", { role: "status" }), h("div.row")];
-  const [errors, outage, state, progress, board, details] = Array.from({ length: 6 }, () => h("div.stack"));
+  const [errors, outage, state, progress, board, details] = Array.from({ length: 6 }, () =>
+    h("div.stack"),
+  );
   const curve = errorCurve(isSearch);
-  const cancel = h("button", { onclick: action(errors, () => post(path`jobs/${id}/cancel`)) }, "Cancel");
+  const cancel = h(
+    "button",
+    { onclick: action(errors, () => post(path`jobs/${id}/cancel`)) },
+    "Cancel",
+  );
   let arrived = performance.now();
 
   function showJob() {
     fill(status, badge(job.status));
     cancel.textContent = job.cancel_requested ? "Cancelling…" : "Cancel";
     if (job.ended_at) {
-      fill(actions, deleteButton("jobs", id, `the job ${nameOf(job)}`, errors),
-        job.model && h("a.button.primary", { href: path`#/models/${job.model}` }, "Open the model"));
+      fill(
+        actions,
+        deleteButton("jobs", id, `the job ${nameOf(job)}`, errors),
+        job.model && h("a.button.primary", { href: path`#/models/${job.model}` }, "Open the model"),
+      );
     }
     fill(state, stateMessage(job));
     const scrolled = board.querySelector(".scrolls")?.scrollTop;
-    fill(board, job.leaderboard.length > 0 && leaderboard(job)).querySelector(".scrolls")?.scrollTo(0, scrolled);
+    fill(board, job.leaderboard.length > 0 && leaderboard(job))
+      .querySelector(".scrolls")
+      ?.scrollTo(0, scrolled);
     if (job.ended_at || !details.firstChild) fill(details, requestCard(job));
     if (job.ended_at && !latest) fill(curve, h("p.muted", "The job ended before its first step."));
     showProgress();
   }
 
   function showProgress() {
-    const sinceEntry = job.status === "running" && !job.waiting ? (performance.now() - arrived) / 1000 : 0;
-    const seconds = job.ended_at && job.started_at
-      ? (new Date(job.ended_at) - new Date(job.started_at)) / 1000
-      : (latest?.seconds ?? 0) + sinceEntry;
+    const sinceEntry =
+      job.status === "running" && !job.waiting ? (performance.now() - arrived) / 1000 : 0;
+    const seconds =
+      job.ended_at && job.started_at
+        ? (new Date(job.ended_at) - new Date(job.started_at)) / 1000
+        : (latest?.seconds ?? 0) + sinceEntry;
     fill(progress, progressFigures(job, latest, seconds, isSearch));
   }
 
@@ -54,18 +67,33 @@ export async function jobView({ id, query, signal }) {
     curve.add(position, entry);
   }
 
-  const timer = setInterval(() => (signal.aborted || job.ended_at ? clearInterval(timer) : showProgress()), TICK_MS);
-  const onOutage = (isOut) => fill(outage, isOut && message("warning", "The connection was lost", "Trying again. The job does not depend on this page."));
+  const timer = setInterval(
+    () => (signal.aborted || job.ended_at ? clearInterval(timer) : showProgress()),
+    TICK_MS,
+  );
+  const onOutage = (isOut) =>
+    fill(
+      outage,
+      isOut &&
+        message(
+          "warning",
+          "The connection was lost",
+          "Trying again. The job does not depend on this page.",
+        ),
+    );
   const onJob = (changed) => {
     if (changed.status !== job.status) arrived = performance.now();
     job = changed;
     showJob();
   };
-  followJob(id, { onJob, onEntry, onOutage, signal }).then(() => {
-    if (signal.aborted || !query.has("then")) return;
-    history.replaceState(null, "", path`#/jobs/${id}`);
-    if (job.status === "succeeded") location.hash = path`#/models/${job.model}`;
-  }, (error) => fill(errors, problem(error)));
+  followJob(id, { onJob, onEntry, onOutage, signal }).then(
+    () => {
+      if (signal.aborted || !query.has("then")) return;
+      history.replaceState(null, "", path`#/jobs/${id}`);
+      if (job.status === "succeeded") location.hash = path`#/models/${job.model}`;
+    },
+    (error) => fill(errors, problem(error)),
+  );
 
   fill(actions, cancel);
   showJob();
@@ -73,9 +101,12 @@ export async function jobView({ id, query, signal }) {
   const curveAbout = `The error of the scaled targets, for the best ${isSearch ? "candidate" : "run"} so far.`;
   return [
     heading(`Training ${nameOf(job)}`, { beside: status, about, actions }),
-    errors, outage, state,
+    errors,
+    outage,
+    state,
     card("Progress", { about: curveAbout }, progress, curve),
-    board, details,
+    board,
+    details,
   ];
 }
 
@@ -83,77 +114,60 @@ function stateMessage(job) {
   if (job.error) return message("problem", "Training failed", job.error);
   if (job.status === "cancelled") {
     const kept = "The best weights so far are kept as a model, which takes no version of the name.";
-    return message("note", "Training was cancelled", job.model ? kept : "It had no weights to keep yet.");
+    return message(
+      "note",
+      "Training was cancelled",
+      job.model ? kept : "It had no weights to keep yet.",
+    );
   }
   return job.waiting && message("note", "Waiting", job.waiting);
 }
 
 function progressFigures(job, entry, seconds, isSearch) {
   const { max_seconds: mostSeconds, max_iterations: mostIterations } = job.request.training;
-  const spent = Math.max(mostSeconds ? seconds / mostSeconds : 0, isSearch ? 0 : entry?.iteration / mostIterations || 0);
+  const spent = Math.max(
+    mostSeconds ? seconds / mostSeconds : 0,
+    isSearch ? 0 : entry?.iteration / mostIterations || 0,
+  );
   return [
     figures(
       ["Time", duration(seconds), mostSeconds && `of ${duration(mostSeconds)}`],
-      isSearch ? ["Candidates", number(job.leaderboard.length)] : ["Iteration", number(entry?.iteration), `of ${number(mostIterations)}`],
+      isSearch
+        ? ["Candidates", number(job.leaderboard.length)]
+        : ["Iteration", number(entry?.iteration), `of ${number(mostIterations)}`],
       ["Training error", number(entry?.error, 3)],
       entry?.validation_error != null && ["Validation error", number(entry.validation_error, 3)],
-      !job.ended_at && entry?.stage && ["Stage", entry.stage]),
-    !job.ended_at && h("progress", { value: Math.min(spent, 1), "aria-label": "Share of the limit spent" }),
+      !job.ended_at && !isSearch && entry?.stage && ["Stage", entry.stage],
+    ),
+    !job.ended_at &&
+      h("progress", { value: Math.min(spent, 1), "aria-label": "Share of the limit spent" }),
   ];
-}
-
-/** The element's `add(position, entry)` extends the curve. */
-function errorCurve(isSearch) {
-  const element = h("div", waiting("Waiting for the first step…"));
-  const [x, training, validation] = [[], [], []];
-  let plot;
-  let hasValidation;
-  element.add = (position, entry) => {
-    x[position] = entry.iteration;
-    training[position] = entry.error || NaN; // a logarithmic axis has no zero
-    validation[position] = entry.validation_error || NaN;
-    if (plot && (hasValidation || entry.validation_error === null)) return plot.refresh();
-    hasValidation = entry.validation_error !== null;
-    const series = [{ label: "Training", tone: "predicted", width: 2 }, { label: "Validation", tone: "residual", width: 2 }];
-    const shown = hasValidation ? 2 : 1;
-    plot = linePlot({
-      title: "Error",
-      series: series.slice(0, shown),
-      read: reader(x, [training, validation].slice(0, shown)),
-      x: { label: isSearch ? "Round of the search" : "Iteration", isWhole: true },
-      y: { isLog: true },
-      height: 260,
-    });
-    fill(element, plot);
-  };
-  return element;
-}
-
-function leaderboard(job) {
-  const best = Math.min(...job.leaderboard.map((row) => row.validation_error ?? Infinity));
-  const about = job.choice ? prose(job.choice) : "Candidates are ranked by their error on held-out rows. A full bar is the best.";
-  return card("Leaderboard", { about }, table("Candidates", [
-    ["Candidate", (row) => row.candidate, "prose"],
-    ["Held-out error", (row) => [number(row.validation_error, 3), meter(row.validation_error === null ? 0 : best / row.validation_error)], "number"],
-    ["Weights", (row) => number(row.weights), "number"],
-    ["Iterations", (row) => number(row.iterations), "number"],
-    ["Time", (row) => duration(row.seconds), "number"],
-    ["Status", (row) => badge(row.status)],
-  ], job.leaderboard));
 }
 
 function requestCard(job) {
   const { request } = job;
-  const leftOut = job.left_out.map(({ column, rows, reason }) => `Left out ${column ?? count(rows, "row")}: ${reason}`);
-  const datasets = request.data.datasets.map((id, i) => [i > 0 && ", ", h("a", { href: path`#/datasets/${id}` }, id)]);
-  const json = JSON.parse(JSON.stringify(request, (_, value) => value ?? undefined));
-  return card("Details", {},
+  const leftOut = job.left_out.map(
+    ({ column, rows, reason }) => `Left out ${column ?? count(rows, "row")}: ${reason}`,
+  );
+  const datasets = request.data.datasets.map((id, i) => [
+    i > 0 && ", ",
+    h("a", { href: path`#/datasets/${id}` }, nameOf({ id })),
+  ]);
+  return card(
+    "Details",
+    {},
     facts(
       ["Network", NETWORK_TYPES[request.network.type]],
       ["Data", datasets.length ? datasets : "Sent with the request"],
       ["Ended because", STOP_REASONS[job.stop_reason]],
       ["Result", job.metrics && `${headline(job.metrics)} on the training data`],
-      ["Job id", h("code", job.id)]),
+      ["Job id", h("code", job.id)],
+    ),
     notes([...leftOut, ...job.notes]),
-    datasets.length > 0 && fold("The request as a curl command, with every default filled in", command(curl("jobs", { json }))));
+    datasets.length > 0 &&
+      fold(
+        "The request as a curl command, with every default filled in",
+        command(curl("jobs", { json: request })),
+      ),
+  );
 }

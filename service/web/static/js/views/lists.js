@@ -10,37 +10,67 @@ import { mapping, modelTitle, nameOf, NETWORK_TYPES } from "../ui/wording.js";
 import { headline } from "./scores.js";
 
 const REFRESH_MS = 2000;
-const created = ["Created", (item) => h("span.muted", moment(item.created_at)), "number"];
+const created = ["Created", (item) => h("span.muted", moment(item.created_at)), "number minor"];
 const link = (kind, item, text) => h("a", { href: path`#/${kind}/${item.id}` }, text);
 
-export const modelTable = (models) => table("Models", [
-  ["Model", (model) => h("div.row", link("models", model, modelTitle(model)), aliasBadges(model))],
-  ["Predicts", (model) => mapping(model.inputs, model.targets), "prose"],
-  ["On training data", (model) => headline(model.metrics), "number"],
-  created,
-], models);
+export const modelTable = (models) =>
+  table(
+    "Models",
+    [
+      [
+        "Model",
+        (model) => h("div.row", link("models", model, modelTitle(model)), aliasBadges(model)),
+      ],
+      ["Predicts", (model) => mapping(model.inputs, model.targets), "prose"],
+      ["On training data", (model) => headline(model.metrics), "number"],
+      created,
+    ],
+    models,
+  );
 
-const jobTable = (jobs) => table("Jobs", [
-  ["Job", (job) => link("jobs", job, nameOf(job))],
-  ["Status", (job) => badge(job.status)],
-  ["Predicts", (job) => mapping(job.request.inputs, job.request.targets), "prose"],
-  ["Network", (job) => NETWORK_TYPES[job.request.network.type]],
-  ["On training data", (job) => headline(job.metrics), "number"],
-  created,
-], jobs);
+const jobTable = (jobs) =>
+  table(
+    "Jobs",
+    [
+      ["Job", (job) => link("jobs", job, nameOf(job))],
+      ["Status", (job) => badge(job.status)],
+      ["Predicts", (job) => mapping(job.request.inputs, job.request.targets), "prose"],
+      ["Network", (job) => NETWORK_TYPES[job.request.network.type], "minor"],
+      ["On training data", (job) => headline(job.metrics), "number minor"],
+      created,
+    ],
+    jobs,
+  );
 
-const datasetTable = (datasets) => table("Datasets", [
-  ["Dataset", (dataset) => link("datasets", dataset, nameOf(dataset)), "prose"],
-  ["Rows", (dataset) => number(dataset.rows), "number"],
-  ["Columns", (dataset) => number(dataset.column_count), "number"],
-  ["Size", (dataset) => bytes(dataset.bytes), "number"],
-  created,
-], datasets);
+const datasetTable = (datasets) =>
+  table(
+    "Datasets",
+    [
+      ["Dataset", (dataset) => link("datasets", dataset, nameOf(dataset)), "prose"],
+      ["Rows", (dataset) => number(dataset.rows), "number"],
+      ["Columns", (dataset) => number(dataset.column_count), "number"],
+      ["Size", (dataset) => bytes(dataset.bytes), "number minor"],
+      created,
+    ],
+    datasets,
+  );
 
 const LISTS = {
-  models: { title: "Models", tabulate: modelTable, hint: "Train one on your data, or import a weight JSON or a pyrenn file." },
-  jobs: { title: "Jobs", tabulate: jobTable, hint: "Each training run shows here, with its error curve." },
-  datasets: { title: "Datasets", tabulate: datasetTable, hint: "Each file that you upload is kept here, to train or evaluate on." },
+  models: {
+    title: "Models",
+    tabulate: modelTable,
+    hint: "Train one on your data, or import a weight JSON or a pyrenn file.",
+  },
+  jobs: {
+    title: "Jobs",
+    tabulate: jobTable,
+    hint: "Each training run shows here, with its error curve.",
+  },
+  datasets: {
+    title: "Datasets",
+    tabulate: datasetTable,
+    hint: "Each file that you upload is kept here, to train or evaluate on.",
+  },
 };
 
 export async function listView({ kind, signal }) {
@@ -51,7 +81,11 @@ export async function listView({ kind, signal }) {
 
   async function load(cursor) {
     const fetched = await get(kind, { query: cursor ? { cursor } : {}, signal });
-    page = { ...fetched, items: [...(cursor ? page.items : []), ...fetched.items], isFirst: !cursor };
+    page = {
+      ...fetched,
+      items: [...(cursor ? page.items : []), ...fetched.items],
+      isFirst: !cursor,
+    };
     more.hidden = !page.next;
     const start = h("a.button", { href: "#/" }, "Start with a file or the example");
     fill(rows, page.items.length ? tabulate(page.items) : empty(`No ${kind} yet`, hint, start));
@@ -64,16 +98,22 @@ export async function listView({ kind, signal }) {
     if (isLive && !rows.contains(document.activeElement)) load().catch(() => {}); // the next tick tries again
   }, REFRESH_MS);
 
-  const actions = [kind === "models" && importButton(errors), h("a.button.primary", { href: "#/" }, "New model")];
+  const actions = [
+    kind === "models" && importButton(errors),
+    h("a.button.primary", { href: "#/" }, "New model"),
+  ];
   return [heading(title, { actions }), errors, h("div.card.listing", rows, more)];
 }
 
 function importButton(errors) {
   async function onclick() {
     const body = await pickFile();
-    fill(errors, loading(`Importing ${body.name}…`, async () => {
-      location.hash = path`#/models/${(await post("models", { body })).id}`;
-    }));
+    fill(
+      errors,
+      loading(`Importing ${body.name}…`, async () => {
+        location.hash = path`#/models/${(await post("models", { body })).id}`;
+      }),
+    );
   }
   return h("button", { onclick }, "Import");
 }

@@ -16,20 +16,45 @@ export function startView({ signal }) {
   const upload = uploader(open(""), signal);
   const example = uploader(open(`?seconds=${EXAMPLE_SECONDS}`), signal);
   onFileDrop(upload.send, signal);
-  return h("div.stack.start",
-    h("div.welcome",
+  return h(
+    "div.stack.start",
+    h(
+      "div.welcome",
       h("h1", "Fit a model to your measurements"),
-      h("p", "Pick the columns to predict. netfit finds a small neural network for them, shows how well it fits, and serves its predictions.")),
-    h("div.empty.drop",
+      h(
+        "p",
+        "Pick the columns to predict. netfit finds a small neural network for them, shows how well it fits, and serves its predictions.",
+      ),
+    ),
+    h(
+      "div.empty.drop",
       h("h2", "Drop a data file here"),
-      h("p", "CSV or other text, Excel, MATLAB, NumPy, Parquet or JSON, with one row for each sample or time step."),
-      h("div.row",
-        h("button.primary", { onclick: async () => upload.send(await pickFile()) }, "Choose a file"),
-        h("button", { onclick: () => example.send(exampleFile()) }, "Try a simulated motor"))),
+      h(
+        "p",
+        "CSV or other text, Excel, MATLAB, NumPy, Parquet or JSON, with one row for each sample or time step.",
+      ),
+      h(
+        "div.row",
+        h(
+          "button.primary",
+          { onclick: async () => upload.send(await pickFile()) },
+          "Choose a file",
+        ),
+        h("button", { onclick: () => example.send(exampleFile()) }, "Try a simulated motor"),
+      ),
+    ),
     upload,
     example,
     loading("Loading models…", async () => {
       const { items } = await get("models", { query: { limit: 5 }, signal });
-      return items.length > 0 && card("Latest models", { actions: h("a", { href: "#/models" }, "All models") }, modelTable(items));
-    }));
+      return (
+        items.length > 0 &&
+        card(
+          "Latest models",
+          { actions: h("a", { href: "#/models" }, "All models") },
+          modelTable(items),
+        )
+      );
+    }),
+  );
 }

@@ -59,29 +59,51 @@ export function assessment(model, firstId, onData, signal) {
     const { name } = model.targets[target.value];
     if (!outcome) return withoutData(model, name);
     const { dataset, metrics, record } = await outcome;
-    const used = dataset.columns.filter((column) => [...model.inputs, ...model.targets].some((coding) => isInDoubt(coding, column)));
+    const used = dataset.columns.filter((column) =>
+      [...model.inputs, ...model.targets].some((coding) => isInDoubt(coding, column)),
+    );
     const questions = doubts(dataset, used, upload);
     if (metrics.reason) return [questions, problem(metrics.reason)];
     const units = unitsOf(dataset, model);
     const scores = scoreFigures(metrics.value, name, units.of(name));
     const seen = model.origin.datasets.includes(dataset.id);
-    const about = `${count(metrics.value.rows_scored, "row")} of ${seen ? "the training data. Another file is a fairer test." : `${nameOf(dataset)}.`}`;
-    const diverged = metrics.value.diverged && message("warning", "The free run diverged", metrics.value.diverged);
-    if (model.classes) return [questions, confusionCard(metrics.value.targets[name], about, scores)];
-    if (record.reason) return [questions, card("Errors", { about }, scores, diverged || problem(record.reason))];
-    const view = { model, record: record.value, metrics: metrics.value, target: Number(target.value), units };
+    const source = seen ? "the training data. Another file is a fairer test" : nameOf(dataset);
+    const about = `Scored on ${count(metrics.value.rows_scored, "row")} of ${source}.`;
+    const diverged =
+      metrics.value.diverged && message("warning", "The free run diverged", metrics.value.diverged);
+    if (model.classes)
+      return [questions, confusionCard(metrics.value.targets[name], about, scores)];
+    if (record.reason)
+      return [questions, card("Errors", { about }, scores, diverged || problem(record.reason))];
+    const view = {
+      model,
+      record: record.value,
+      metrics: metrics.value,
+      target: Number(target.value),
+      units,
+    };
     return [questions, await fitCards(view, about, scores)];
   }
 
-  get("datasets", { query: { limit: 100 }, signal }).then(({ items }) => items.forEach(offer), (error) => fill(upload, problem(error)));
+  get("datasets", { query: { limit: 100 }, signal }).then(
+    ({ items }) => items.forEach(offer),
+    (error) => fill(upload, problem(error)),
+  );
   onFileDrop(upload.send, signal);
   assess();
   return [
-    h("form.row", { onsubmit: (event) => event.preventDefault() },
+    h(
+      "form.row",
+      { onsubmit: (event) => event.preventDefault() },
       field("Data", data),
-      h("button", { type: "button", onclick: async () => upload.send(await pickFile()) }, "Evaluate on another file"),
+      h(
+        "button",
+        { type: "button", onclick: async () => upload.send(await pickFile()) },
+        "Evaluate on another file",
+      ),
       model.targets.length > 1 && field("Target", target),
-      model.dynamic && [field("Warm-up rows", warmup), field("Horizon", horizon)]),
+      model.dynamic && [field("Warm-up rows", warmup), field("Horizon", horizon)],
+    ),
     upload,
     results,
   ];
@@ -89,12 +111,16 @@ export function assessment(model, firstId, onData, signal) {
 
 /** A suspect value within the training range was settled before training. */
 const isInDoubt = (coding, column) =>
-  coding.name === column.name && (column.stray || !(coding.min <= column.suspect_value && column.suspect_value <= coding.max));
+  coding.name === column.name &&
+  (column.stray || !(coding.min <= column.suspect_value && column.suspect_value <= coding.max));
 
 function withoutData(model, name) {
   const about = "On the training data, as recorded when the job ended.";
   const scores = model.metrics && scoreFigures(model.metrics, name);
-  const invitation = empty("No data to plot against", "Choose a dataset above, or drop a file that has this model’s columns.");
+  const invitation = empty(
+    "No data to plot against",
+    "Choose a dataset above, or drop a file that has this model’s columns.",
+  );
   if (scores && model.classes) return confusionCard(model.metrics.targets[name], about, scores);
   return scores ? card("Errors", { about }, scores, invitation) : h("div.card", invitation);
 }

@@ -28,34 +28,75 @@ export async function fitCards({ model, record, metrics, target, units }, about,
   const plots = [
     {
       title: units.label(name),
-      series: [{ label: "Measured", tone: "measured", width: 1 }, { label: model.dynamic ? "Free run" : "Predicted", tone: "predicted", width: 1.5 }],
+      series: [
+        { label: "Measured", tone: "measured", width: 2 },
+        { label: model.dynamic ? "Free run" : "Predicted", tone: "predicted", width: 1.3 },
+      ],
       band: model.has_intervals && INTERVAL_LABEL,
       read: reader(record.x, [measured, predicted], record.band(target)),
       height: 270,
     },
-    { title: residualTitle, series: [{ label: "Measured − predicted", tone: "residual", width: 1 }], read: reader(record.x, [residuals]) },
+    {
+      title: residualTitle,
+      series: [{ label: "Measured − predicted", tone: "residual", width: 1 }],
+      read: reader(record.x, [residuals]),
+    },
   ];
   for (const input of model.dynamic ? numericInputs(model).slice(0, MOST_INPUT_PLOTS) : []) {
     const read = reader(record.x, [await record.measured(input.name)]);
-    plots.push({ title: units.label(input.name), series: [{ label: input.name, tone: "input", width: 1.2 }], read });
+    plots.push({
+      title: units.label(input.name),
+      series: [{ label: input.name, tone: "input", width: 1.2 }],
+      read,
+    });
   }
   const stacked = plots.map((plot, i) =>
-    linePlot({ height: i === plots.length - 1 ? 122 : 104, zoom, x: { ...record.axis, isQuiet: i < plots.length - 1 }, ...plot }));
+    linePlot({
+      height: 100 + 18 * (i === plots.length - 1) + 20 * !!record.axis.isTime,
+      zoom,
+      x: { ...record.axis, isQuiet: i < plots.length - 1 },
+      ...plot,
+    }),
+  );
 
+  const byRow = [
+    h("div.plots", stacked),
+    notes([...record.notices, ...(model.has_intervals ? [] : [NO_INTERVAL])]),
+  ];
+  const actions = zoomButtons(zoom);
   const lags = Math.max(Math.min(MOST_LAGS, Math.floor(measured.length / 4)), 1);
   return [
-    card("Measured and predicted", { about, actions: zoomButtons(zoom) },
-      scores,
-      h("div.plots", stacked),
-      notes([...record.notices, ...(model.has_intervals ? [] : [NO_INTERVAL])])),
-    !model.dynamic && card("Predicted against measured", { about: "A perfect model puts every row on the dashed line." },
-      scatterPlot({ title: `Predicted ${units.label(name)}`, x: measured, y: predicted, xLabel: `Measured ${units.label(name)}`, tone: "predicted", guide: "diagonal", height: 320 })),
-    h("div.pair",
+    model.dynamic
+      ? card("Measured and predicted", { about, actions }, scores, byRow)
+      : [
+          card(
+            "Predicted against measured",
+            { about },
+            scores,
+            parityPlot(units.label(name), measured, predicted),
+          ),
+          card("Measured and predicted", { about: "Row by row.", actions }, byRow),
+        ],
+    h(
+      "div.pair",
       autocorrelationCard(model, residuals, lags),
-      numericInputs(model).length > 0 && inputCard({ model, record, units }, residuals, residualTitle, lags)),
+      numericInputs(model).length > 0 &&
+        inputCard({ model, record, units }, residuals, residualTitle, lags),
+    ),
     metrics.horizon > 1 && leadCard(metrics.targets[name], withUnit("RMSE", units.of(name))),
   ];
 }
+
+const parityPlot = (label, x, y) =>
+  scatterPlot({
+    title: `Predicted ${label}`,
+    xLabel: `Measured ${label}`,
+    x,
+    y,
+    tone: "predicted",
+    guide: "diagonal",
+    height: 340,
+  });
 
 function correlationPlot({ lags, values, bound }) {
   return linePlot({
@@ -72,7 +113,11 @@ function autocorrelationCard(model, residuals, lags) {
   const about = model.dynamic
     ? "Bars outside the band mean missed dynamics, or noise that is not white."
     : "Bars outside the band mean that neighbouring rows err alike: they may be time steps.";
-  return card("Autocorrelation of the residuals", { about }, correlationPlot(autocorrelation(residuals, lags)));
+  return card(
+    "Autocorrelation of the residuals",
+    { about },
+    correlationPlot(autocorrelation(residuals, lags)),
+  );
 }
 
 function inputCard({ model, record, units }, residuals, title, lags) {
@@ -85,19 +130,38 @@ function inputCard({ model, record, units }, residuals, title, lags) {
     if (model.dynamic) return correlationPlot(crossCorrelation(residuals, x, lags));
     const { values, bound } = crossCorrelation(residuals, x, 0);
     const caption = `${title} · correlation ${number(Number(values[0].toFixed(3)))}, chance ±${number(bound, 2)}`;
-    return scatterPlot({ title: caption, x, y: residuals, xLabel: units.label(name), tone: "residual", guide: "zero", height: 210 });
+    return scatterPlot({
+      title: caption,
+      x,
+      y: residuals,
+      xLabel: units.label(name),
+      tone: "residual",
+      guide: "zero",
+      height: 210,
+    });
   }
   plot.load(draw);
-  const about = model.dynamic ? "Bars outside the band at positive lags are a missed effect." : "A trend or a curve is an effect that the model missed.";
+  const about = model.dynamic
+    ? "Bars outside the band at positive lags are a missed effect."
+    : "A trend or a curve is an effect that the model missed.";
   return card("Residuals and inputs", { about, actions: field("Input", choice) }, plot);
 }
 
 function leadCard(scores, title) {
-  const columns = [scores.lead_rmse, scores.repeat_last_lead_rmse].map((errors) => errors.map((error) => error ?? NaN));
-  return card("Error by lead", { about: "Forecasts that start from fresh measurements." }, linePlot({
-    title,
-    series: [{ label: "Model", tone: "predicted", width: 2 }, { label: "Repeating the last value", tone: "measured" }],
-    read: reader(range(columns[0].length, 1), columns),
-    x: { label: "Steps ahead", isWhole: true },
-  }));
+  const columns = [scores.lead_rmse, scores.repeat_last_lead_rmse].map((errors) =>
+    errors.map((error) => error ?? NaN),
+  );
+  return card(
+    "Error by lead",
+    { about: "Forecasts that start from fresh measurements." },
+    linePlot({
+      title,
+      series: [
+        { label: "Model", tone: "predicted", width: 2 },
+        { label: "Repeating the last value", tone: "measured" },
+      ],
+      read: reader(range(columns[0].length, 1), columns),
+      x: { label: "Steps ahead", isWhole: true },
+    }),
+  );
 }

@@ -1,7 +1,7 @@
 // A dataset as a model sees it: measured and predicted columns, in the order of time.
 
 import { range } from "../../analysis/statistics.js";
-import { floatColumns, get, path, post, send } from "../../service/api.js";
+import { floatColumns, path, post, send } from "../../service/api.js";
 import { withUnit } from "../../ui/format.js";
 
 export const INTERVAL = 0.9;
@@ -21,14 +21,19 @@ export function unitsOf(dataset, model) {
 function timeStep(dataset, clock) {
   const size = (clock.max - clock.min) / (dataset.rows - 1);
   const seconds = (cell) => (clock.type === "time" ? Date.parse(cell) / 1000 : cell);
-  const [first, second] = dataset.understood.first_rows.map((row) => seconds(row[dataset.columns.indexOf(clock)]));
+  const [first, second] = dataset.understood.first_rows.map((row) =>
+    seconds(row[dataset.columns.indexOf(clock)]),
+  );
   const unit = clock.type === "time" ? "s" : clock.unit;
   return unit && Math.abs(Math.abs(second - first) / size - 1) < 0.01 ? { size, unit } : null;
 }
 
 /** The time and sequence columns that the model was trained with, where the dataset has them. */
 function sequenceRoles(model, dataset) {
-  const roles = ["time_column", "sequence_column"].map((role) => [role, model.origin.roles?.[role]]);
+  const roles = ["time_column", "sequence_column"].map((role) => [
+    role,
+    model.origin.roles?.[role],
+  ]);
   return Object.fromEntries(roles.filter(([, name]) => model.dynamic && findColumn(dataset, name)));
 }
 
@@ -39,7 +44,12 @@ export function evaluate(model, dataset, options, signal) {
 
 export async function loadRecord(model, dataset, warmup, signal) {
   const roles = sequenceRoles(model, dataset);
-  const json = { dataset: dataset.id, ...roles, warmup, interval: model.has_intervals ? INTERVAL : undefined };
+  const json = {
+    dataset: dataset.id,
+    ...roles,
+    warmup,
+    interval: model.has_intervals ? INTERVAL : undefined,
+  };
   const stored = async (name) => {
     const query = { columns: name, format: "binary" };
     const reply = await send("GET", path`datasets/${dataset.id}/values`, { query, signal });
@@ -56,10 +66,13 @@ export async function loadRecord(model, dataset, warmup, signal) {
   const columns = new Map();
   return {
     x: times ? inOrder(times) : range(dataset.rows, 1),
-    axis: times ? { label: withUnit(clock.name, clock.unit), isTime: clock.type === "time" } : { label: "Row", isWhole: true },
+    axis: times
+      ? { label: withUnit(clock.name, clock.unit), isTime: clock.type === "time" }
+      : { label: "Row", isWhole: true },
     notices: JSON.parse(reply.headers.get("Netfit-Notices") ?? "[]"),
     predicted: (target) => predicted[target],
-    band: (target) => (model.has_intervals ? [predicted[width + target], predicted[2 * width + target]] : []),
+    band: (target) =>
+      model.has_intervals ? [predicted[width + target], predicted[2 * width + target]] : [],
     measured(name) {
       if (!columns.has(name)) columns.set(name, stored(name).then(inOrder));
       return columns.get(name);

@@ -17,12 +17,25 @@ export function useCard(model) {
   const show = (label) => fill(shown, command(commands[label]));
   const labels = Object.keys(commands);
   show(labels[0]);
-  return card("Use this model", {},
-    segments("Command", labels.map((label) => [label, label]), labels[0], show),
+  return card(
+    "Use this model",
+    {},
+    segments(
+      "Command",
+      labels.map((label) => [label, label]),
+      labels[0],
+      show,
+    ),
     shown,
-    h("div.row", h("span.muted", "Download"), Object.entries(FORMATS).map(([format, label]) =>
-      h("button", { onclick: action(errors, () => download(model, format)) }, label))),
-    errors);
+    h(
+      "div.row",
+      h("span.muted", "Download"),
+      Object.entries(FORMATS).map(([format, label]) =>
+        h("button", { onclick: action(errors, () => download(model, format)) }, label),
+      ),
+    ),
+    errors,
+  );
 }
 
 function commandsFor(model) {
@@ -30,7 +43,10 @@ function commandsFor(model) {
   const record = Object.fromEntries(model.inputs.map((input) => [input.name, typicalValue(input)]));
   const past = { outputs: Array(model.min_history).fill(model.targets.map(typicalValue)) };
   const json = model.inputs.length
-    ? { inputs: Array(model.dynamic ? 3 : 1).fill(record), ...(model.needs_start && { initial: "steady" }) }
+    ? {
+        inputs: Array(model.dynamic ? 3 : 1).fill(record),
+        ...(model.needs_start && { initial: "steady" }),
+      }
     : { steps: 3, history: past };
   const { time_column, sequence_column } = (model.dynamic && model.origin.roles) || {};
   const roles = Object.entries({ time_column, sequence_column }).filter(([, name]) => name);

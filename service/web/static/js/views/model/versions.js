@@ -15,7 +15,12 @@ const MOST_VERSIONS = 20;
 /** The card's `compareOn({dataset, warmup, horizon})` sets the data for a comparison. */
 export function versionsCard(model, onAliases, signal) {
   const [list, errors] = [region(), h("div.stack")];
-  const alias = h("input", { value: "production", list: "usual-aliases", required: true, ...NAME_RULE });
+  const alias = h("input", {
+    value: "production",
+    list: "usual-aliases",
+    required: true,
+    ...NAME_RULE,
+  });
   const compare = h("button", { hidden: true, onclick: action(errors, compareVersions) });
   let [versions, aliases, data, comparison] = [[], [], null, null];
 
@@ -25,24 +30,49 @@ export function versionsCard(model, onAliases, signal) {
       get(path`models/${model.name}/aliases`, { signal }),
     ]);
     aliases = named.items;
-    const own = { ...model, aliases: aliases.filter(({ version }) => version === model.version).map((one) => one.alias) };
-    versions = [own, ...page.items.filter(({ id }) => id !== model.id)].sort((a, b) => b.version - a.version);
+    const own = {
+      ...model,
+      aliases: aliases.filter(({ version }) => version === model.version).map((one) => one.alias),
+    };
+    versions = [own, ...page.items.filter(({ id }) => id !== model.id)].sort(
+      (a, b) => b.version - a.version,
+    );
     onAliases(own);
     return draw();
   }
 
   function draw() {
     compare.hidden = !data || versions.length < 2;
-    const search = data && !model.origin.datasets.includes(data.dataset.id) ? path`?dataset=${data.dataset.id}` : "";
-    const title = (one) => (one.id === model.id ? h("strong", modelRef(one)) : h("a", { href: path`#/models/${one.id}` + search }, modelRef(one)));
-    const unset = (name) => h("button.quiet", { onclick: changeAlias(() => remove(aliasRoute(name))) }, `Remove ${name}`);
+    const search =
+      data && !model.origin.datasets.includes(data.dataset.id)
+        ? path`?dataset=${data.dataset.id}`
+        : "";
+    const title = (one) =>
+      one.id === model.id
+        ? h("strong", modelRef(one))
+        : h("a", { href: path`#/models/${one.id}` + search }, modelRef(one));
+    const unset = (name) =>
+      h("button.quiet", { onclick: changeAlias(() => remove(aliasRoute(name))) }, `Remove ${name}`);
     return [
-      table("Versions", [
-        ["Version", (one) => h("div.row", title(one), aliasBadges(one), one.id === model.id && one.aliases.map(unset))],
-        ...(comparison?.columns ?? []),
-        ["On its training data", (one) => headline(one.metrics), "number"],
-        ["Created", (one) => h("span.muted", moment(one.created_at)), "number"],
-      ], versions),
+      table(
+        "Versions",
+        [
+          [
+            "Version",
+            (one) =>
+              h(
+                "div.row",
+                title(one),
+                aliasBadges(one),
+                one.id === model.id && one.aliases.map(unset),
+              ),
+          ],
+          ...(comparison?.columns ?? []),
+          ["On its training data", (one) => headline(one.metrics), "number"],
+          ["Created", (one) => h("span.muted", moment(one.created_at)), "number minor"],
+        ],
+        versions,
+      ),
       notes(comparison?.notes ?? []),
     ];
   }
@@ -69,30 +99,54 @@ export function versionsCard(model, onAliases, signal) {
 
   list.load(reload);
   const about = `Callers of “${model.name}” get the version with the alias production, or else the latest.`;
-  return Object.assign(card("Versions", { about, actions: compare }, list, errors,
-    h("form.row", { onsubmit },
-      field("Alias", alias),
-      h("datalist", { id: "usual-aliases" }, h("option", "production"), h("option", "staging")),
-      h("button", `Point it at version ${model.version}`))), { compareOn });
+  return Object.assign(
+    card(
+      "Versions",
+      { about, actions: compare },
+      list,
+      errors,
+      h(
+        "form.row",
+        { onsubmit },
+        field("Alias", alias),
+        h("datalist", { id: "usual-aliases" }, h("option", "production"), h("option", "staging")),
+        h("button", `Point it at version ${model.version}`),
+      ),
+    ),
+    { compareOn },
+  );
 }
 
 /** All versions get the longest warm-up among them, so that they are scored on the same rows. */
 async function compared(model, versions, { dataset, warmup, horizon }, signal) {
-  const described = await Promise.all(versions.map(({ id }) => get(path`models/${id}`, { signal })));
+  const described = await Promise.all(
+    versions.map(({ id }) => get(path`models/${id}`, { signal })),
+  );
   const common = Math.max(warmup ?? 0, ...described.map((one) => one.min_history));
   const scores = new Map();
-  const remarks = common ? [`Every version is scored after a warm-up of ${number(common)} rows.`] : [];
+  const remarks = common
+    ? [`Every version is scored after a warm-up of ${number(common)} rows.`]
+    : [];
   for (const one of described) {
     await evaluate(one, dataset, { warmup: common, horizon }, signal).then(
       (metrics) => scores.set(one.id, metrics.targets),
-      (error) => remarks.push(`${modelRef(one)}: ${error.message}`));
+      (error) => remarks.push(`${modelRef(one)}: ${error.message}`),
+    );
   }
+  const ahead = horizon ? `, ${horizon} ahead` : "";
   const units = unitsOf(dataset, model);
-  const [measure, label, text] = model.classes ? ["accuracy", "Accuracy", percent] : ["rmse", "RMSE", number];
+  const [measure, label, text] = model.classes
+    ? ["accuracy", "Accuracy", percent]
+    : ["rmse", "RMSE", number];
   const columns = model.targets.map(({ name }) => {
     const score = (one) => scores.get(one.id)?.[name]?.[measure];
-    const most = Math.max(...versions.map((one) => score(one) ?? 0));
-    return [withUnit(`${label} of ${name}`, units.of(name)), (one) => [text(score(one)), meter(score(one) / most)], "number"];
+    const merit = (one) => (model.classes ? score(one) : 1 / (score(one) ?? Infinity)) ?? 0;
+    const best = Math.max(...versions.map(merit));
+    return [
+      withUnit(`${label} of ${name}${ahead}`, units.of(name)),
+      (one) => [text(score(one)), meter(merit(one) / best)],
+      "number",
+    ];
   });
   return { columns, notes: remarks };
 }

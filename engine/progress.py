@@ -55,7 +55,8 @@ class LeaderboardRow(Schema):
     trials: int
     seconds: float
     validation_error: float | None
-    """The root mean squared held-out error of the scaled targets, or the cross-entropy."""
+    """The held-out RMSE of the scaled targets. For classes: the share of wrong labels, plus a
+    quarter of the probabilities' mean squared error."""
     status: Literal["running", "chosen", "dropped", "unstable", "failed"]
 
 

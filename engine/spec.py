@@ -79,6 +79,10 @@ class StateSpace(Schema):
     type: Literal["state_space"] = "state_space"
     states: Count = 4
     hidden: Sizes = Field(default=[10])
+    linear_input: StrictBool = False
+    """Only the linear part reads the input, as with a force on a mass. It extrapolates better."""
+    integrator: StrictBool = False
+    """The network gives the output's change at each step. For a position, an angle or a level."""
 
 
 class Auto(Schema):

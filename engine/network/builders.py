@@ -41,13 +41,17 @@ def _layered(network: Layered, inputs: int, outputs: int) -> Graph:
 
 
 def _state_space(network: StateSpace, inputs: int, outputs: int) -> Graph:
-    """The hidden layers, then the next state, then the output. Only the state is delayed."""
+    """The hidden layers, then the next state, then the output."""
     hidden = [Layer(size, "tanh") for size in network.hidden]
     state, output = len(hidden), len(hidden) + 1
     connections = [Connection(*pair) for pair in pairwise(range(len(hidden)))]
     for target in sorted({0, state, output}):
-        connections += [Connection(INPUT, target), Connection(state, target, (1,))]
+        if target >= state or not network.linear_input:
+            connections.append(Connection(INPUT, target))
+        connections.append(Connection(state, target, (1,)))
     if hidden:
         connections += [Connection(state - 1, state), Connection(state - 1, output)]
+    if network.integrator:
+        connections.append(Connection(output, output, (1,)))
     layers = (*hidden, Layer(network.states, "linear"), Layer(outputs, "linear"))
     return Graph(inputs, layers, tuple(connections))

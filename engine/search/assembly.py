@@ -13,6 +13,8 @@ from engine.search.trials import FoldResult, Trial, TrialResult
 from engine.training.fit import finish
 from engine.training.held_out import error_quantiles
 
+_ASTRAY = 4.0
+
 Source = tuple[Trial, int | None, FoldResult]
 """A run, with the trial and the fold that trained it."""
 
@@ -34,7 +36,7 @@ def assemble(jury: Jury, finals: Sequence[TrialResult], reason: StopReason) -> O
         errors = None if samples.is_classification else error_quantiles(jury.residuals(tested))
         choice = _choice(jury, picks, jury.error(tested))
     model = _model(jury, sources, errors)
-    board = leaderboard(jury.entries, samples, chosen={pick.entry.trial.entry for pick in picks})
+    board = leaderboard(jury.entries, chosen={pick.entry.trial.entry for pick in picks})
     return Outcome(model, reason, *finish(jury.explorer.plan, samples, model), board, choice)
 
 
@@ -44,6 +46,13 @@ def _chosen_runs(jury: Jury, done: Sequence[TrialResult]) -> tuple[list[Pick], l
     by_key = {(result.trial.entry, result.trial.origin_fold or 0): result for result in done}
     entries = {entry.trial.entry: entry for entry in jury.entries}
     picks = [Pick(entries[entry], fold) for entry, fold in by_key]
+    # A run has gone astray if it is now far behind both its own past and the other runs.
+    errors = [result.folds[0].error for result in by_key.values()]
+    picks = [
+        pick
+        for pick, error in zip(picks, errors, strict=True)
+        if error <= _ASTRAY * max(pick.result.error, min(errors))
+    ]
     picks = picks if jury.beats_linear(picks) else jury.verdict()
     sources: list[Source] = []
     for pick in picks:
@@ -69,17 +78,15 @@ def _choice(jury: Jury, picks: Sequence[Pick], error: float) -> str:
     what = Counter(describe(pick.entry.trial.candidate) for pick in picks).most_common(1)[0][0]
     if len(picks) > 1:
         what = f"the {jury.combine} of {len(picks)} networks, led by {what}"
-    measure = "cross-entropy" if samples.is_classification else "RMSE of the scaled targets"
+    measure = "error rate" if samples.is_classification else "RMSE of the scaled targets"
     if explorer.plan.dynamic:
         measure += f" up to {explorer.horizon} steps ahead" if explorer.horizon else " in free run"
     tried = [entry for entry in jury.entries if entry.folds]
     text = f"Chose {what}, out of {len(tried)} candidates."
-    if (shown := shown_error(error, samples)) is not None:
+    if (shown := shown_error(error)) is not None:
         text += f" Its held-out {measure} is {shown:.3g}"
         if jury.linear and (len(picks) > 1 or picks[0].entry is not jury.linear):
-            text += (
-                f", against {shown_error(jury.linear.error, samples):.3g} for the best linear one"
-            )
+            text += f", against {shown_error(jury.linear.error):.3g} for the best linear one"
         text += "."
     if unstable := sum(not entry.is_stable for entry in tried):
         text += f" Candidates with an unstable run, which was left out: {unstable}."

@@ -32,8 +32,10 @@ def _has_converged(results: Sequence[TrialResult], explorer: Explorer) -> bool:
 
 
 def _final_iterations(explorer: Explorer, pick: Pick) -> int:
-    """A run that has seen most of the rows only needs to settle."""
-    return 20 if explorer.layout.folds > 1 else max(RUNGS[0], min(pick.entry.iterations, RUNGS[2]))
+    """A run that has seen most of the rows only needs to settle, but a class boundary may have
+    to move far for the rest."""
+    settles = explorer.layout.folds > 1 and not explorer.samples.is_classification
+    return 20 if settles else max(RUNGS[1], min(pick.entry.iterations, RUNGS[2]))
 
 
 def _iteration_seconds(explorer: Explorer, pick: Pick) -> float:
@@ -103,7 +105,8 @@ def advance_auto(
     jury = Jury(explorer, entries)
 
     def as_round(trials: list[Trial]) -> Round:
-        board = leaderboard(entries, samples, running={trial.entry for trial in trials})
+        in_play = [*trials, *(pick.entry.trial for pick in jury.shortlist)]
+        board = leaderboard(entries, running={trial.entry for trial in in_play})
         return Round(tuple(trials), board, progress(entries, elapsed))
 
     def exploring(trials: list[Trial]) -> Round:

@@ -9,7 +9,6 @@ from statistics import fmean
 from typing import Any, Literal
 
 from engine.progress import HistoryEntry, LeaderboardRow
-from engine.samples import Samples
 from engine.search.trials import Candidate, FoldResult, Trial, TrialResult
 from engine.spec import Auto, Narx, StateSpace
 from engine.training.trainer import Tuning
@@ -62,10 +61,8 @@ def entries_of(results: Sequence[TrialResult]) -> list[Entry]:
     return [Entry(tuple(group)) for _, group in groupby(explored, lambda r: r.trial.entry)]
 
 
-def shown_error(error: float, samples: Samples) -> float | None:
-    if not isfinite(error):
-        return None
-    return error if samples.is_classification else sqrt(error)
+def shown_error(error: float) -> float | None:
+    return sqrt(error) if isfinite(error) else None
 
 
 def _delays(delays: list[int]) -> str:
@@ -82,7 +79,8 @@ def describe(candidate: Candidate) -> str:
     if not network.hidden:
         parts = ["linear" if network.type == "mlp" else f"linear {network.type}"]
     if isinstance(network, StateSpace):
-        parts.append(f"{network.states} states")
+        parts += [f"{network.states} states", *["integrator"] * network.integrator]
+        parts += ["linear input"] * (network.linear_input and bool(network.hidden))
     elif isinstance(network, Narx):
         named = {"input": network.input_delays, "output": network.output_delays}
         parts += [f"{name} delays {_delays(delays)}" for name, delays in named.items() if delays]
@@ -96,7 +94,6 @@ def describe(candidate: Candidate) -> str:
 
 def leaderboard(
     entries: Sequence[Entry],
-    samples: Samples,
     *,
     running: Collection[int] = (),
     chosen: Collection[int] = (),
@@ -127,7 +124,7 @@ def leaderboard(
             iterations=entry.iterations,
             trials=len(entry.trained),
             seconds=sum(result.seconds for result in entry.results),
-            validation_error=shown_error(entry.error, samples),
+            validation_error=shown_error(entry.error),
             status=status(entry),
         )
 

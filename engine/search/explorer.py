@@ -20,6 +20,7 @@ from engine.search.selection import standing
 from engine.search.space import Design, DynamicSpace, StaticSpace
 from engine.search.trials import Candidate, Trial
 from engine.spec import Auto, Mlp, Structure, Training
+from engine.training.held_out import HeldOut
 from engine.training.serial import rows_are_serial
 from engine.training.trainer import Tuning
 
@@ -201,7 +202,9 @@ class Explorer:
         targets = self.samples.targets
         if self.plan.dynamic or len(targets) > _MOST_TABLE_ROWS:
             return []
-        chance = log(targets.shape[1]) if self.samples.is_classification else np.nanvar(targets)
+        mean = np.nanmean(targets, axis=0) + np.zeros_like(targets)
+        guess = np.log(mean + 1e-12) if self.samples.is_classification else mean
+        chance = HeldOut.of(self.samples, np.arange(len(targets))).squared_error([guess])
         if not chance or min(entry.error for entry in entries) < chance:
             return []
         design = (Mlp(hidden=[max(len(targets) // 2, 4)]), Tuning(caution=1e-3))

@@ -21,7 +21,8 @@ from engine.training.trainer import Trainer
 _MEMBERS_OF_A_FOLD = 4
 _MEMBERS_OF_ONE_SPLIT = 8
 _PRICE_OF_VARIETY = 1.04
-"""More members do better on unfamiliar inputs, so they may cost this factor in held-out error."""
+_PRICE_OF_THREE = 1.15
+"""More members do better on unfamiliar inputs, so they may cost these factors in held-out error."""
 
 
 def all_folds(entry: Entry) -> list[Pick]:
@@ -57,7 +58,9 @@ class Jury:
 
     def error(self, picks: Sequence[Pick]) -> float:
         """Of each fold's picks, combined, on that fold's rows."""
-        return fmean([rows.error(outputs) for rows, outputs in self._by_fold(picks)] or [inf])
+        return fmean(
+            [rows.squared_error(outputs) for rows, outputs in self._by_fold(picks)] or [inf]
+        )
 
     def residuals(self, picks: Sequence[Pick]) -> Floats:
         parts = [rows.residuals(outputs) for rows, outputs in self._by_fold(picks)]
@@ -72,7 +75,9 @@ class Jury:
         if not self.explorer.plan.request.training.ensemble:
             return best_picks([best_entry(self.entries)], folds, 1)[:1]
         each = _MEMBERS_OF_A_FOLD if folds > 1 else _MEMBERS_OF_ONE_SPLIT
-        return best_picks(self.entries, folds, each)
+        # It takes three for a median to outvote one.
+        least = 3 if self.combine == "median" and folds == 1 else 1
+        return best_picks(self.entries, folds, each, least)
 
     def beats_linear(self, picks: Sequence[Pick]) -> bool:
         if not (picks and self.linear):
@@ -89,6 +94,7 @@ class Jury:
         picks = self.shortlist
         if picks and self.explorer.layout.folds == 1:
             errors = [self.error(picks[: last + 1]) for last in range(len(picks))]
-            good = np.flatnonzero(np.array(errors) <= _PRICE_OF_VARIETY * min(errors))
+            prices = [_PRICE_OF_THREE if n == 2 else _PRICE_OF_VARIETY for n in range(len(picks))]
+            good = np.flatnonzero(np.array(errors) <= np.multiply(prices, min(errors)))
             picks = picks[: good[-1] + 1]
         return picks if self.beats_linear(picks) else [self.fallback()]

@@ -68,7 +68,7 @@ def advance_listed(
     if last.trial.kind == "explore" and not (training.validation or cancelled):
         update = {"kind": "final", "round": 1, "folds": (None,), "seconds": None}
         final = winner.trial.model_copy(update=update | {"deadline": training.max_seconds})
-        board = leaderboard(entries, samples, running=[number], settings=settings)
+        board = leaderboard(entries, running=[number], settings=settings)
         return Round((final,), board, progress(entries, elapsed))
 
     def model_from(result: TrialResult) -> Model:
@@ -93,5 +93,5 @@ def advance_listed(
         + (", among the stable ones" * any(e.folds and not e.is_stable for e in entries))
         + (". It was then trained on all rows." if is_retrained else ".")
     )
-    board = leaderboard(entries, samples, chosen=[number], settings=settings)
+    board = leaderboard(entries, chosen=[number], settings=settings)
     return Outcome(model, reason, *finish(plan, samples, model), board, choice)

@@ -10,11 +10,15 @@ from engine.optimizers.interface import OptimizerState
 from engine.planning.plan import Plan
 from engine.progress import Monitor
 from engine.samples import Samples
-from engine.search.stability import is_stable
+from engine.search.stability import endurance
 from engine.search.trials import FoldResult, Trial, TrialResult
 from engine.training.fit import first_runs, kept_runs, trainers_for
 from engine.training.loop import drive, saved_runs
 from engine.training.trainer import Run, Trainer
+
+_LONG_RUN_ALLOWANCE = 2.0
+"""A whole sequence's free run counts against a network once it is this much worse than the
+held-out stretches, which may simply be the easier rows."""
 
 
 def fold_trainers(
@@ -54,13 +58,16 @@ def _fold_result(
     if len(trainers[0].recipe.held_out_rows):
         pairs = zip(numbers, members, strict=True)
         outputs = [trainers[number].recipe.held_out_outputs(member) for number, member in pairs]
-        error = trainers[0].held_out.error(outputs)
+        error = trainers[0].held_out.squared_error(outputs)
     # A quasi-Newton memory is large, and is soon learned again.
     kept = tuple(
         run.model_copy(update={"optimizer": OptimizerState()}) if run.optimizer.vectors else run
         for run in (runs[number] for number in numbers)
     )
-    stable = error < np.inf and all(is_stable(member, samples) for member in members)
+    endurances = [endurance(member, samples) for member in members]
+    stable = error < np.inf and all(each.stable for each in endurances)
+    if stable and samples.inputs.shape[1] and not trainers[0].training.horizon:
+        error = max(error, *(each.error / _LONG_RUN_ALLOWANCE for each in endurances))
     count = sum(member.graph.weight_count for member in members)
     return FoldResult(
         runs=kept, weights=members[0].weights, weight_count=count, error=error, stable=stable

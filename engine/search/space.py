@@ -15,6 +15,8 @@ Design = tuple[Structure, Tuning]
 _SHORT_RECORD = 2000
 _STATE_SPACE_HORIZON = 10
 """Below this horizon, a state that is fitted anew for each forecast costs much and gains little."""
+_SLOW = 0.05
+_SLOWNESS_ROWS = 50_000
 _CORRELATED_STEPS = (1.0, 10.0, 100.0)
 
 
@@ -25,7 +27,7 @@ class StaticSpace:
 
     def nonlinear(self) -> list[Design]:
         sizes = ([4], [12], [24], [8, 6], [16, 12], [10, 10, 10])
-        sharp = (Mlp(hidden=[12, 8]), Tuning(gain=3.0, caution=0.3))
+        sharp = (Mlp(hidden=[16, 10]), Tuning(gain=4.0, caution=0.03))
         return [*((Mlp(hidden=hidden), Tuning()) for hidden in sizes), sharp]
 
     def changed(self, design: Design, rng: np.random.Generator) -> Design:
@@ -41,6 +43,7 @@ class DynamicSpace:
     dead_times: Sequence[int]
     feeds_back: bool
     has_state_space: bool
+    may_integrate: bool
 
     @classmethod
     def of(cls, samples: Samples, dead_times: Sequence[int], horizon: int | None) -> "DynamicSpace":
@@ -54,6 +57,7 @@ class DynamicSpace:
             dead_times,
             is_regression or not samples.inputs.shape[1],
             is_regression and (horizon or np.inf) > _STATE_SPACE_HORIZON,
+            bool(samples.inputs.shape[1]) and _is_slow(samples),
         )
 
     @property
@@ -75,6 +79,11 @@ class DynamicSpace:
         states = min(order + self.outputs - 1, self.reach)
         return [StateSpace(states=states, hidden=hidden)] * self.has_state_space
 
+    def _integrating(self, order: int, hidden: list[int]) -> list[Structure]:
+        networks = self._state_space(order, hidden) * self.may_integrate
+        update = {"integrator": True, "linear_input": bool(hidden)}
+        return [network.model_copy(update=update) for network in networks]
+
     def linear(self) -> list[Design]:
         """The first has no feedback where that is possible, so one candidate is always stable."""
         networks = [
@@ -83,6 +92,7 @@ class DynamicSpace:
             self._narx(5, 5, []),
             self._narx(self.reach, self.reach, [], late=False),
             *self._state_space(4, []),
+            *self._integrating(1, []),
         ]
         return _distinct([(network, Tuning(correlated_steps=100.0)) for network in networks])
 
@@ -97,6 +107,8 @@ class DynamicSpace:
             *self._state_space(3, [10]),
             *self._state_space(4, [8]),
             *self._state_space(6, [10]),
+            *self._integrating(1, [5]),
+            *self._integrating(2, [5]),
         ]
         if not (self.has_state_space and self.inputs):
             networks += [self._narx(self.reach, self.reach, [5]), self._narx(5, 6, [8, 6])]
@@ -108,6 +120,7 @@ class DynamicSpace:
         if isinstance(network, StateSpace):
             near = (network.states + step for step in (-1, 1, 2))
             changes["states"] = lambda: [n for n in near if 0 < n <= self.reach]
+            changes["linear_input"] = lambda: [not network.linear_input]
         elif isinstance(network, Narx):
             if self.inputs:
                 changes["input_delays"] = lambda: _near(network.input_delays, 0, self.history)
@@ -118,6 +131,13 @@ class DynamicSpace:
 
 Changes = dict[str, Callable[[], list[Any]]]
 """For a field of the network or of the tuning, the values that lie near the present one."""
+
+
+def _is_slow(samples: Samples) -> bool:
+    """Whether every target changes far less in a step than it does overall."""
+    targets = samples.targets[:_SLOWNESS_ROWS]
+    steps = np.nanmean(np.abs(np.diff(targets, axis=0)), axis=0)
+    return bool(np.all(steps < _SLOW * np.nanstd(targets, axis=0)))
 
 
 def _distinct(designs: list[Design]) -> list[Design]:

@@ -1,4 +1,6 @@
-"""Whether a dynamic network stays bounded on inputs that it was not trained on."""
+"""How a dynamic network behaves in runs longer, and on inputs other, than it was judged on."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -6,30 +8,44 @@ from engine.model.ensemble import feedback, member_state
 from engine.model.model import Member, Model
 from engine.network.forward import simulate
 from engine.samples import Samples
+from engine.spec import StateSpace
 
-_STEPS = 4000
+_LEAST_STEPS = 4000
+_MOST_STEPS = 30_000
 _HISTORY = 50
 _RUNAWAY = 50.0
-"""Times the largest target: far above an integrator's drift, and soon passed by real growth."""
-_PROBES = ((1.0, 1), (1.0, -1), (-1.0, 1), (1.3, -1))
+"""Times the largest target: far above any overshoot, and soon passed by real growth."""
+_PROBES = ((1.0, -1), (-1.0, 1), (1.3, 1))
 """The training input's gain and its direction in time."""
 
 
-def is_stable(member: Member, samples: Samples) -> bool:
+class Endurance(NamedTuple):
+    stable: bool
+    error: float
+    """The mean squared error of one free run through the longest sequence. A slow drift shows
+    here, though it may not in short stretches."""
+
+
+def endurance(member: Member, samples: Samples) -> Endurance:
     if not member.graph.is_recurrent:
-        return True
+        return Endurance(True, 0.0)
     longest = max(samples.sequences, key=len)
-    rows = slice(longest.start, min(longest.stop, longest.start + _STEPS))
+    rows = slice(longest.start, min(longest.stop, longest.start + _MOST_STEPS))
     inputs, targets = samples.inputs[rows], samples.targets[rows]
     model = Model(samples.input_codings, samples.target_codings, (member,))
-    past = slice(max(_HISTORY, member.graph.memory))
-    state = member_state(member, inputs[past], feedback(model, targets[past]), None)
-    bound = _RUNAWAY * np.nanmax(np.abs(targets), initial=1.0)
-    repeated = inputs.take(np.arange(_STEPS), axis=0, mode="wrap")
+    past = max(min(_HISTORY, len(inputs) // 4), member.graph.memory)
+    state = member_state(member, inputs[:past], feedback(model, targets[:past]), None)
+    misses = simulate(member.graph, member.weights, inputs[past:], state).outputs - targets[past:]
+    squares = misses[~np.isnan(feedback(model, targets[past:]))] ** 2
+    error = float(squares.mean()) if len(squares) else 0.0
+
+    repeated = inputs.take(np.arange(max(len(inputs), _LEAST_STEPS)), axis=0, mode="wrap")
     # A sign flip about the mean can leave the range of a skewed input, where nothing is known.
-    low, high = 1.3 * inputs.min(axis=0), 1.3 * inputs.max(axis=0)
-    for gain, direction in _PROBES:
-        probe = np.clip(gain * repeated[::direction], np.minimum(low, 0), np.maximum(high, 0))
-        if not (np.abs(simulate(member.graph, member.weights, probe, state).outputs) < bound).all():
-            return False
-    return True
+    low, high = 1.3 * inputs.min(axis=0, initial=0.0), 1.3 * inputs.max(axis=0, initial=0.0)
+    probes = (np.clip(gain * repeated[::direction], low, high) for gain, direction in _PROBES)
+    runs = (simulate(member.graph, member.weights, probe, state).outputs for probe in probes)
+    # An integrator's level may go anywhere, so it is judged by its rate.
+    order = int(isinstance(member.network, StateSpace) and member.network.integrator)
+    bound = _RUNAWAY * np.nanmax(np.abs(np.diff(targets, order, axis=0)), initial=1e-3)
+    is_bounded = all((np.abs(np.diff(run, order, axis=0)) < bound).all() for run in runs)
+    return Endurance(is_bounded and error < np.inf, error)

@@ -30,15 +30,29 @@ class HeldOut:
     def average(self, outputs: Sequence[Floats]) -> Floats:
         return combine(outputs, self.how, self.is_classification)
 
-    def error(self, outputs: Sequence[Floats]) -> float:
-        """The mean squared error, or the mean cross-entropy. Infinite after an overflow."""
+    def _mean(self, losses: Floats) -> float:
+        mean = float(np.sum(self.weights * losses) / (self.weights.sum() or 1.0))
+        return mean if np.isfinite(mean) else np.inf
+
+    def squared_error(self, outputs: Sequence[Floats]) -> float:
+        """What searches rank by; infinite after an overflow.
+
+        For classes it is the square of the share of wrong labels, with the probabilities' errors
+        to break ties. Cross-entropy would let one confident mistake outweigh many right answers.
+        """
         predicted = self.average(outputs)
-        if self.is_classification:
-            losses = -self.targets * np.log(predicted + 1e-12) * self.targets.shape[1]
-        else:
-            losses = (predicted - self.targets) ** 2
-        error = float(np.sum(self.weights * losses) / (self.weights.sum() or 1.0))
-        return error if np.isfinite(error) else np.inf
+        squares = self._mean((predicted - self.targets) ** 2)
+        if not self.is_classification:
+            return squares
+        is_wrong = predicted.argmax(axis=1) != self.targets.argmax(axis=1)
+        return (self._mean(1.0 * is_wrong[:, None]) + squares / 4) ** 2
+
+    def loss(self, outputs: Sequence[Floats]) -> float:
+        """The mean squared error or the mean cross-entropy, as in training."""
+        if not self.is_classification:
+            return self.squared_error(outputs)
+        surprise = -self.targets * np.log(self.average(outputs) + 1e-12)
+        return self._mean(surprise * self.targets.shape[1])
 
     def residuals(self, outputs: Sequence[Floats]) -> Floats:
         """NaN where a target is missing."""

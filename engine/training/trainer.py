@@ -21,6 +21,7 @@ from engine.progress import StopReason
 from engine.spec import StateSpace, Structure, Training
 from engine.training.evidence import correlation_time, reestimate
 from engine.training.held_out import HeldOut
+from engine.training.integrating import IntegratingRecipe
 from engine.training.layered import NarxRecipe, StaticRecipe
 from engine.training.objective import Penalised
 from engine.training.problem import Problem
@@ -77,6 +78,8 @@ class Run(Packed):
 
 
 def _recipe_type(graph: Graph, network: Structure | None, fits_state: bool) -> type[Recipe]:
+    if isinstance(network, StateSpace) and network.integrator:
+        return IntegratingRecipe
     if fits_state or isinstance(network, StateSpace):
         return StateSpaceRecipe
     return NarxRecipe if graph.memory else StaticRecipe
@@ -148,7 +151,7 @@ class Trainer:
         loss, validation_error = self.recipe.loss(stage), None
         if self._stops_early:
             outputs = self.recipe.held_out_outputs(self.recipe.member(stage, point))
-            validation_error = self.held_out.error([outputs])
+            validation_error = self.held_out.loss([outputs])
         error = max(value, 0.0) * (1.0 if loss.rows.softmax else 2.0) / (loss.count or 1.0)
         return Snapshot(stage=stage, point=point, error=error, validation_error=validation_error)
 

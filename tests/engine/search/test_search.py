@@ -6,7 +6,7 @@ from engine.model.model import Member
 from engine.model.query import History
 from engine.network.builders import build_graph
 from engine.search.dead_time import dead_times
-from engine.search.stability import is_stable
+from engine.search.stability import endurance
 from engine.spec import Narx
 from tests.engine.planning.tables import planned_samples, table
 from tests.support.training import plant, predicted, rmse, search, surface
@@ -110,4 +110,4 @@ def test_dead_time_is_found(dead_time):
 def test_growth_is_unstable(pole, stable):
     _, samples = planned_samples(table(**plant()), network=DYNAMIC)
     graph = build_graph(Narx(hidden=[], output_delays=[1]), 1, 1)
-    assert is_stable(Member(graph, np.array([0.1, pole, 0.0])), samples) == stable
+    assert endurance(Member(graph, np.array([0.1, pole, 0.0])), samples).stable == stable

@@ -35,6 +35,21 @@ def test_validation_gives_intervals(network, horizon):
     assert 0.01 < np.quantile(model.held_out_errors, 0.9) < 0.15
 
 
+def test_an_integrator_follows_a_position_far_from_its_training_range():
+    def cart(seed, start):
+        push, speed, path = plant(600, seed=seed)["u"], 0.0, [start]
+        for force in push[:-1]:
+            speed = 0.8 * speed + 0.2 * force - 0.1 * np.tanh(4 * speed)
+            path.append(path[-1] + speed)
+        return {"u": push, "y": np.array(path)}
+
+    network = {"type": "state_space", "states": 1, "integrator": True, "linear_input": True}
+    model = train(cart(0, 0.0), network=network).model
+    assert free_run_error(model, cart(1, 500.0)) < 0.05
+    again = train(cart(0, 0.0), initial=model, training={"max_iterations": 0}).model
+    np.testing.assert_allclose(again.members[0].weights, model.members[0].weights)
+
+
 def test_a_pure_delay_is_learned():
     u = np.random.default_rng(0).normal(size=100)
     network = {"type": "narx", "hidden": [], "input_delays": [2]}

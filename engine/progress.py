@@ -39,7 +39,7 @@ class Monitor(Protocol):
     def save(self, checkpoint: bytes) -> None: ...
 
     def elapsed(self) -> float:
-        """Seconds since the job's start; for a trial, since its search's start."""
+        """Seconds of `max_seconds` that the job has spent; for a trial, that its search has."""
 
     def cores(self) -> int:
         """The number of threads that the job may use now. It never changes the result."""

@@ -33,7 +33,7 @@ local WAKE_QUEUE, CHANGES_CHANNEL = '{WAKE_QUEUE}', '{CHANGES_CHANNEL}'
 local CHUNK_BYTES, HISTOGRAM_BOUNDS = {CHUNK_BYTES}, {{{", ".join(map(str, HISTOGRAM_BOUNDS))}}}
 """
 # Each part uses only those before it.
-_PARTS = "records datasets models queue outbox jobs leases upkeep backup dispatch"
+_PARTS = "records datasets models queue clock outbox jobs leases upkeep backup dispatch"
 
 # A read gives up soon, so that requests are answered during an outage. A write waits out a slow
 # disk, because giving up would leave its outcome unknown.

@@ -21,6 +21,10 @@ from store.settings import Settings
 _ENTRIES_PER_READ = 5_000
 _WAITING = {
     "no_worker": "No worker is alive. Start one with `netfit worker`.",
+    "no_worker_to_cancel": (
+        "No worker is alive to store this cancelled job's best weights, so it cannot end yet. "
+        "Start one with `netfit worker`."
+    ),
     "busy": "Every training slot is busy. More workers would shorten the wait.",
     "searches": "Other searches hold the workers. This one's time starts when one of them ends.",
 }

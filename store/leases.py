@@ -44,7 +44,7 @@ class Lease:
     fence: int
     is_search: bool
     elapsed: float
-    """Seconds from that job's start to this claim."""
+    """Seconds for which that job, or any of its trials, held a slot before this claim."""
     slots: int
     """The training slots of all live workers."""
     standing: Standing

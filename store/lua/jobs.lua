@@ -27,18 +27,18 @@ local function observe(histogram, ms)
 end
 
 local function why_waiting(job)
+  if job.ended_at or holds_slot(job.id) then return nil end
   local slots = live_slots()
-  if job.ended_at then return nil end
-  if slots == 0 then return call('ZSCORE', LEASES, job.id) == false and 'no_worker' or nil end
+  if slots == 0 then return job.cancel_requested and 'no_worker_to_cancel' or 'no_worker' end
   if call('ZSCORE', UNADMITTED, job.id) then return 'searches' end
-  if job.status == 'queued' and call('ZCARD', LEASES) >= slots then return 'busy' end
+  if call('ZCARD', LEASES) >= slots then return 'busy' end
 end
 
 local function show_job(id)
   if not is_job(id) then return nil end
   local job = read('job', id)
   job.last_entry = call('LINDEX', key('history', id), -1) or nil
-  job.elapsed = job.started_at and ((job.ended_at or now) - job.started_at) / 1000
+  job.elapsed = clock_ms(id) / 1000
   job.waiting = why_waiting(job)
   return job
 end
@@ -67,13 +67,15 @@ local function add_trial(search, number)
   enqueue(id)
 end
 
+local resume
+
 local function end_trial(id, outcome, text)
   local search = owner_of(id)
   note_trial(search, field('job', id, 'number') .. ':' .. outcome, text)
   call('HINCRBY', key('job', search), 'trials', 1)
   destroy('job', id)
   call('SREM', key('pending', search), id)
-  if not exists('pending', search) then enqueue(search) end
+  if not exists('pending', search) then resume(search) end
   announce_change(search)
 end
 
@@ -100,6 +102,20 @@ local function end_job(id, status, fields)
     write('job', id, {webhook_status = 'pending'})
     add_delivery(id, {url = url, job = cjson.encode(show_job(id))})
   end
+end
+
+local function may_hold_weights(id)
+  for _, label in ipairs(call('HKEYS', key('trials', id))) do
+    if label:find(':result') then return true end
+  end
+  return field('job', id, 'checkpoint_blob') ~= nil
+end
+
+-- Queues a job or trial again. A cancelled one needs a worker only to store its weights.
+function resume(id)
+  if not is_cancelled(id) or may_hold_weights(id) then return enqueue(id) end
+  if is_job(id) then return end_job(id, 'cancelled', {}) end
+  end_trial(id, 'lost', 'The search was cancelled before this trial ran.')
 end
 
 local function delete_job(id)
@@ -159,26 +175,17 @@ function ops.list_jobs(args)
   return page(args.status and key('status', args.status) or key('index', 'job'), args, show_job)
 end
 
--- What may hold weights goes to the front of the queue, for a worker to store them.
 function ops.cancel(args)
   local id, job = args.id, show_job(args.id)
   if not job or job.ended_at or job.cancel_requested then return job end
   write('job', id, {cancel_requested = 1})
   announce_change(id)
 
-  if call('ZREM', QUEUE, id) + call('ZREM', UNADMITTED, id) > 0 then
-    if job.checkpoint_blob or job.trials then enqueue(id) else end_job(id, 'cancelled', {}) end
-  end
+  if call('ZREM', QUEUE, id) + call('ZREM', UNADMITTED, id) > 0 then resume(id) end
   local trials = call('LRANGE', key('waiting', id), 0, -1)
   call('DEL', key('waiting', id))
   call('ZREM', TURNS, id)
-  for _, trial in ipairs(trials) do
-    if field('job', trial, 'checkpoint_blob') then
-      enqueue(trial)
-    else
-      end_trial(trial, 'lost', 'The search was cancelled before this trial ran.')
-    end
-  end
+  for _, trial in ipairs(trials) do resume(trial) end
   return show_job(id)
 end
 

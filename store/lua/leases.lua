@@ -50,13 +50,13 @@ local function fenced(action)
 end
 
 local function requeue(id)
-  call('ZREM', LEASES, id)
+  drop_lease(id)
   if is_job(id) and not field('job', id, 'is_search') then set_status(id, 'queued') end
-  enqueue(id)
+  resume(id)
 end
 
 local function fail(id, reason)
-  call('ZREM', LEASES, id)
+  drop_lease(id)
   if not is_job(id) then return end_trial(id, 'lost', reason) end
   end_job(id, 'failed', {error = not is_cancelled(id) and reason or nil})
 end
@@ -65,7 +65,7 @@ function ops.claim(args)
   local id = dequeue()
   if not id then return nil end
   if call('ZCARD', LEASES) == 0 then call('HSET', META, 'watched_at', now) end
-  call('ZADD', LEASES, after(args.lease), id)
+  hold_lease(id, args.lease)
   local fence = call('HINCRBY', key('job', id), 'fence', 1)
   write('job', id, {machine = args.machine, claimed_at = now})
 
@@ -79,7 +79,7 @@ function ops.claim(args)
     job = owner,
     fence = fence,
     is_search = field('job', id, 'is_search') ~= nil,
-    elapsed = (now - field('job', owner, 'started_at')) / 1000,
+    elapsed = clock_ms(owner) / 1000,
     slots = math.max(live_slots(), 1),
     standing = standing(id),
     request_id = field('job', owner, 'request_id'),
@@ -89,7 +89,7 @@ function ops.claim(args)
 end
 
 ops.check_in = fenced(function(id, args)
-  if args.lease then call('ZADD', LEASES, after(args.lease), id) end
+  if args.lease then hold_lease(id, args.lease) end
   local reply = standing(id)
   if not reply.order and args.can_pause and must_give_way(id) then reply.order = 'pause' end
   return reply
@@ -107,7 +107,7 @@ ops.fail = fenced(function(id, args)
 end)
 
 ops.finish = fenced(function(id, args)
-  call('ZREM', LEASES, id)
+  drop_lease(id)
   -- The model is there already only if the job ended while a backup was being made.
   if not exists('model', args.model) then
     local name = not is_cancelled(id) and field('job', id, 'name') or nil
@@ -124,7 +124,7 @@ end)
 ops.issue_trials = fenced(function(id, args)
   -- The next claim sees the cancel, and chooses among the trials so far.
   if is_cancelled(id) or #args.trials == 0 then return requeue(id) end
-  call('ZREM', LEASES, id)
+  drop_lease(id)
   write('job', id, {leaderboard = args.leaderboard, deaths = 0})
   for _, trial in ipairs(args.trials) do
     local number = call('HINCRBY', key('job', id), 'issued', 1)
@@ -135,7 +135,7 @@ ops.issue_trials = fenced(function(id, args)
 end)
 
 ops.finish_trial = fenced(function(id, args)
-  call('ZREM', LEASES, id)
+  drop_lease(id)
   end_trial(id, 'result', args.result)
 end)
 

@@ -149,6 +149,46 @@ def test_searches_share_the_slots(store):
     assert store.leases.claim("here").job == first.id
 
 
+def test_a_searchs_clock_stops_while_other_work_holds_every_slot(open_store):
+    store = open_store(lease_seconds=3600)
+    store.leases.announce("one", slots=1)
+    began = time.monotonic()
+    search = start_search(store, "a")
+    trial = store.leases.claim("here")
+    time.sleep(0.1)
+    store.jobs.submit(submission())
+    store.leases.release(trial)
+    held = time.monotonic() - began
+
+    other = store.leases.claim("here")
+    assert "busy" in store.jobs.get(search.id).waiting
+    time.sleep(held + 0.1)
+    finish(store, other)
+
+    assert 0.09 < store.leases.claim("here").elapsed < held + 0.01
+    assert store.jobs.get(search.id).waiting is None
+
+
+def test_a_searchs_clock_runs_while_any_trial_holds_a_slot(open_store):
+    store = open_store(lease_seconds=3600)
+    start_search(store, "a", "b")
+    a, _ = store.leases.claim("here"), store.leases.claim("here")
+    store.leases.release(a)
+    time.sleep(0.1)
+
+    assert store.leases.claim("here").elapsed > 0.09
+
+
+def test_a_jobs_clock_stops_soon_after_its_worker_dies(open_store):
+    store = open_store(lease_seconds=0.3)
+    store.jobs.submit(submission())
+    lease = store.leases.claim("here")
+    time.sleep(0.2)
+    expire(open_store(), lease)
+
+    assert store.leases.claim("there").elapsed == pytest.approx(0.1, abs=0.002)
+
+
 def test_a_search_does_not_spend_its_time_waiting_behind_many(store):
     store.leases.announce("one", slots=2)
     running = start_search(store, "a"), start_search(store, "b")
@@ -156,7 +196,6 @@ def test_a_search_does_not_spend_its_time_waiting_behind_many(store):
     assert "Other searches" in third.waiting
 
     store.jobs.cancel(running[0].id)
-    store.leases.fail(store.leases.claim("here"), "nothing to keep")
 
     assert store.leases.claim("here").id == third.id
 
@@ -179,6 +218,26 @@ def test_cancelling_a_search_cancels_its_trials_and_keeps_their_weights(store):
     assert results(store, search) == ["R", "P", "The search was cancelled before this trial ran."]
     finish(store, search)
     assert store.jobs.get(job.id).status == "cancelled"
+
+
+@pytest.mark.parametrize("search", [False, True])
+@pytest.mark.parametrize("has_weights", [False, True])
+def test_a_cancel_waits_for_a_worker_only_to_keep_weights(store, search, has_weights):
+    job = start_search(store, "a", "b") if search else store.jobs.submit(submission())
+    lease = store.leases.claim("here")
+    if has_weights:
+        store.leases.save(lease, b"weights")
+
+    store.jobs.cancel(job.id)
+    expire(store, lease)
+
+    job = store.jobs.get(job.id)
+    if has_weights:
+        assert "cancelled job's best weights" in job.waiting
+        assert store.leases.checkpoint(store.leases.claim("there")) == b"weights"
+    else:
+        assert (job.status, job.model) == ("cancelled", None)
+        assert store.leases.claim("there") is None
 
 
 @pytest.mark.parametrize(("cancelled", "expected"), [(True, "pause"), (False, None)])

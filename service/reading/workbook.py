@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from xml.etree.ElementTree import iterparse
 from zipfile import ZipFile
 
 import fastexcel
@@ -16,12 +17,17 @@ from service.reading.task import NamedCells, Task
 _SAMPLE_CELLS = 50_000
 _BYTES_PER_CELL = 32
 _CELL_ADDRESS = re.compile(rb""" r=["']([A-Z]{1,3})(\d{1,10})["']""")
+_SHARED_TEXT = re.compile(rb""" t=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,10})<""")
 
 
 def check_workbook(archive: ZipFile, task: Task) -> None:
-    """Calamine sets aside a sheet's whole rectangle, so one far cell could take all memory."""
+    """Refuses what would take all memory once it is loaded.
+
+    Calamine sets aside a sheet's whole rectangle, and copies a shared text to each of its cells.
+    """
+    lengths = _shared_text_lengths(archive)
     for member in archive.infolist():
-        rows = columns = cells = 0
+        rows = columns = cells = text = 0
         with archive.open(member) as file:  # reading it through also proves its stated size
             chunk = b""
             while more := file.read(2**18):
@@ -31,11 +37,25 @@ def check_workbook(archive: ZipFile, task: Task) -> None:
                     letters, numbers = map(set, zip(*found, strict=True))
                     columns = max(columns, *map(_column_number, letters))
                     rows = max(rows, *map(int, numbers))
+                text += sum(lengths.get(int(index), 0) for index in _SHARED_TEXT.findall(chunk))
+        task.check_bytes(text)
         task.check_bytes(
             rows * columns * _BYTES_PER_CELL,
             f"A sheet reaches to row {rows:,} and column {columns:,}, which would take",
         )
         task.check_density(rows, columns, cells)
+
+
+def _shared_text_lengths(archive: ZipFile) -> dict[int, int]:
+    lengths: dict[int, int] = {}
+    for name in archive.namelist():
+        if name.lower() == "xl/sharedstrings.xml":
+            with archive.open(name) as file:
+                for _, element in iterparse(file):
+                    if element.tag.rpartition("}")[2] == "si":
+                        lengths[len(lengths)] = sum(map(len, element.itertext()))
+                        element.clear()
+    return lengths
 
 
 def _column_number(letters: bytes) -> int:

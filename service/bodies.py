@@ -24,7 +24,7 @@ class Body:
     def __init__(self, request: Request, settings: ServiceSettings) -> None:
         self.headers: dict[bytes, bytes] = dict(request.scope["headers"])
         self._receive = request.receive
-        self._settings = settings
+        self.settings = settings
         self._first: bytes | None = None
         self._more = True
 
@@ -62,7 +62,7 @@ class Body:
             chunk = await self._next()
 
     def _limit(self, setting: str) -> int:
-        limit: int = getattr(self._settings, setting)
+        limit: int = getattr(self.settings, setting)
         if int(self.headers.get(b"content-length", 0)) > limit:
             raise _too_large(setting, limit)
         return limit

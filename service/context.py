@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import partial
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -13,6 +14,7 @@ from service.model_cache import ModelCache
 from service.reading import Reading, ReadOptions, read_table
 from service.settings import ServiceSettings
 from service.uploads import Upload
+from store.quota import require_spare_disk
 from store.store import Store
 from store.watcher import JobWatcher
 from worker.wake import Waker
@@ -38,7 +40,13 @@ class Context:
         limits = self.settings
         async with self._large_files if upload.size > _LARGE_FILE_BYTES else nullcontext():
             return await asyncio.to_thread(
-                read_table, upload.path, options, limits, limits.max_upload_bytes, codings=codings
+                read_table,
+                upload.path,
+                options,
+                limits,
+                limits.max_upload_bytes,
+                codings=codings,
+                check_disk=partial(require_spare_disk, self.settings, upload.path),
             )
 
 

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,6 +13,7 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 
 from engine.errors import InvalidInput
 from service.bodies import Body
+from store.quota import require_spare_disk
 
 _BATCH_BYTES = 4 * 2**20
 
@@ -43,14 +45,15 @@ async def receive_files(
     """
     media_type, options = parse_options_header(body.headers.get(b"content-type", b""))
     folder = TemporaryDirectory(prefix="netfit-upload-")
+    check_disk = partial(require_spare_disk, body.settings, Path(folder.name))
     try:
         if media_type.lower() == b"multipart/form-data":
             form = _Form(options.get(b"boundary", b""), Path(folder.name), further_parts)
-            await _copy(body.chunks(limit), form.write)
+            await _copy(body.chunks(limit), form.write, check_disk)
             yield form.finish()
         else:
             upload = Upload(Path(folder.name, "file"))
-            await _copy(body.chunks(limit), upload.append)
+            await _copy(body.chunks(limit), upload.append, check_disk)
             yield {"file": upload}
     except FormParserError as error:
         raise InvalidInput(f"The multipart form is malformed: {error}") from None
@@ -58,7 +61,9 @@ async def receive_files(
         await asyncio.to_thread(folder.cleanup)
 
 
-async def _copy(chunks: AsyncIterator[bytes], write: Callable[[bytes], None]) -> None:
+async def _copy(
+    chunks: AsyncIterator[bytes], write: Callable[[bytes], None], check_disk: Callable[[], None]
+) -> None:
     """One batch is written and hashed on a thread while the next arrives."""
     writing = asyncio.create_task(asyncio.sleep(0))
     batch, size = [], 0
@@ -67,6 +72,7 @@ async def _copy(chunks: AsyncIterator[bytes], write: Callable[[bytes], None]) ->
             batch.append(chunk)
             if (size := size + len(chunk)) >= _BATCH_BYTES:
                 await writing
+                check_disk()
                 writing = asyncio.create_task(asyncio.to_thread(write, b"".join(batch)))
                 batch, size = [], 0
     finally:

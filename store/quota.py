@@ -4,6 +4,7 @@ Redis exits on a full disk, and a Celery worker exits when Redis reaches `maxmem
 """
 
 import shutil
+from pathlib import Path
 
 from pydantic import ByteSize
 
@@ -51,6 +52,20 @@ class Quota:
             f"This would take the store past its limit of {_readable(quota)}. "
             "Delete datasets, models or jobs, or raise NETFIT_MAX_STORED_BYTES."
         )
+
+
+def require_spare_disk(settings: Settings, temporary: Path) -> None:
+    """Stops a growing temporary file before it fills the disk that Redis writes to.
+
+    A container hides whether two folders share a disk, so the sign is that both are short of room.
+    """
+    if (data := settings.data_dir) and data.exists():
+        free = max(shutil.disk_usage(folder).free for folder in (data, temporary))
+        if free < settings.min_free_disk_bytes:
+            raise StorageFull(
+                "The disk has no room for this file, with NETFIT_MIN_FREE_DISK_BYTES in reserve. "
+                "Free some space, or set TMPDIR to a folder on another disk."
+            )
 
 
 def _readable(size: int) -> str:

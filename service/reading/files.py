@@ -56,13 +56,15 @@ def read_table(
     max_bytes: int,
     *,
     codings: Sequence[Coding] = (),
+    check_disk: Callable[[], None] = lambda: None,
 ) -> Reading:
-    """`max_bytes` bounds the unpacked size; a compressed file is unpacked beside `path`.
+    """`max_bytes` bounds the unpacked size. A compressed file is unpacked beside `path`, with a
+    call of `check_disk` as it grows.
 
     `codings` are the inputs of a model that is to predict on the file. Its text categories are
     then read as text, and a file with no header and one column for each takes their names.
     """
-    task = Task(options, limits, max_bytes, codings, options.decimal_mark)
+    task = Task(options, limits, max_bytes, codings, options.decimal_mark, check_disk)
     with _as_user_error(task):
         table = assemble(_read(path, task), task)
     understood = Understood(
@@ -149,6 +151,8 @@ def _read_packed(
     with NamedTemporaryFile(dir=folder) as file:
         while chunk := packed.read(2**20):
             task.check_bytes(file.tell() + len(chunk))
+            if file.tell():
+                task.check_disk()
             file.write(chunk)
         file.flush()
         return _read(Path(file.name), task, unpacked=True)

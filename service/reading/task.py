@@ -1,6 +1,6 @@
 """One file being read: what was asked, the limits on it, and what has been found so far."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -35,6 +35,7 @@ class Task:
     codings: Sequence[Coding] = ()
     """The columns of the model that the file is meant for."""
     decimal: DecimalMark | None = None
+    check_disk: Callable[[], None] = lambda: None
     found: dict[str, Any] = field(default_factory=dict)
     """Fields of `Understood`."""
     units: list[str] = field(default_factory=list)

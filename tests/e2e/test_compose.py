@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from cli.hosting.address import free_port
+from tests.support.api import predict, problem
 from tests.support.jobs import XOR, train
 from tests.support.processes import NETFIT, Process, environment, wait_for
 from tests.support.processes import Service as Api
@@ -81,7 +82,15 @@ def test_its_commands_settings_and_health_checks_work(services, launcher):
     with pytest.raises(AssertionError, match="API key"):
         train(api.client, XOR)
     api.client.headers["Authorization"] = "Bearer " + (volume / "api-key").read_text().strip()
-    assert train(api.client, XOR)["model"]
+    model = train(api.client, XOR)["model"]
+
+    api.stop()
+    api.env["NETFIT_MIN_FREE_DISK_BYTES"] = str(shutil.disk_usage(volume).total)
+    api.start()
+    for path, content in [("/v1/datasets", "y\n1\n"), ("/v1/jobs", json.dumps(XOR))]:
+        assert "disk" in problem(api.client.post(path, content=content), 507)["detail"]
+    assert predict(api.client, model, inputs=[[0, 1]])["outputs"]
+    assert api.client.delete(f"/v1/models/{model}").status_code == 204
 
     refusal = subprocess.check_output(["redis-cli", "-p", str(redis_port), "ping"], text=True)
     assert "NOAUTH" in refusal

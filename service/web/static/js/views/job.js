@@ -82,7 +82,7 @@ export async function jobView({ id, query, signal }) {
         ),
     );
   const onJob = (changed) => {
-    if (changed.status !== job.status) arrived = performance.now();
+    if (changed.status !== job.status || job.waiting) arrived = performance.now();
     job = changed;
     showJob();
   };
@@ -131,7 +131,7 @@ function progressFigures(job, entry, seconds, isSearch) {
   );
   return [
     figures(
-      ["Time", duration(seconds), mostSeconds && `of ${duration(mostSeconds)}`],
+      ["Time", duration(seconds), !job.ended_at && mostSeconds && `of ${duration(mostSeconds)}`],
       isSearch
         ? ["Candidates", number(job.leaderboard.length)]
         : ["Iteration", number(entry?.iteration), `of ${number(mostIterations)}`],

@@ -21,11 +21,15 @@ _FLUSH_SECONDS = 1.0
 _THREADS = 64
 # The event loop waits this long for the GIL while a thread runs Python. The default is 5 ms.
 _GIL_SWITCH_SECONDS = 0.0005
+# Once it has freed a block of this size, glibc keeps smaller ones for reuse (see M_MMAP_THRESHOLD
+# in mallopt(3)). Until then, each request's buffers go back to the system and are faulted in anew.
+_REUSED_BYTES = 8 * 2**20
 
 
 @asynccontextmanager
 async def running(context: Context) -> AsyncIterator[None]:
     gc.freeze()  # a full collection of the libraries' objects would stall every request
+    bytes(_REUSED_BYTES)
     sys.setswitchinterval(_GIL_SWITCH_SECONDS)
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
     chores = [

@@ -20,11 +20,22 @@ from service.schemas.predictions import ReplyFormat
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
 _SIGNED_NUMBER = re.compile(r"[+-][0-9]+(\.[0-9]+)?")
 _MAX_NOTICES_BYTES = 3000
+_JSON_TYPE = (b"content-type", b"application/json")
+
+
+class JsonReply(Response):
+    """Skips Starlette's general set-up, which takes longer than serialising a small reply."""
+
+    status_code = 200
+    background = None
+
+    def __init__(self, content: bytes) -> None:
+        self.body = content
+        self.raw_headers = [(b"content-length", b"%d" % len(content)), _JSON_TYPE]
 
 
 def json_reply(document: dict[str, Any]) -> Response:
-    content = dump_json({name: in_blocks(value) for name, value in document.items()})
-    return Response(content, media_type="application/json")
+    return JsonReply(dump_json({name: in_blocks(value) for name, value in document.items()}))
 
 
 def binary_reply(columns: Iterable[Floats]) -> Response:

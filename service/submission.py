@@ -14,9 +14,10 @@ from engine.planning.planner import make_plan
 from engine.spec import Narx, Training
 from engine.table import Table
 from service.context import Context
+from service.json_arrays import parse_with_arrays
 from service.reading import Inline, from_matrices, from_pairs, from_rows
 from service.schemas.jobs import JobData, JobRequest
-from service.validation import parse_json, validate
+from service.validation import validate
 from service.webhooks import check_destination
 from store.errors import NotFound
 from store.records import Idempotency, Job, Submission
@@ -26,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 def submit(context: Context, body: bytes, *, key: str | None, request_id: str) -> Job:
     store, settings = context.store, context.settings
-    document = parse_json(body)
+    document = parse_with_arrays(body)
     request = validate(JobRequest, document)
     idempotency = None
     if key is not None:

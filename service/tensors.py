@@ -12,6 +12,7 @@ from engine.errors import InvalidInput, StateMismatch
 from engine.model.model import Model
 from engine.model.query import History, Prediction, Query, State
 from service.json_arrays import dump_json, in_blocks, parse_with_arrays
+from service.replies import JsonReply
 from service.schemas.inference import (
     InferenceParameters,
     InferenceRequest,
@@ -80,7 +81,7 @@ def write_reply(
         reply["id"] = request.id
     header = dump_json(reply)
     if not any(wanted.values()):
-        return Response(header, media_type="application/json")
+        return JsonReply(header)
     return Response(
         b"".join([header, *pieces]),
         headers={HEADER_LENGTH: str(len(header))},

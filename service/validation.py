@@ -17,6 +17,7 @@ Document = TypeVar("Document", bound=BaseModel)
 Path = tuple[str | int, ...]
 
 MAX_REPORTED_ERRORS = 20
+_QUOTED_CHARACTERS = 40
 _WORDING = {
     "extra_forbidden": "This field is unknown. Remove it, or check its spelling against /docs",
     "missing": "This field is required",
@@ -32,7 +33,25 @@ def parse_json(body: bytes) -> dict[str, Any]:
         document = orjson.loads(body)
     except orjson.JSONDecodeError as error:
         _refuse_non_finite(body)
-        raise InvalidInput(f"The body is not valid JSON: {error}. Send one JSON object.") from None
+        raise invalid_json(str(error)) from None
+    return require_object(document)
+
+
+def parse_piece(text: bytes, path: Path = (), first: int = 0) -> Any:
+    """Part of a body: the items of the array at `path` from number `first`, or all but those."""
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        _refuse_non_finite(text, path, first)
+        near = error.doc[max(error.pos - _QUOTED_CHARACTERS, 0) : error.pos + 1]
+        raise invalid_json(f"{error.msg}, at the end of {near!r}") from None
+
+
+def invalid_json(reason: str) -> InvalidInput:
+    return InvalidInput(f"The body is not valid JSON: {reason}. Send one JSON object.")
+
+
+def require_object(document: Any) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise InvalidInput("The body must be a JSON object. See /docs for its fields.")
     return document
@@ -97,11 +116,11 @@ def _pointer(path: Iterable[str | int]) -> str:
     return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in path)
 
 
-def _refuse_non_finite(body: bytes) -> None:
+def _refuse_non_finite(body: bytes, array: Path = (), first: int = 0) -> None:
     """Python's own parser reads NaN, Infinity and 1e999, so it can say where they are."""
     with suppress(ValueError, RecursionError):
         if (path := _find_non_finite(json.loads(body))) is not None:
-            pointer = _pointer(path)
+            pointer = _pointer((*array, first + int(path[0]), *path[1:]) if array else path)
             raise InvalidInput(
                 f"{pointer or 'The body'} is NaN, infinite or too large for a 64-bit float. "
                 "Send a finite number, or null for a missing measurement.",

@@ -1,7 +1,7 @@
 """Values in the user's units to and from a network's signals."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from math import isfinite, nan
@@ -16,10 +16,13 @@ from engine.errors import InvalidInput
 from engine.limits import Limits
 from engine.model.model import labels_of
 from engine.model.query import Rows, check_numbers
+from engine.model.scaling import to_signals, to_values
 from engine.summary import number_column
 from engine.table import Table
 
 _LARGEST = float(np.finfo(np.float64).max)
+_BLOCK_CELLS = 20_000
+"""Python objects are converted this many at a time, since each call holds the GIL."""
 _NO_VALUES = number_column("", np.empty(0))
 
 
@@ -31,6 +34,7 @@ class Coder:
         self.names = [coding.name for coding in codings]
         self.signal_names: list[str] = []
         self._spans = spans(codings)
+        self._block_rows = 1 + _BLOCK_CELLS // (1 + len(codings))
         self._places: dict[int, dict[object, int]] = {}
         table = []
         for column, coding in enumerate(codings):
@@ -47,14 +51,18 @@ class Coder:
         with np.errstate(over="ignore"):
             self.zero = -self.offset / self.scale
             """The signals for zero in the user's units, and for no category."""
-            # As (1, signals), these need no broadcasting for one row, which halves NumPy's cost.
-            self._offset, self._scale = self.offset[None], self.scale[None]
-            self._low = np.clip((low_seen - self._offset) / self._scale, -_LARGEST, _LARGEST)
-            self._high = np.clip((high_seen - self._offset) / self._scale, -_LARGEST, _LARGEST)
+            seen = (np.array([low_seen, high_seen]) - self.offset) / self.scale
+        self._low, self._high = np.clip(seen, -_LARGEST, _LARGEST)
+        self._ruler = np.array([self.offset, self.scale, self._low, self._high])
 
     def decode(self, signals: Floats) -> Floats:
-        values: Floats = signals * self._scale + self._offset
+        values: Floats = signals * self.scale + self.offset
         return values
+
+    def decode_rows(self, signals: Floats) -> tuple[Floats, bool]:
+        """The (rows, signals) in the user's units, and whether all are finite."""
+        values = np.empty((len(signals), len(self.scale)))
+        return values, to_values(self._ruler, self._for_kernel(signals), values)
 
     def encode(
         self, rows: Rows, pointer: str, *, indexed: bool = False, allow_missing: bool = False
@@ -63,6 +71,12 @@ class Coder:
 
         With `indexed`, an array gives a text category as its place among the categories.
         """
+        return self.encode_rows(rows, pointer, indexed, allow_missing)[0]
+
+    def encode_rows(
+        self, rows: Rows, pointer: str, indexed: bool, allow_missing: bool
+    ) -> tuple[Floats, bool]:
+        """As `encode`, and whether all signals are finite and within the training range."""
         if self._places and self._limits and isinstance(rows, list | np.ndarray | Table):
             count = rows.rows if isinstance(rows, Table) else len(rows)
             added = count * (len(self.scale) - len(self.names))
@@ -70,17 +84,14 @@ class Coder:
         if isinstance(rows, np.ndarray):
             values = self._from_array(rows, pointer, indexed, allow_missing)
         elif isinstance(rows, Table):
-            return encode(self.codings, rows, allow_missing=allow_missing, pointer=pointer)
+            signals = encode(self.codings, rows, allow_missing=allow_missing, pointer=pointer)
+            return signals, bool(((self._low <= signals) & (signals <= self._high)).all())
         else:
             values = self._from_json(rows, pointer, allow_missing)
         if self._places:
             values = self._one_hot(values)
-        signals: Floats = (values - self._offset) / self._scale
-        return signals
-
-    def is_familiar(self, signals: Floats) -> bool:
-        """Whether all signals are finite and within the training range."""
-        return all_true(self._low <= signals) and all_true(signals <= self._high)
+        signals = np.empty(values.shape)
+        return signals, to_signals(self._ruler, self._for_kernel(values), signals)
 
     def check(self, signals: Floats, pointer: str, *, allow_missing: bool = False) -> None:
         bad = np.isinf(signals) if allow_missing else ~np.isfinite(signals)
@@ -102,6 +113,11 @@ class Coder:
             if not isinstance(coding, CategoryCoding) and (count := counts[span.start])
         ]
 
+    def _for_kernel(self, rows: Floats) -> Floats:
+        if rows.shape[1] != len(self.scale):
+            raise ValueError(f"rows of shape {rows.shape} do not fit the codings")
+        return np.ascontiguousarray(rows, np.float64)
+
     def _one_hot(self, values: Floats) -> Floats:
         signals = np.repeat(values, [coding.width for coding in self.codings], axis=1)
         for column in self._places:
@@ -114,7 +130,8 @@ class Coder:
             raise self._wrong_row(rows[0].tolist() if rows.size else [], f"{pointer}/0")
         if not self._places:
             return rows
-        cells = [[None if cell != cell else cell for cell in row] for row in rows.tolist()]
+        listed = chain.from_iterable(block.tolist() for block in self._blocks(rows))
+        cells = [[None if cell != cell else cell for cell in row] for row in listed]
         for column, coding in enumerate(self.codings):
             if indexed and isinstance(coding, CategoryCoding) and is_text(coding):
                 labels = dict(enumerate(coding.categories))
@@ -135,9 +152,15 @@ class Coder:
             ]
             return np.array(checked).reshape(len(rows), len(self.names))
 
+    def _blocks(self, rows: Any) -> Iterator[Any]:
+        size = self._block_rows
+        return (rows[start : start + size] for start in range(0, len(rows), size))
+
     def _from_regular(self, rows: list[Any]) -> Floats:
         """The quick way, which raises on anything unusual."""
         columns = len(self.names)
+        if len(rows) > self._block_rows:
+            return np.concatenate([self._from_regular(block) for block in self._blocks(rows)])
         if rows and type(rows[0]) is dict:
             picked = map(itemgetter(*self.names), rows)
             cells = list(chain.from_iterable(picked) if columns > 1 else picked)

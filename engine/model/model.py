@@ -78,7 +78,7 @@ class Model:
     def state_size(self) -> int:
         return int(self.state_spans[-1].stop)
 
-    @property
+    @cached_property
     def weight_count(self) -> int:
         return sum(member.graph.weight_count for member in self.members)
 

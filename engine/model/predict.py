@@ -44,10 +44,12 @@ class Predictor:
     def input_signals(self, query: Query, notices: list[str]) -> Floats:
         if query.inputs is None or query.steps is not None:
             return self._steps(query)
-        signals = self.inputs.encode(query.inputs, "/inputs", indexed=query.category_indices)
+        signals, familiar = self.inputs.encode_rows(
+            query.inputs, "/inputs", indexed=query.category_indices, allow_missing=False
+        )
         if not 0 < len(signals) <= self.limits.max_predict_steps:
             self.check_rows(len(signals), "/inputs")
-        if not self.inputs.is_familiar(signals):
+        if not familiar:
             self.inputs.check(signals, "/inputs")
             notices += self.range_notices(signals)
         return signals
@@ -63,8 +65,9 @@ class Predictor:
         if len(inputs) * each_row > self._most_numbers:
             self.check_reply(len(inputs), each_row)
         runs = run_members(model, inputs, state, keep_layers=signals)
-        outputs = self.targets.decode(combined(model, [run.outputs for run in runs]))
-        self.check_finite(outputs)
+        outputs, finite = self.targets.decode_rows(combined(model, [run.outputs for run in runs]))
+        if not finite:
+            self.check_finite(outputs)
         prediction = Prediction(self.model_id, outputs)
         if classes := model.classes:
             prediction.classes = classes

@@ -157,3 +157,11 @@ def test_the_jacobian_is_in_the_columns_units(client, line, dynamic):
     assert static["jacobian"] == [[[2]]]
     local = client.post(f"/v1/models/{dynamic}/jacobian", json={"inputs": [[5]]}).json()
     assert (local["C"], local["D"]) == ([[[2, 0.5]]], [[[1]]])
+
+
+@pytest.mark.parametrize("count", [1_000, 150_000])
+def test_a_late_row_that_is_nested_too_deeply_is_refused(client, line, count):
+    rows = [[1.5]] * count
+    assert predict(client, line, inputs=rows)["outputs"] == [[4.0]] * count
+    reply = client.post(f"/v1/models/{line}/predict", json={"inputs": [*rows, [[1]]]})
+    assert pointers(reply) == [f"/inputs/{count}/0"]

@@ -51,7 +51,7 @@ class HeldOut:
         """The mean squared error or the mean cross-entropy, as in training."""
         if not self.is_classification:
             return self.squared_error(outputs)
-        surprise = -self.targets * np.log(self.average(outputs) + 1e-12)
+        surprise = -self.targets * np.log(np.clip(self.average(outputs), 1e-12, 1.0))
         return self._mean(surprise * self.targets.shape[1])
 
     def residuals(self, outputs: Sequence[Floats]) -> Floats:

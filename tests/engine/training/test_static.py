@@ -116,3 +116,12 @@ def test_reported_errors_are_those_of_predict():
 def test_only_a_time_series_gets_the_note():
     assert SERIAL_NOTE in train(plant(), network=MLP).notes
     assert SERIAL_NOTE not in train(surface(), network=MLP).notes
+
+
+@pytest.mark.parametrize("algorithm", ["bfgs", "lbfgs"])
+def test_a_classifier_that_is_certain_of_every_held_out_row_is_kept(algorithm):
+    x = np.linspace(-1, 1, 40)
+    data = {"x": x, "y": ["yes" if value > 0 else "no" for value in x]}
+    training = {"algorithm": algorithm, "validation": 0.2}
+    model = train(data, network=MLP | {"hidden": [3]}, training=training).model
+    assert list(predicted(model, [-1, 1]).labels) == ["no", "yes"]

@@ -61,7 +61,9 @@ def announce(job: Document) -> None:
     inputs = _some(request["inputs"]) or "its own past"
     say(f"Job {job['id']}: {_some(request['targets'])} from {inputs}. Rows are {rows}.")
     for part in job["left_out"]:
-        what = f"column {part['column']}" if part["rows"] is None else f"{part['rows']:,} rows"
+        column = part["column"] and f"column {part['column']}"
+        rows = part["rows"] and f"{part['rows']:,} rows"
+        what = ", for ".join(filter(None, (rows, column)))
         say(f"Left out {what}: {in_command_line_terms(part['reason'])}")
 
 

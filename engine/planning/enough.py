@@ -45,7 +45,7 @@ def check_length(candidates: Candidates, initial: Model | None, selection: Selec
             if needed > selection.longest:
                 raise InvalidInput(
                     f"The network needs {needed:,} time steps in a row, but the longest unbroken "
-                    f"sequence has {selection.longest:,}. Use shorter delays or longer sequences."
+                    f"sequence has {selection.longest:,}. {_mend(pointer, selection)}."
                     + _omissions(selection),
                     pointer,
                 )
@@ -56,6 +56,15 @@ def check_length(candidates: Candidates, initial: Model | None, selection: Selec
             f"{selection.longest:,} steps. Use a shorter one, or none for a free run.",
             "/training/horizon",
         )
+
+
+def _mend(pointer: str, selection: Selection) -> str:
+    mend = "Use longer sequences"
+    if pointer != "/data":
+        mend += " or fewer states" if pointer.endswith("states") else " or shorter delays"
+    if _omissions(selection):
+        mend += ", or list `inputs` without the columns that have gaps"
+    return mend
 
 
 def _omissions(selection: Selection) -> str:

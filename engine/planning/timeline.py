@@ -44,8 +44,9 @@ def timeline(times: Floats, rows: Ints, sequence_ids: Floats | None) -> Timeline
     if (repeated := np.flatnonzero(within & (steps == 0))).size:
         earlier, later = order[repeated[0] : repeated[0] + 2] + 1
         raise InvalidInput(
-            f"Row {later} has the same time as row {earlier}. Remove one of them or, if the table "
-            "holds several recordings, name a `sequence_column` that tells them apart.",
+            f"Row {later} has the same time as row {earlier}. Remove one of them, name a finer "
+            "`time_column` or, if the table holds several recordings, name a `sequence_column` "
+            "that tells them apart.",
             POINTER,
         )
     step = float(np.quantile(steps[within], 0.5, method="lower"))

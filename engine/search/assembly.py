@@ -34,7 +34,7 @@ def assemble(jury: Jury, finals: Sequence[TrialResult], reason: StopReason) -> O
         picks, sources = _chosen_runs(jury, done)
         tested = picks if len(picks) > 1 else all_folds(picks[0].entry)
         errors = None if samples.is_classification else error_quantiles(jury.residuals(tested))
-        choice = _choice(jury, picks, jury.error(tested))
+        choice = _choice(jury, picks, tested)
     model = _model(jury, sources, errors)
     board = leaderboard(jury.entries, chosen={pick.entry.trial.entry for pick in picks})
     return Outcome(model, reason, *finish(jury.explorer.plan, samples, model), board, choice)
@@ -73,20 +73,23 @@ def _model(jury: Jury, sources: Sequence[Source], errors: Floats | None) -> Mode
     return Model(samples.input_codings, samples.target_codings, tuple(members), warmup, errors, how)
 
 
-def _choice(jury: Jury, picks: Sequence[Pick], error: float) -> str:
+def _choice(jury: Jury, picks: Sequence[Pick], tested: Sequence[Pick]) -> str:
     explorer, samples = jury.explorer, jury.explorer.samples
     what = Counter(describe(pick.entry.trial.candidate) for pick in picks).most_common(1)[0][0]
     if len(picks) > 1:
         what = f"the {jury.combine} of {len(picks)} networks, led by {what}"
-    measure = "error rate" if samples.is_classification else "RMSE of the scaled targets"
+    measure = "classification error" if samples.is_classification else "RMSE of the scaled targets"
     if explorer.plan.dynamic:
         measure += f" up to {explorer.horizon} steps ahead" if explorer.horizon else " in free run"
     tried = [entry for entry in jury.entries if entry.folds]
-    text = f"Chose {what}, out of {len(tried)} candidates."
-    if (shown := shown_error(error)) is not None:
+    among = f"out of {len(tried)} candidates" if len(tried) > 1 else "the only candidate tried"
+    text = f"Chose {what}, {among}."
+    if (shown := shown_error(jury.error(tested))) is not None:
         text += f" Its held-out {measure} is {shown:.3g}"
         if jury.linear and (len(picks) > 1 or picks[0].entry is not jury.linear):
-            text += f", against {shown_error(jury.linear.error):.3g} for the best linear one"
+            text += (
+                f", against {shown_error(jury.linear_error(tested)):.3g} for the best linear one"
+            )
         text += "."
     if unstable := sum(not entry.is_stable for entry in tried):
         text += f" Candidates with an unstable run, which was left out: {unstable}."

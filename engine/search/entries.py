@@ -87,7 +87,7 @@ def describe(candidate: Candidate) -> str:
     if not isinstance(network, StateSpace) and network.hidden and not network.bypass:
         parts.append("no bypass")
     for name, default in Tuning():
-        if (value := getattr(candidate.tuning, name)) != default:
+        if network.hidden and (value := getattr(candidate.tuning, name)) != default:
             parts.append(f"{name.replace('_', ' ')} {value:.3g}")
     return ", ".join(parts)
 

@@ -1,14 +1,14 @@
 """Judges groups of `auto`'s runs by their combined error on held-out rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 from math import inf
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Ints
 from engine.model.model import Combine
 from engine.search.entries import Entry
 from engine.search.explorer import Explorer
@@ -25,6 +25,12 @@ _PRICE_OF_THREE = 1.15
 """More members do better on unfamiliar inputs, so they may cost these factors in held-out error."""
 
 
+class _Prediction(NamedTuple):
+    rows: Ints
+    held_out: HeldOut
+    outputs: Floats
+
+
 def all_folds(entry: Entry) -> list[Pick]:
     return [Pick(entry, fold) for fold in range(len(entry.folds))]
 
@@ -33,7 +39,7 @@ class Jury:
     def __init__(self, explorer: Explorer, entries: Sequence[Entry]) -> None:
         self.explorer, self.entries = explorer, entries
         self.linear = best_linear(entries)
-        self._predicted: dict[tuple[int, int], tuple[HeldOut, Floats] | None] = {}
+        self._predicted: dict[tuple[int, int], _Prediction | None] = {}
         # A median survives a member that runs away on an input unlike the training data.
         is_simulation = explorer.plan.dynamic and not explorer.samples.is_classification
         self.combine: Combine = "median" if is_simulation else "mean"
@@ -41,20 +47,29 @@ class Jury:
     def trainer(self, trial: Trial, fold: int | None) -> Trainer:
         return fold_trainers(self.explorer.plan, self.explorer.samples, None, trial, fold)[0]
 
-    def _prediction(self, pick: Pick) -> tuple[HeldOut, Floats] | None:
+    def _prediction(self, pick: Pick) -> _Prediction | None:
         if (key := (pick.entry.trial.entry, pick.fold)) not in self._predicted:
             trainer, self._predicted[key] = self.trainer(pick.entry.trial, pick.fold), None
-            if len(trainer.recipe.held_out_rows):
-                outputs = trainer.recipe.held_out_outputs(trainer.member(pick.result.runs[0].best))
-                self._predicted[key] = replace(trainer.held_out, how=self.combine), outputs
+            if len((recipe := trainer.recipe).held_out_rows):
+                outputs = recipe.held_out_outputs(trainer.member(pick.result.runs[0].best))
+                self._predicted[key] = _Prediction(recipe.held_out_rows, trainer.held_out, outputs)
         return self._predicted[key]
 
     def _by_fold(self, picks: Sequence[Pick]) -> list[tuple[HeldOut, list[Floats]]]:
-        folds: dict[int, tuple[HeldOut, list[Floats]]] = {}
+        folds: dict[int, list[_Prediction]] = {}
         for pick in picks:
             if prediction := self._prediction(pick):
-                folds.setdefault(pick.fold, (prediction[0], []))[1].append(prediction[1])
-        return list(folds.values())
+                folds.setdefault(pick.fold, []).append(prediction)
+        return [self._on_shared_rows(predictions) for predictions in folds.values()]
+
+    def _on_shared_rows(self, predictions: Sequence[_Prediction]) -> tuple[HeldOut, list[Floats]]:
+        """In short sequences, a network that needs more history predicts fewer held-out rows."""
+        shared = reduce(np.intersect1d, (prediction.rows for prediction in predictions))
+        kept, first = np.isin(predictions[0].rows, shared), predictions[0].held_out
+        held_out = HeldOut(
+            first.targets[kept], first.weights[kept], first.is_classification, self.combine
+        )
+        return held_out, [each.outputs[np.isin(each.rows, shared)] for each in predictions]
 
     def error(self, picks: Sequence[Pick]) -> float:
         """Of each fold's picks, combined, on that fold's rows."""
@@ -79,10 +94,15 @@ class Jury:
         least = 3 if self.combine == "median" and folds == 1 else 1
         return best_picks(self.entries, folds, each, least)
 
+    def linear_error(self, picks: Sequence[Pick]) -> float:
+        """On the folds of these picks, since some folds are harder than others."""
+        assert self.linear
+        return fmean(self.linear.folds[fold].error for fold in {pick.fold for pick in picks})
+
     def beats_linear(self, picks: Sequence[Pick]) -> bool:
         if not (picks and self.linear):
             return bool(picks)
-        mark = fmean(self.linear.folds[fold].error for fold in {pick.fold for pick in picks})
+        mark = self.linear_error(picks)
         return self.explorer.plan.request.training.error_goal < mark > self.error(picks)
 
     def fallback(self) -> Pick:

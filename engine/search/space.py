@@ -71,7 +71,7 @@ class DynamicSpace:
         taps = {start + tap for start in starts for tap in range(min(inputs, self.reach) + 1)}
         return Narx(
             hidden=hidden,
-            input_delays=sorted(tap for tap in taps if tap <= self.history),
+            input_delays=sorted(tap for tap in taps if self.inputs and tap <= self.history),
             output_delays=list(range(1, min(outputs, self.reach) + 1)) * self.feeds_back,
         )
 

@@ -245,3 +245,11 @@ def test_a_request_may_not_contradict_its_initial_model(fields, pointer):
 def test_an_unseen_category_is_refused_before_continuing():
     model = model_of(table(u=["a", "b"], y=[0, 1]), Mlp())
     assert "'c' in row 3" in refused(table(u=["a", "b", "c"], y=[0, 1, 2]), initial=model)[1]
+
+
+def test_short_sequences_are_refused_with_a_mend_that_suits_the_network():
+    gappy = table(u=signal(), rate=[4.0] + [np.nan] * 39, y=signal())
+    _, message = refused(gappy, network={"dynamic": True})
+    assert "without the columns that have gaps" in message
+    assert "delays" not in message
+    assert "fewer states" in refused(network={"states": 60})[1]

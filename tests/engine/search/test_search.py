@@ -45,6 +45,7 @@ def test_auto_forecasts_a_series_at_its_horizon():
     outputs = predicted(outcome.model, steps=3, history=History(outputs=y[:300, None])).outputs
     np.testing.assert_allclose(outputs.ravel(), y[300:], atol=0.01)
     assert "3 steps ahead" in outcome.choice
+    assert not any("input delays" in row.candidate for row in outcome.leaderboard)
 
 
 def test_a_line_gets_one_linear_model_after_one_round():
@@ -111,3 +112,11 @@ def test_growth_is_unstable(pole, stable):
     _, samples = planned_samples(table(**plant()), network=DYNAMIC)
     graph = build_graph(Narx(hidden=[], output_delays=[1]), 1, 1)
     assert endurance(Member(graph, np.array([0.1, pole, 0.0])), samples).stable == stable
+
+
+@pytest.mark.parametrize("steps", [10, 13, 17])
+def test_auto_combines_networks_whose_histories_differ_on_short_sequences(steps):
+    data = plant(10 * steps)
+    data["u"][steps - 1 :: steps] = np.nan
+    outcome, _ = search(data, network=DYNAMIC, **QUICK)
+    assert outcome.metrics["targets"]["y"]["r2"] > 0.9

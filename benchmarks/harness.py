@@ -5,7 +5,8 @@ Run a benchmark from the checkout, as `python -m benchmarks.NAME`.
 
 import os
 import platform
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from tests.support.jobs import XOR, finished, submit, train, upload
@@ -19,6 +20,7 @@ __all__ = [
     "print_table",
     "running_service",
     "submit",
+    "timed",
     "train",
     "upload",
     "wait_for",
@@ -49,3 +51,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     print("|" + "---|" * len(header), flush=True)
     for row in rows:
         print("|", " | ".join(map(str, row)), "|", flush=True)
+
+
+def timed(action: Callable[..., object], *arguments: object) -> float:
+    began = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - began

@@ -10,24 +10,27 @@ is idle and warm. The list is filled through the store, with syncing to disk tur
 import argparse
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from statistics import median
 
 import numpy as np
 
-from benchmarks.harness import Launcher, finished, machine, print_table, submit, upload, wait_for
+from benchmarks.harness import (
+    Launcher,
+    finished,
+    machine,
+    print_table,
+    submit,
+    timed,
+    upload,
+    wait_for,
+)
 from store.settings import Settings
 from store.store import Store
 from tests.support.jobs import XOR
 from tests.support.records import submission
 
 Row = tuple[str, list[float]]
-
-
-def timed(action: Callable[..., object], *arguments: object) -> float:
-    began = time.perf_counter()
-    action(*arguments)
-    return time.perf_counter() - began
 
 
 class Bench:

@@ -17,7 +17,6 @@ import argparse
 import http.client
 import tempfile
 import time
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -29,7 +28,7 @@ import polars as pl
 import psutil
 import redis
 
-from benchmarks.harness import Launcher, machine, print_table
+from benchmarks.harness import Launcher, machine, print_table, timed
 
 COLUMNS = 10
 BYTES_PER_ROW = 95
@@ -44,12 +43,6 @@ def write_csv(path: Path, megabytes: int) -> int:
             frame = pl.DataFrame(random.normal(size=(rows, COLUMNS)))
             frame.write_csv(file, include_header=part == 0, float_precision=6)
     return rows * megabytes
-
-
-def timed(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def polars_seconds(path: Path) -> float:

@@ -7,6 +7,8 @@ NetfitError
 └── Diverged
 """
 
+from collections.abc import Iterable
+
 
 class NetfitError(Exception):
     """An error whose message is written for the user."""
@@ -30,3 +32,8 @@ class StateMismatch(NetfitError):
 
 class Diverged(NetfitError):
     """Training or a free run left the range of finite numbers."""
+
+
+def json_pointer(path: Iterable[str | int]) -> str:
+    """RFC 6901."""
+    return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in path)

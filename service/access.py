@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 from hmac import compare_digest
-from ipaddress import ip_address
 from typing import Literal
 from urllib.parse import urlsplit
 
 from starlette.types import Scope
 
+from service.loopback import is_loopback
 from service.problems import Refusal
 from service.settings import ServiceSettings
 
@@ -57,7 +57,7 @@ class Access:
         return "anonymous"
 
     def _require_local(self, scope: Scope, headers: Mapping[bytes, bytes]) -> None:
-        if (client := scope.get("client")) and not _is_loopback(client[0]):
+        if (client := scope.get("client")) and not is_loopback(client[0]):
             raise Refusal(
                 403,
                 "With no API key, netfit serves its own machine only. Set NETFIT_API_KEY on the "
@@ -65,7 +65,7 @@ class Access:
             )
         host = headers.get(b"host", b"localhost").lower()
         name = _host_name(host)
-        if not (_is_loopback(name) or name in self._allowed_hosts):
+        if not (is_loopback(name) or name in self._allowed_hosts):
             raise Refusal(
                 403,
                 "The Host header does not name this machine. Call netfit as localhost, list the "
@@ -94,11 +94,3 @@ def _host_name(host: bytes) -> str:
         return urlsplit(f"//{host.decode('latin-1')}").hostname or ""
     except ValueError:
         return ""
-
-
-@lru_cache(maxsize=64)
-def _is_loopback(name: str) -> bool:
-    try:
-        return ip_address(name.removeprefix("::ffff:")).is_loopback
-    except ValueError:
-        return name == "localhost"

@@ -3,14 +3,14 @@
 import json
 import math
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
 import orjson
 from pydantic import BaseModel, ValidationError
 
-from engine.errors import InvalidInput
+from engine.errors import InvalidInput, json_pointer
 from service.problems import FieldError, Refusal
 
 Document = TypeVar("Document", bound=BaseModel)
@@ -67,7 +67,9 @@ def validate(schema: type[Document], document: dict[str, Any]) -> Document:
 def refuse_parameters(errors: Sequence[Mapping[str, Any]]) -> Refusal:
     """For FastAPI's findings, whose locations start with `query`, `path` or `header`."""
     fields = {
-        error["loc"][:2]: FieldError(pointer=_pointer(error["loc"][1:2]), detail=_describe(error))
+        error["loc"][:2]: FieldError(
+            pointer=json_pointer(error["loc"][1:2]), detail=_describe(error)
+        )
         for error in errors[:MAX_REPORTED_ERRORS]
     }
     detail = " ".join(
@@ -80,7 +82,9 @@ def refuse_parameters(errors: Sequence[Mapping[str, Any]]) -> Refusal:
 def _refuse_fields(errors: Sequence[Mapping[str, Any]], document: dict[str, Any]) -> Refusal:
     messages: dict[str, dict[str, None]] = {}
     for error in errors[:MAX_REPORTED_ERRORS]:
-        messages.setdefault(_pointer(_path_as_sent(error, document)), {})[_describe(error)] = None
+        messages.setdefault(json_pointer(_path_as_sent(error, document)), {})[_describe(error)] = (
+            None
+        )
     # Each branch of a union complains. The one that got deepest is the one that was meant.
     fields = [
         FieldError(pointer=pointer, detail=" Or: ".join(texts))
@@ -112,15 +116,11 @@ def _describe(error: Mapping[str, Any]) -> str:
     return message.removesuffix(".") + "."
 
 
-def _pointer(path: Iterable[str | int]) -> str:
-    return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in path)
-
-
 def _refuse_non_finite(body: bytes, array: Path = (), first: int = 0) -> None:
     """Python's own parser reads NaN, Infinity and 1e999, so it can say where they are."""
     with suppress(ValueError, RecursionError):
         if (path := _find_non_finite(json.loads(body))) is not None:
-            pointer = _pointer((*array, first + int(path[0]), *path[1:]) if array else path)
+            pointer = json_pointer((*array, first + int(path[0]), *path[1:]) if array else path)
             raise InvalidInput(
                 f"{pointer or 'The body'} is NaN, infinite or too large for a 64-bit float. "
                 "Send a finite number, or null for a missing measurement.",

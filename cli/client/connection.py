@@ -10,7 +10,7 @@ import httpx
 
 from cli.client.wording import in_command_line_terms
 from cli.exits import Exit, fail
-from cli.hosting.address import is_loopback
+from service.loopback import is_loopback
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 PAGE_SIZE = 1000

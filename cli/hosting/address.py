@@ -1,7 +1,6 @@
 """The address that a process listens on."""
 
 import errno
-import ipaddress
 import socket
 
 from cli.exits import fail
@@ -19,13 +18,6 @@ def free_port(host: str, port: int) -> int:
         if error.errno == errno.EADDRINUSE:
             fail(f"Port {port} is already in use. Stop what uses it, or choose another --port.")
         fail(f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and --port.")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def local_authority(host: str, port: int) -> str:

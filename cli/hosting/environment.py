@@ -5,8 +5,8 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 from cli.exits import Exit, fail, say
-from cli.hosting.address import is_loopback
 from cli.hosting.data_folder import DataFolder, kept_secret
+from service.loopback import is_loopback
 
 
 def require_api_key(host: str, data_dir: Path) -> None:

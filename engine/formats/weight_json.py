@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from engine.arrays import Floats
 from engine.encoding import CategoryCoding, Coding, listing, width
-from engine.errors import InvalidInput
+from engine.errors import InvalidInput, json_pointer
 from engine.formats.checks import SMALLER, check_columns, check_delay, check_size
 from engine.formats.weight_document import MemberDocument, WeightDocument
 from engine.limits import Limits
@@ -133,7 +133,7 @@ def _pointer(location: Sequence[int | str]) -> str:
     """Pydantic's location, less the names of the union members that it tried."""
     tried = ("NumberCoding", "CategoryCoding", "mlp", "narx", "state_space")
     steps = [str(step)[:80] for step in location if step not in tried and "[" not in str(step)]
-    return "".join("/" + step.replace("~", "~0").replace("/", "~1") for step in steps)
+    return json_pointer(steps)
 
 
 def _wrong(pointer: str, cause: str) -> InvalidInput:

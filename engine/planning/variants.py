@@ -7,7 +7,7 @@ from math import prod
 
 from pydantic import JsonValue, ValidationError
 
-from engine.errors import InvalidInput
+from engine.errors import InvalidInput, json_pointer
 from engine.fields import Options
 from engine.limits import Limits
 from engine.planning.plan import Plan
@@ -82,7 +82,7 @@ def with_checked_search(request: FitRequest, limits: Limits, *, continues: bool)
     options = _searchable(request, continues=continues)
     search: dict[str, list[JsonValue]] = {}
     for path, values in request.search.items():
-        pointer = "/search/" + path.replace("~", "~0").replace("/", "~1")
+        pointer = json_pointer(["search", path])
         if path not in options:
             names = ", ".join(dict.fromkeys(options.values()))
             raise InvalidInput(f"{path[:80]!r} cannot be searched here. Use {names}.", pointer)

@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.encoding import Coding
-from engine.errors import InvalidInput
+from engine.errors import InvalidInput, json_pointer
 from engine.limits import Limits
 from engine.summary import number_column
 from engine.table import Table
@@ -51,8 +51,7 @@ def from_rows(
         values = [_unwrap(record.get(name)) for record in rows]
         for row, value in enumerate(values):
             if not isinstance(value, str) and not _is_number_or_null(value):
-                key = name.replace("~", "~0").replace("/", "~1")
-                raise _bad_value("a finite number, text", f"{pointer}/{row}/{key}")
+                raise _bad_value("a finite number, text", pointer + json_pointer([row, name]))
         columns.append((name, json_cells(name, values)))
     try:
         return Inline(assemble(columns, task))

@@ -8,7 +8,7 @@ import httpx
 import psutil
 import pytest
 
-from cli.hosting.address import is_loopback
+from service.loopback import is_loopback
 from tests.support.command import netfit
 from tests.support.jobs import XOR, train, upload
 from tests.support.processes import is_alive, wait_for
@@ -42,7 +42,7 @@ def test_the_service_survives_deaths_and_leaves_nothing_behind(launcher):
     wait_for(lambda: service.log.count("netfit is ready") == 2)
     family = service.descendants()
     assert service.stop(signal.SIGINT) == 0
-    wait_for(lambda: not any(map(is_alive, family)), seconds=2)
+    wait_for(lambda: not any(map(is_alive, family)))
 
 
 def test_only_the_loopback_port_is_open_and_the_data_is_private(service):

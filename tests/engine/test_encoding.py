@@ -4,7 +4,7 @@ import pytest
 from engine.encoding import CategoryCoding, NumberCoding, encode
 from engine.errors import InvalidInput
 from engine.table import StrayValue
-from tests.engine.planning.tables import table
+from tests.support.tables import table
 
 CODINGS = [
     NumberCoding(name="Flow rate", offset=1.0, scale=2.0),

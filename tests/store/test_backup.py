@@ -9,7 +9,8 @@ from store.backup import backup, restore
 from store.database import LAYOUT_VERSION
 from store.errors import Conflict, StoreUnavailable
 from store.records import Idempotency
-from tests.support.records import entries, finish, line_model, run_job, slope_of, submission, table
+from tests.support.records import entries, finish, line_model, run_job, slope_of, submission
+from tests.support.tables import table
 
 KEY = Idempotency(key="order 7", fingerprint="a")
 

@@ -8,7 +8,8 @@ from engine.table import Column, ColumnSummary, Table
 from store.blobs import Blob, stage
 from store.database import CHUNK_BYTES
 from store.errors import Conflict, NotFound, StoreUnavailable
-from tests.support.records import blob_keys, finish, submission, table
+from tests.support.records import blob_keys, finish, submission
+from tests.support.tables import table
 
 
 def reads(store):

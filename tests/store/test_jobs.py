@@ -13,8 +13,8 @@ from tests.support.records import (
     run_job,
     slope_of,
     submission,
-    table,
 )
+from tests.support.tables import table
 
 KEY = Idempotency(key="order 7", fingerprint="a")
 

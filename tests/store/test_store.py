@@ -9,7 +9,8 @@ from store.errors import LayoutMismatch, NotFound, StorageFull, StoreUnavailable
 from store.settings import Settings
 from store.store import Store
 from store.watcher import JobWatcher
-from tests.support.records import entries, finish, line_model, run_job, submission, table
+from tests.support.records import entries, finish, line_model, run_job, submission
+from tests.support.tables import table
 
 
 def test_a_full_store_refuses_new_work_but_finishes_reads_and_deletes(open_store):

@@ -1,4 +1,4 @@
-"""Small tables, models and jobs for tests that use the store directly."""
+"""Small models and jobs for tests that use the store directly."""
 
 import numpy as np
 
@@ -8,17 +8,7 @@ from engine.network.graph import INPUT, Connection, Graph, Layer
 from engine.planning.plan import Plan
 from engine.progress import HistoryEntry, Outcome
 from engine.spec import Auto, ColumnRoles, FitRequest, Mlp
-from engine.table import Column, ColumnSummary, Table
 from store.records import Origin, Submission
-
-
-def table(**columns):
-    def column(name, values):
-        values = np.asarray(values, float)
-        return Column(ColumnSummary(name=name, type="number", missing=0), lambda: values)
-
-    rows = len(next(iter(columns.values())))
-    return Table(rows, {name: column(name, values) for name, values in columns.items()})
 
 
 def line_model(slope=2.0):

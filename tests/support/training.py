@@ -9,7 +9,8 @@ from engine.model.query import Query
 from engine.search.search import advance, run_trial
 from engine.search.trials import Round, Trial, TrialResult
 from engine.training.fit import fit
-from tests.engine.planning.tables import planned_samples, table
+from tests.support.plans import planned_samples
+from tests.support.tables import table
 
 
 class Host:

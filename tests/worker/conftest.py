@@ -7,10 +7,11 @@ from store.records import Submission
 from store.settings import Settings
 from store.store import Store
 from tests.support.processes import START_SECONDS, wait_for
-from tests.support.records import table
+from tests.support.tables import table
 from worker.wake import Waker
 
-SETTINGS = {"lease_seconds": 1.5, "checkpoint_seconds": 0.05, "log_level": "debug"}
+LEASE_SECONDS = 4  # Long enough that a busy machine does not look like a death.
+SETTINGS = {"lease_seconds": LEASE_SECONDS, "checkpoint_seconds": 0.05, "log_level": "debug"}
 
 
 class Site:

@@ -11,17 +11,15 @@ from engine.errors import InvalidInput
 from engine.model.aligned import predict_table
 from engine.model.query import History, Query
 from engine.spec import ColumnRoles
-from engine.summary import number_column
-from engine.table import Table
 from tests.support.models import linear_model, predictor_of, random_model
+from tests.support.tables import table
 
 HALVING = linear_model({0: 1.0}, {1: 0.5})
 
 
 def on_table(model, columns, roles=None, **options):
-    built = {name: number_column(name, np.array(x, dtype=float)) for name, x in columns.items()}
-    table = Table(len(next(iter(columns.values()))), built)
-    return predict_table(predictor_of(model), Query(table, **options), ColumnRoles(**roles or {}))
+    query = Query(table(**columns), **options)
+    return predict_table(predictor_of(model), query, ColumnRoles(**roles or {}))
 
 
 def test_a_static_row_with_a_gap_has_no_prediction():

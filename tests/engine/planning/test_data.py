@@ -11,17 +11,8 @@ from engine.network.builders import build_graph
 from engine.planning.prepare import samples_for, training_samples
 from engine.spec import ColumnRoles
 from engine.table import StrayValue, Table
-from tests.engine.planning.tables import (
-    MLP,
-    NARX,
-    omitted,
-    plain,
-    plan,
-    planned_samples,
-    refused,
-    signal,
-    table,
-)
+from tests.support.plans import MLP, NARX, omitted, plain, plan, planned_samples, refused, signal
+from tests.support.tables import table
 
 RAW = {"scaling": "none"}
 TIMED = {"time_column": "t"}

@@ -12,7 +12,8 @@ from engine.network.cores import Cores
 from engine.network.forward import simulate
 from engine.training.fit import fit, trainers_for
 from engine.training.problem import Problem
-from tests.engine.planning.tables import planned_samples, table
+from tests.support.plans import planned_samples
+from tests.support.tables import table
 from tests.support.training import Host
 
 CASES = [

@@ -11,17 +11,8 @@ from engine.planning.cost import default_restarts
 from engine.planning.plan import Plan
 from engine.planning.variants import variants
 from engine.spec import Auto, Mlp, Narx
-from tests.engine.planning.tables import (
-    MLP,
-    NARX,
-    omitted,
-    plain,
-    plan,
-    planned_samples,
-    refused,
-    signal,
-    table,
-)
+from tests.support.plans import MLP, NARX, omitted, plain, plan, planned_samples, refused, signal
+from tests.support.tables import table
 
 
 @pytest.mark.parametrize(

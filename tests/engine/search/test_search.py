@@ -8,7 +8,8 @@ from engine.network.builders import build_graph
 from engine.search.dead_time import dead_times
 from engine.search.stability import endurance
 from engine.spec import Narx
-from tests.engine.planning.tables import planned_samples, table
+from tests.support.plans import planned_samples
+from tests.support.tables import table
 from tests.support.training import plant, predicted, rmse, search, surface
 
 DYNAMIC = {"type": "auto", "dynamic": True}

@@ -1,4 +1,4 @@
-"""Small tables, and plans and samples made from them."""
+"""Plans and samples made from small tables."""
 
 import numpy as np
 import pytest
@@ -8,33 +8,10 @@ from engine.limits import Limits
 from engine.planning.planner import make_plan
 from engine.planning.prepare import training_samples
 from engine.spec import ColumnRoles, FitRequest
-from engine.table import Column, ColumnSummary, Table
+from tests.support.tables import table
 
 MLP = {"type": "mlp"}
 NARX = {"type": "narx", "output_delays": [1, 2]}
-
-
-def table(summaries=None, **columns):
-    """None is a missing value. `summaries` overrides fields of a column's summary, by its name."""
-    summaries = summaries or {}
-    built = {name: _column(name, cells, summaries.get(name, {})) for name, cells in columns.items()}
-    return Table(len(next(iter(columns.values()))), built)
-
-
-def _column(name, cells, overrides):
-    labels = []
-    if not isinstance(cells, np.ndarray):
-        labels = list(dict.fromkeys(cell for cell in cells if isinstance(cell, str)))
-    if labels:
-        cells = [None if cell is None else labels.index(cell) for cell in cells]
-    values = np.array(cells, dtype=float)
-    values.flags.writeable = False
-    summary = {"name": name, "type": "number", "missing": int(np.isnan(values).sum())}
-    if labels:
-        summary |= {"type": "text", "distinct": len(labels)}
-    elif summary["missing"] < len(values):
-        summary |= {"min": np.nanmin(values), "max": np.nanmax(values)}
-    return Column(ColumnSummary(**summary | overrides), lambda: values, lambda: labels)
 
 
 def signal(rows=40, seed=0):

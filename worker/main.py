@@ -22,7 +22,8 @@ from store.store import Store
 from worker.app import TASK_NAME, create_app
 from worker.host import Host
 from worker.logs import configure_logging
-from worker.reaper import Routine, reaper
+from worker.reaper import reaper
+from worker.routine import Routine
 from worker.slot import Slot  # Loads every compiled kernel, once, before the pool forks.
 from worker.wake import Waker
 

@@ -4,6 +4,8 @@ Both sides train the same network on the same data, with no penalty. netfit's fi
 over a run of up to 100 iterations through `engine.training.fit`; a peer's is the mean over the
 iterations that fill a second. Rejected LM steps count on both sides.
 
+*Adaptive* is an iteration of netfit's default LM, which also bends its steps.
+
 *Job* is the same run from submit to result over HTTP, with the data already uploaded, divided by
 its iterations. It includes planning, loading, metrics and storing; the peer's time includes none.
 
@@ -100,22 +102,22 @@ def _compare(bench: Bench, shapes: list[Shape], peers: PeerTimes, algorithm: str
         print(
             f"Matrix product: {rate / 1e9:.0f} GFLOP/s in float64, {single / 1e9:.0f} in float32.\n"
         )
-        header.append("Rate")
+        header += ["Rate", "Adaptive, ms"]
 
     def rows() -> Iterator[list[object]]:
         for shape in shapes:
-            engine, job = _netfit(bench, shape, algorithm)
+            engine, job, *adaptive = _netfit(bench, shape, algorithm)
             operations = shape.rows * shape.outputs * shape.weights * (shape.weights + 1)
             share = [f"{operations / engine / rate:.0%}"] if rate else []
             for peer, theirs in peers(shape):
                 ours = [ms(engine), ratio(theirs, engine), ms(job), ratio(theirs, job)]
-                yield [shape, peer, ms(theirs), *ours, *share]
+                yield [shape, peer, ms(theirs), *ours, *share, *map(ms, adaptive)]
 
     print_table(header, rows())
 
 
-def _netfit(bench: Bench, shape: Shape, algorithm: str) -> tuple[float, float]:
-    """The seconds of an iteration in the engine, and in a whole job."""
+def _netfit(bench: Bench, shape: Shape, algorithm: str) -> list[float]:
+    """The seconds of an iteration in the engine, in a whole job and, for LM, by default."""
     columns = as_columns(*shape.data())
     first = subject.iteration_seconds(columns, subject.plain_request(shape, 2, algorithm))
     count = min(max(round(2 * bench.seconds / first), 10), MOST_ITERATIONS)
@@ -123,4 +125,8 @@ def _netfit(bench: Bench, shape: Shape, algorithm: str) -> tuple[float, float]:
     engine = subject.iteration_seconds(columns, request)
     seconds, job = bench.job(bench.job_request(columns, request))
     history = bench.client.get(f"/v1/jobs/{job['id']}/history").json()["items"]
-    return engine, seconds / history[-1]["iteration"]
+    times = [engine, seconds / history[-1]["iteration"]]
+    if algorithm == "lm":
+        adaptive = subject.plain_request(shape, count, classic=False)
+        times.append(subject.iteration_seconds(columns, adaptive))
+    return times

@@ -69,8 +69,11 @@ def trained(columns: Columns, request: dict[str, Any]) -> tuple[Model, float, li
     return model, stopwatch.elapsed(), stopwatch.history
 
 
-def plain_request(shape: Shape, iterations: int, algorithm: str = "lm") -> dict[str, Any]:
-    """The work that the peers do: one run with no bypass, no penalty and no early stop."""
+def plain_request(
+    shape: Shape, iterations: int, algorithm: str = "lm", *, classic: bool = True
+) -> dict[str, Any]:
+    """The work that the peers do: one run with no bypass, no penalty and no early stop, and with
+    the classic LM step."""
     network: dict[str, Any] = {"type": "mlp", "hidden": [shape.hidden], "bypass": False}
     training = {"algorithm": algorithm, "max_iterations": iterations, "restarts": 1}
     training |= {"regularization": 0, "min_change": 0, "error_goal": 0}
@@ -78,6 +81,8 @@ def plain_request(shape: Shape, iterations: int, algorithm: str = "lm") -> dict[
         delays = list(range(shape.order + 1))
         network |= {"type": "narx", "input_delays": delays[:-1], "output_delays": delays[1:]}
         training["history"] = "zero"  # closed loop from the first iteration
+    if algorithm == "lm" and classic:
+        training["damping_factor"] = 10
     if algorithm == "backprop":
         training |= {"learning_rate": 0.01, "momentum": 0.002, "momentum_on": "previous_change"}
     targets = [f"y{number}" for number in range(shape.outputs)]

@@ -18,7 +18,11 @@ from engine.kernels.segments import (
     anchored_value,
     run_segment,
 )
-from engine.kernels.step import backward, fill_zeros, read_state, write_weight_derivatives
+from engine.kernels.step import add_at, backward, fill_zeros, read_state
+from engine.kernels.weights import write_summed_derivatives, write_weight_derivatives
+
+_SUMMED_STEPS = 32
+"""Few enough for their signals to stay in the fastest cache."""
 
 PASS = (PROGRAM, VECTOR, ROWS, SEGMENTS, MATRIX, SCRATCH)
 """The first arguments of every pass over the data."""
@@ -47,6 +51,20 @@ def sum_loss(
 
 
 @inlined
+def _seed(
+    program: Program, rows: Rows, row: int, scratch: Scratch, now: int, outputs: Floats
+) -> None:
+    """Adds the loss's slope to the outputs' adjoints."""
+    first = now + program.roots[0]
+    if len(outputs):
+        row_loss(rows, row, outputs, row * program.outputs, scratch.miss)
+    else:
+        row_loss(rows, row, scratch.tape, first, scratch.miss)
+    for output in range(program.outputs):
+        add_at(scratch.adjoints, first + output, rows.weights[row] * scratch.miss[output])
+
+
+@inlined
 def _backpropagate(
     program: Program,
     weights: Floats,
@@ -62,19 +80,16 @@ def _backpropagate(
     fill_zeros(adjoints, 0, now)
     for index in range(len(program.slots)):
         adjoints[now + program.slots[index]["offset"]] = scratch.carry[index]
-    for row in range(segment["stop"] - 1, segment["start"] - 1, -1):
-        now -= program.width
-        if program.memory or rows.weights[row]:
-            if len(outputs):
-                row_loss(rows, row, outputs, row * program.outputs, scratch.miss)
-            else:
-                row_loss(rows, row, tape, now + program.roots[0], scratch.miss)
-            for output in range(program.outputs):
-                adjoints[now + program.roots[output]] += rows.weights[row] * scratch.miss[output]
-            backward(program, weights, tape, now, adjoints, now, FROM_LAYER)
-            write_weight_derivatives(program, tape, now, adjoints, now, scratch.derivatives, 0)
-            for index in range(0, program.weight_count, LANES):
-                store(gradient, index, load(gradient, index) + load(scratch.derivatives, index))
+    for stop in range(segment["stop"], segment["start"], -_SUMMED_STEPS):
+        steps = min(_SUMMED_STEPS, stop - segment["start"])
+        for row in range(stop - 1, stop - steps - 1, -1):
+            now -= program.width
+            if program.memory or rows.weights[row]:
+                _seed(program, rows, row, scratch, now, outputs)
+                backward(program, weights, tape, now, adjoints, now, FROM_LAYER)
+        write_summed_derivatives(program, tape, adjoints, now, steps, scratch.derivatives)
+        for index in range(0, program.weight_count, LANES):
+            store(gradient, index, load(gradient, index) + load(scratch.derivatives, index))
     read_state(program, adjoints, now, scratch.carry)
     for index in range(len(program.slots)):
         if not math.isnan(anchored_value(program, rows, segment, index)):
@@ -142,9 +157,16 @@ def descend(
     for number in range(len(segments)):
         segment = segments[number]
         loss += run_segment(program, weights, rows, segment, initial, scratch)
-        for index in range(len(scratch.carry)):
-            scratch.carry[index] = 0.0
-        _backpropagate(program, weights, rows, segment, scratch, initial[:0], gradient)
+        if program.memory:
+            for index in range(len(scratch.carry)):
+                scratch.carry[index] = 0.0
+            fill_zeros(gradient, 0, program.weight_count)
+            _backpropagate(program, weights, rows, segment, scratch, initial[:0], gradient)
+        else:  # one row needs no sums
+            fill_zeros(scratch.adjoints, 0, program.width)
+            _seed(program, rows, segment["start"], scratch, 0, initial[:0])
+            backward(program, weights, scratch.tape, 0, scratch.adjoints, 0, FROM_LAYER)
+            write_weight_derivatives(program, scratch.tape, 0, scratch.adjoints, 0, gradient, 0)
         mean = splat(-1.0 / (segment["stop"] - segment["start"]))
         for index in range(0, program.weight_count, LANES):
             old = load(weights, index)
@@ -152,5 +174,4 @@ def descend(
             step = fma(splat(rate), change, splat(momentum) * load(memory, index))
             store(weights, index, old + step)
             store(memory, index, step if velocity else change)
-            store(gradient, index, splat(0.0))
     return loss

@@ -20,9 +20,10 @@ from engine.kernels.compiling import INDICES, INT, MATRIX, inlined, kernel
 from engine.kernels.gradient import PASS
 from engine.kernels.lanes import LANES, fma, load, peek, splat, store
 from engine.kernels.loss import Rows, factor_row, row_loss
-from engine.kernels.program import FROM_LAYER, Program, Records
+from engine.kernels.program import FROM_LAYER, Program, Records, aligned_zeros
 from engine.kernels.segments import CARRY_ON, Scratch, anchored_value, enter
-from engine.kernels.step import backward, fill_zeros, forward, read_state, write_weight_derivatives
+from engine.kernels.step import add_at, backward, fill_zeros, forward, read_state
+from engine.kernels.weights import write_weight_derivatives
 
 _BLOCK = 4 * LANES
 
@@ -41,7 +42,7 @@ def new_ring(program: Program, columns: int) -> Ring:
     lags = 1 + int(program.feeds["lag"].max(initial=0))
     stride = -(-columns // _BLOCK) * _BLOCK
     terms = 1 + max(len(program.feeds), program.outputs)
-    sensitivities = np.zeros(lags * len(program.roots) * (stride + LANES))
+    sensitivities = aligned_zeros(lags * len(program.roots) * (stride + LANES))
     return Ring(sensitivities, np.zeros(terms), np.zeros(terms, np.int64), lags, stride)
 
 
@@ -102,7 +103,7 @@ def _advance(
     tape, adjoints, at = scratch.tape, scratch.adjoints, program.memory * program.width
     for root in range(len(program.roots)):
         fill_zeros(adjoints, at, at + program.width)
-        adjoints[at + program.roots[root]] = 1.0
+        add_at(adjoints, at + program.roots[root], 1.0)
         backward(program, weights, tape, now, adjoints, at, FROM_LAYER)
         own = _place(program, ring, slot, root)
         fill_zeros(ring.sensitivities, own + weight_columns, own + ring.stride)
@@ -113,7 +114,8 @@ def _advance(
             feed = program.feeds[index]
             ring.gains[index + 1] = peek(adjoints, at + feed["offset"])
             ring.places[index + 1] = _place(program, ring, slot - feed["lag"], feed["root"])
-            adjoints[at + feed["offset"]] = 0.0
+        for index in range(len(program.feeds)):
+            store(adjoints, (at + program.feeds[index]["offset"]) & -LANES, splat(0.0))
         if len(program.feeds):
             _write_sum(ring, 1 + len(program.feeds), ring.sensitivities, own)
 

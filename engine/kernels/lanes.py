@@ -2,7 +2,7 @@
 
 Layers are too narrow for LLVM's loop vectoriser, which would run them as scalar remainders.
 These explicit vectors become AVX-512, AVX2 or NEON instructions, whichever the machine has.
-Nothing here checks bounds: callers pad their arrays by `LANES`.
+Nothing here checks bounds: callers pad their arrays.
 """
 
 import operator
@@ -34,6 +34,7 @@ _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _LONGS = ir.VectorType(ir.IntType(64), LANES)
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
 _ZEROS = ir.Constant(_DOUBLES, [0.0] * LANES)
+_LANE_NUMBERS = ir.Constant(_LONGS, list(range(LANES)))
 register_model(_LanesType)(lambda manager, type_: models.PrimitiveModel(manager, type_, _DOUBLES))
 
 
@@ -118,10 +119,15 @@ def total(builder: Any, lanes: Any) -> Any:
 @_instruction(_LANES)
 def head(builder: Any, lanes: Any, count: Any) -> Any:
     """The first `count` lanes, then zeros."""
-    kept = builder.icmp_signed(
-        "<", ir.Constant(_LONGS, list(range(LANES))), _repeat(builder, count)
-    )
+    kept = builder.icmp_signed("<", _LANE_NUMBERS, _repeat(builder, count))
     return builder.select(kept, lanes, _ZEROS)
+
+
+@_instruction(_LANES)
+def only(builder: Any, value: Any, lane: Any) -> Any:
+    """`value` in one lane and zeros in the rest."""
+    is_lane = builder.icmp_signed("==", _LANE_NUMBERS, _repeat(builder, lane))
+    return builder.select(is_lane, _repeat(builder, value), _ZEROS)
 
 
 @_instruction(_LANES)

@@ -28,12 +28,8 @@ _PAIRINGS = numba.typeof(np.empty(0, PAIRING))
 
 @inlined
 def _gather_taps(program: Program, tape: Floats, now: int, taps: Floats) -> None:
-    at = 0
-    for index in range(len(program.links)):
-        link = program.links[index]
-        for tap in range(0, link["units"], LANES):
-            store(taps, at + tap, load(tape, now + link["offset"] + tap))
-        at += link["units"]
+    for index in range(len(program.taps)):
+        taps[index] = peek(tape, now + program.taps[index])
 
 
 @inlined

@@ -27,7 +27,9 @@ def record_type(*fields: str) -> np.dtype[Any]:
     return np.dtype([(field, np.int64) for field in fields], align=True)
 
 
-_LAYER = record_type("column", "units", "activation", "first_link", "end_link")
+_LAYER = record_type(
+    "column", "units", "activation", "first_link", "end_link", "first_tap", "end_tap", "weights"
+)
 _LINK = record_type("offset", "units", "weights", "origin")
 _SLOT = record_type("offset", "root", "lag")
 
@@ -36,6 +38,8 @@ class Program(NamedTuple):
     layers: Records
     links: Records
     """In the order of their weights."""
+    taps: Ints
+    """The offset of each unit that the links read, in the same order."""
     slots: Records
     """For each entry of the state: its offset on the tape, its root (or −1) and its lag."""
     feeds: Records
@@ -53,13 +57,23 @@ def whole_vectors(count: int) -> int:
 
 
 def padded(weights: Floats) -> Floats:
-    result = np.zeros(len(weights) + LANES)
-    result[:-LANES] = weights
+    result = np.zeros(len(weights) + 2 * LANES)
+    result[: len(weights)] = weights
     return result
 
 
+def aligned_zeros(count: int) -> Floats:
+    """A vector that straddles two cache lines costs two accesses."""
+    room = np.zeros(count + LANES)
+    return room[-room.ctypes.data // room.itemsize % LANES :][:count]
+
+
+def tape_size(program: Program, steps: int) -> int:
+    return (program.memory + steps) * program.width
+
+
 def new_tape(program: Program, steps: int) -> Floats:
-    return np.zeros((program.memory + steps) * program.width)
+    return np.zeros(tape_size(program, steps))
 
 
 @lru_cache(maxsize=512)
@@ -71,6 +85,7 @@ def program_of(graph: Graph) -> Program:
 
     layers: list[tuple[int, ...]] = []
     links: list[tuple[int, ...]] = []
+    taps: list[int] = []
     for target, (layer, bias) in enumerate(zip(graph.layers, graph.bias_spans, strict=True)):
         first = len(links)
         for link in graph.links:
@@ -80,7 +95,11 @@ def program_of(graph: Graph) -> Program:
                 links.append((offset, graph.size(link.source), link.span.start, origin))
         if layer.bias:
             links.append((0, 1, bias.start, FROM_CONSTANT))
-        layers.append((columns[target], layer.size, CODES[layer.activation], first, len(links)))
+        first_tap = len(taps)
+        taps += [offset + unit for offset, units, *_ in links[first:] for unit in range(units)]
+        shape = (columns[target], layer.size, CODES[layer.activation])
+        start = bias.stop - layer.size * (len(taps) - first_tap)
+        layers.append((*shape, first, len(links), first_tap, len(taps), start))
 
     delayed = [source for source in range(graph.output_layer) if graph.lags[source]]
     roots = [
@@ -100,6 +119,7 @@ def program_of(graph: Graph) -> Program:
     return Program(
         np.array(layers, _LAYER),
         np.array(links, _LINK),
+        np.array(taps, np.int64),
         np.array(slots, _SLOT),
         np.array(feeds, _SLOT),
         np.array(roots, np.int64),

@@ -15,7 +15,7 @@ from engine.arrays import Floats
 from engine.kernels.compiling import inlined
 from engine.kernels.lanes import LANES
 from engine.kernels.loss import Rows, row_loss
-from engine.kernels.program import Program, new_tape, record_type
+from engine.kernels.program import Program, aligned_zeros, record_type, tape_size
 from engine.kernels.step import begin, forward, read_state
 
 CARRY_ON = -1
@@ -28,18 +28,19 @@ class Scratch(NamedTuple):
 
     tape: Floats
     adjoints: Floats
+    derivatives: Floats
     state: Floats
     carry: Floats
     """The derivative with respect to the state."""
     miss: Floats
     factor: Floats
-    derivatives: Floats
 
 
 def new_scratch(program: Program, steps: int) -> Scratch:
-    slots, outputs = len(program.slots), program.outputs
-    sizes = (slots, slots, outputs, outputs, program.weight_count + LANES)
-    return Scratch(new_tape(program, steps), new_tape(program, steps), *map(np.zeros, sizes))
+    slots, outputs, size = len(program.slots), program.outputs, tape_size(program, steps)
+    room = aligned_zeros(2 * size + program.weight_count + LANES)
+    vectors = map(np.zeros, (slots, slots, outputs, outputs))
+    return Scratch(room[:size], room[size : 2 * size], room[2 * size :], *vectors)
 
 
 SCRATCH = numba.typeof(Scratch(*[np.empty(0)] * len(Scratch._fields)))

@@ -1,13 +1,18 @@
 """One time step, forwards and backwards. Every kernel is a loop over these parts.
 
 `now` is the position of the step's row on the tape. A layer's units lie across the lanes, except
-in a layer of one unit, whose sources do.
+in a layer of one unit, whose sources do. Short loops are written with `while`, and indices are
+unsigned, because numba's set-up for `range` and for negative indices costs more than their bodies.
 """
+
+from typing import Any
+
+import numpy as np
 
 from engine.arrays import Floats
 from engine.kernels.activations import activate, times_slope
 from engine.kernels.compiling import inlined
-from engine.kernels.lanes import LANES, fma, head, load, peek, splat, store, total
+from engine.kernels.lanes import LANES, Lanes, fma, head, load, only, peek, splat, store, total
 from engine.kernels.program import INPUT_COLUMN, Program
 
 
@@ -16,6 +21,13 @@ def fill_zeros(data: Floats, start: int, stop: int) -> None:
     """May write up to a vector past `stop`."""
     for index in range(start, stop, LANES):
         store(data, index, splat(0.0))
+
+
+@inlined
+def add_at(tape: Floats, index: int, value: float) -> None:
+    """Adds through a whole vector, since a vector load stalls behind a scalar store."""
+    block = index & -LANES
+    store(tape, block, load(tape, block) + only(value, index - block))
 
 
 @inlined
@@ -41,26 +53,50 @@ def read_state(program: Program, tape: Floats, now: int, state: Floats) -> None:
 
 
 @inlined
+def _one_sum(program: Program, layer: Any, weights: Floats, tape: Floats, now: int) -> Lanes:
+    summed = splat(0.0)
+    for index in range(layer["first_link"], layer["end_link"]):
+        link = program.links[np.uint64(index)]
+        source, matrix, tap = now + link["offset"], link["weights"], 0
+        while tap < link["units"]:
+            summed = fma(load(tape, source + tap), load(weights, matrix + tap), summed)
+            tap += LANES
+    result: Lanes = splat(total(summed))
+    return result
+
+
+@inlined
+def _sums(
+    program: Program, layer: Any, weights: Floats, tape: Floats, now: int, unit: int
+) -> tuple[Lanes, Lanes]:
+    """Of two vectors of units, which share each signal's load."""
+    low = high = splat(0.0)
+    at = layer["weights"] + unit
+    for index in range(layer["first_tap"], layer["end_tap"]):
+        signal = splat(peek(tape, now + program.taps[np.uint64(index)]))
+        low = fma(signal, load(weights, at), low)
+        high = fma(signal, load(weights, at + LANES), high)
+        at += layer["units"]
+    return low, high
+
+
+@inlined
 def forward(program: Program, weights: Floats, tape: Floats, now: int) -> None:
     for number in range(len(program.layers)):
         layer = program.layers[number]
-        units = layer["units"]
-        for unit in range(0, units, LANES):
-            summed = splat(0.0)
-            for index in range(layer["first_link"], layer["end_link"]):
-                link = program.links[index]
-                source, matrix = now + link["offset"], link["weights"] + unit
-                if units == 1:
-                    for tap in range(0, link["units"], LANES):
-                        summed = fma(load(tape, source + tap), load(weights, matrix + tap), summed)
-                else:
-                    for tap in range(link["units"]):
-                        signal = splat(peek(tape, source + tap))
-                        summed = fma(signal, load(weights, matrix + tap * units), summed)
-            if units == 1:
-                summed = splat(total(summed))
-            signals = head(activate(layer["activation"], summed), units - unit)
-            store(tape, now + layer["column"] + unit, signals)
+        units, code, signals = layer["units"], layer["activation"], now + layer["column"]
+        if units == 1:
+            store(
+                tape, signals, head(activate(code, _one_sum(program, layer, weights, tape, now)), 1)
+            )
+            continue
+        for unit in range(0, units, 2 * LANES):
+            low, high = _sums(program, layer, weights, tape, now, unit)
+            store(tape, signals + unit, head(activate(code, low), units - unit))
+            if units - unit > LANES:
+                store(
+                    tape, signals + unit + LANES, head(activate(code, high), units - unit - LANES)
+                )
 
 
 @inlined
@@ -81,7 +117,7 @@ def backward(
             delta = times_slope(layer["activation"], signals, load(adjoints, deltas + unit))
             store(adjoints, deltas + unit, delta)
         for index in range(layer["first_link"], layer["end_link"]):
-            link = program.links[index]
+            link = program.links[np.uint64(index)]
             if link["origin"] > reach:
                 continue
             source, matrix = at + link["offset"], link["weights"]
@@ -92,34 +128,9 @@ def backward(
                     store(adjoints, source + tap, load(adjoints, source + tap) + flow)
             else:
                 for tap in range(link["units"]):
-                    flow = splat(0.0)
-                    for unit in range(0, units, LANES):
-                        row = load(weights, matrix + tap * units + unit)
-                        flow = fma(row, load(adjoints, deltas + unit), flow)
-                    adjoints[source + tap] += total(flow)
-
-
-@inlined
-def write_weight_derivatives(
-    program: Program, tape: Floats, now: int, adjoints: Floats, at: int, out: Floats, start: int
-) -> None:
-    """Writes signal × δ for every weight, then up to a vector of zeros.
-
-    Each store runs over into the next weights' places, which the next store then mends.
-    """
-    for number in range(len(program.layers)):
-        layer = program.layers[number]
-        units, deltas = layer["units"], at + layer["column"]
-        for index in range(layer["first_link"], layer["end_link"]):
-            link = program.links[index]
-            source, matrix = now + link["offset"], start + link["weights"]
-            if units == 1:
-                delta = splat(peek(adjoints, deltas))
-                for tap in range(0, link["units"], LANES):
-                    store(out, matrix + tap, load(tape, source + tap) * delta)
-            else:
-                for tap in range(link["units"]):
-                    signal = splat(peek(tape, source + tap))
-                    for unit in range(0, units, LANES):
-                        product = signal * load(adjoints, deltas + unit)
-                        store(out, matrix + tap * units + unit, product)
+                    row, unit = matrix + tap * units, LANES
+                    flow = load(weights, row) * load(adjoints, deltas)
+                    while unit < units:
+                        flow = fma(load(weights, row + unit), load(adjoints, deltas + unit), flow)
+                        unit += LANES
+                    add_at(adjoints, source + tap, total(flow))

@@ -12,8 +12,8 @@ from engine.kernels.running import run
 from engine.network.graph import INPUT, Activation, Graph
 
 _BLOCK = 64
-_PRODUCT_WORK = 50_000
-"""From this many rows × weights, a static network runs faster as matrix products."""
+_PRODUCT_WEIGHTS = 4000
+"""Weights that outgrow the fastest cache are better shared among rows, in matrix products."""
 _PRODUCT_ROWS = 512
 _IN_PLACE: dict[Activation, Callable[[Floats], object]] = {
     "linear": lambda x: x,
@@ -73,7 +73,7 @@ def simulate(
     outputs = np.empty((steps, program.outputs))
     if measured is not None and measured.shape != outputs.shape:
         raise ValueError(f"measured outputs of shape {measured.shape} do not fit the graph")
-    if not (program.memory or keep_layers) and steps * program.weight_count > _PRODUCT_WORK:
+    if not (program.memory or keep_layers) and program.weight_count > _PRODUCT_WEIGHTS:
         for start in range(0, steps, _PRODUCT_ROWS):
             rows = slice(start, start + _PRODUCT_ROWS)
             outputs[rows] = _by_products(graph, weights, inputs[rows])

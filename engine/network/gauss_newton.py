@@ -20,6 +20,7 @@ from engine.optimizers.interface import Quadratic
 
 _LEAST_CHUNK_VALUES = 2**16
 _CHUNK_VALUES = 2**19
+_SEGMENT_ROWS = 64
 _DUAL_SHARE = 0.5
 """The dual form costs less where the residuals number under this share of the weights."""
 
@@ -43,19 +44,24 @@ class GaussNewton:
         self._columns = self._weights + self._states + 1
         residuals = np.count_nonzero(loss.rows.weights) * graph.outputs
         self.is_dual = not self._states and residuals < _DUAL_SHARE * self._weights
+        self._longest = min(max(_SEGMENT_ROWS, graph.memory), loss.longest)
         self._structured = None
         if not (graph.memory or self.is_dual) and is_worthwhile(graph, loss.steps):
             self._structured = StructuredGram(loss)
+
+    @cached_property
+    def _segments(self) -> Records:
+        return self.loss.course.segments(self._longest)
 
     @cached_property
     def _chunks(self) -> list[Records]:
         """Fixed by the problem's shape, so that the sum does not depend on the threads."""
         values = self.loss.steps * self.loss.graph.outputs * self._columns
         parts = 2 * -(-values // (2 * _CHUNK_VALUES)) if values > 2 * _LEAST_CHUNK_VALUES else 1
-        least = min(self._columns, 512)  # a thinner product would be bound by memory
+        # A product of fewer rows would be bound by memory.
+        least = min(2 * self._columns, 2048, -(-self.loss.steps // 2) * self.loss.graph.outputs)
         rows = max(-(-self.loss.steps // parts), -(-least // self.loss.graph.outputs))
-        segments = self.loss.course.segments(min(self.loss.longest, max(rows // 4, 1)))
-        return chunks(segments, rows)
+        return chunks(self._segments, rows)
 
     def __call__(self, point: Floats, cores: Cores, precision: type[Any] = np.float64) -> Quadratic:
         """`precision` applies to a static network's JᵀJ alone, never to the value or gradient."""
@@ -63,14 +69,14 @@ class GaussNewton:
             value, gradient = self.loss.gradient(point, cores)
             return Quadratic(value, gradient, Dense(self._structured(point, cores, precision)))
         if self.is_dual:
-            whole = self._block(point, self.loss.segments, *self._fresh())
+            whole = self._block(point, self._segments, *self._fresh())
             rows = whole.jacobian.copy()
             return Quadratic(whole.loss, rows[:, -1] @ rows[:, :-1], Dual(rows[:, :-1]))
         return self._summed(point, cores, precision)
 
     def _fresh(self) -> tuple[Scratch, Ring]:
         program = self.loss.program
-        return new_scratch(program, self.loss.longest), new_ring(program, self._columns)
+        return new_scratch(program, self._longest), new_ring(program, self._columns)
 
     def _block(self, point: Floats, segments: Records, scratch: Scratch, ring: Ring) -> _Block:
         loss = self.loss

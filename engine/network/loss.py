@@ -19,6 +19,8 @@ from engine.optimizers.interface import Descent
 
 _TAPE_VALUES = 2**15
 """A tape and its adjoints stay in the core's own cache."""
+_LONG_TAPE_VALUES = 2**18
+"""A sequence that fits is run only once for a gradient."""
 _LEAST_WORK = 1_000_000
 _MOST_WORK = 100_000_000
 """Rows × weights in a chunk: worth waking a thread for, yet short enough to cancel promptly."""
@@ -41,7 +43,8 @@ class Loss:
         self.size = graph.weight_count + self.learned_states * graph.state_size
         self.steps = sum(map(len, course.sequences))
         self._truncation = truncation if graph.memory else 1
-        longest = max(_TAPE_VALUES // self.program.width, graph.memory, 1)
+        values = _LONG_TAPE_VALUES if graph.memory else _TAPE_VALUES
+        longest = max(values // self.program.width, graph.memory, 1)
         self.longest = min(longest, max(map(len, course.sequences)))
         self.segments = course.segments(self.longest)
         self._spare: list[Scratch] = []

@@ -33,12 +33,11 @@ class _Side(NamedTuple):
 
 
 def _layer_pairs(graph: Graph) -> Iterator[tuple[_Side, _Side]]:
-    program, sides, tap, weight = program_of(graph), [], 0, 0
-    for column, units, _, first_link, end_link in program.layers.tolist():
-        taps = int(program.links["units"][first_link:end_link].sum())
-        if taps:
-            sides.append(_Side(column, units, tap, taps, weight))
-        tap, weight = tap + taps, weight + taps * units
+    sides = [
+        _Side(column, units, first_tap, end_tap - first_tap, weight)
+        for column, units, *_, first_tap, end_tap, weight in program_of(graph).layers.tolist()
+        if end_tap > first_tap
+    ]
     return combinations_with_replacement(sides, 2)
 
 
@@ -100,7 +99,7 @@ class StructuredGram:
         def multiply(segments: Records) -> Floats:
             out = workspace((segments["stop"][-1] - segments["start"][0], self._width), precision)
             deltas = np.zeros(program.outputs * program.width + LANES)
-            taps = np.zeros(program.links["units"].sum() + LANES)
+            taps = np.zeros(len(program.taps) + LANES)
             arguments = (program, weights, loss.rows, segments, initial, new_scratch(program, 64))
             rows = out[: write_products(*arguments, self._pairings, deltas, taps, out)]
             return np.concatenate([(rows[:, x].T @ rows[:, d]).ravel() for d, x in self._spans])

@@ -4,8 +4,9 @@ import threading
 from math import prod
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
+
+from engine.kernels.program import aligned_zeros
 
 _buffers = threading.local()
 
@@ -14,6 +15,6 @@ def workspace(shape: tuple[int, int], dtype: type[Any]) -> NDArray[Any]:
     """An array that is valid until this thread next asks for one of this type."""
     size, held = prod(shape), vars(_buffers)
     if len(held.get(dtype.__name__, ())) <= size:
-        held[dtype.__name__] = np.empty(size + 1, dtype)
+        held[dtype.__name__] = aligned_zeros(size + 1).view(dtype)
     array: NDArray[Any] = held[dtype.__name__][:size].reshape(shape)
     return array

@@ -82,6 +82,7 @@ def expected_along(loss, point, direction):
 def _chunking(request, monkeypatch):
     if request.param == "chunked":
         monkeypatch.setattr(loss_module, "_TAPE_VALUES", 1)
+        monkeypatch.setattr(loss_module, "_LONG_TAPE_VALUES", 1)
         monkeypatch.setattr(loss_module, "_LEAST_WORK", 1)
         monkeypatch.setattr(gauss_newton, "_LEAST_CHUNK_VALUES", 1)
         monkeypatch.setattr(gauss_newton, "_CHUNK_VALUES", 100)

@@ -47,10 +47,11 @@ def test_a_run_equals_the_definition_whole_and_in_parts(seed):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_many_static_rows_give_what_the_kernel_gives(seed):
+def test_matrix_products_give_what_the_kernel_gives(seed, monkeypatch):
+    monkeypatch.setattr("engine.network.forward._PRODUCT_WEIGHTS", 0)
     rng = np.random.default_rng(seed)
     graph = random_graph(rng, recurrent=False)
-    weights, inputs = random_weights(rng, graph), rng.normal(size=(51_000, graph.inputs))
+    weights, inputs = random_weights(rng, graph), rng.normal(size=(600, graph.inputs))
     stepped = simulate(graph, weights, inputs, keep_layers=True).outputs
     np.testing.assert_allclose(simulate(graph, weights, inputs).outputs, stepped, atol=1e-13)
 

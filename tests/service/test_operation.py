@@ -1,7 +1,6 @@
 """Two API processes with small limits, over their own Redis and with no worker."""
 
 import gzip
-import time
 
 import pytest
 import redis
@@ -40,6 +39,16 @@ def samples(client):
 
 def status(client, ref):
     return client.post(f"/v1/models/{ref}/predict", json={"inputs": [[1]]}).status_code
+
+
+def warm_model(pair):
+    """A model in the first process's cache, with no change left for that process to notice."""
+    model, marker = add_line(pair[0], 1), add_line(pair[0], 2)
+    assert status(pair[0], marker) == 200
+    pair[1].delete(f"/v1/models/{marker}")
+    wait_for(lambda: status(pair[0], marker) == 404)
+    assert status(pair[0], model) == 200
+    return model
 
 
 @pytest.mark.parametrize("streamed", [False, True])
@@ -94,16 +103,13 @@ def test_metrics_count_the_predictions_of_every_process(pair):
 
 
 def test_warm_predictions_do_not_ask_redis(pair, database):
-    model = add_line(pair[0], 1)
-    with redis.Redis.from_url(database.url) as connection:
-        time.sleep(0.5)  # so that the new model's arrival has been noticed
-        predict(pair[0], model, inputs=[[1]])
-        with connection.monitor() as monitor:
-            for _ in range(20):
-                predict(pair[0], model, inputs=[[1]])
-            connection.echo("finished")
-            while "finished" not in (command := monitor.next_command()["command"]):
-                assert model not in command
+    model = warm_model(pair)
+    with redis.Redis.from_url(database.url) as connection, connection.monitor() as monitor:
+        for _ in range(20):
+            predict(pair[0], model, inputs=[[1]])
+        connection.echo("finished")
+        while "finished" not in (command := monitor.next_command()["command"]):
+            assert model not in command
 
 
 def test_a_full_store_refuses_uploads_but_predicts_and_deletes(pair):
@@ -127,10 +133,7 @@ def test_unknown_routes_and_methods_are_problems_too(pair):
 
 
 def test_an_outage_gives_503_but_warm_models_still_answer(pair, database):
-    client = pair[0]
-    model = add_line(client, 1)
-    time.sleep(0.5)
-    predict(client, model, inputs=[[1]])
+    client, model = pair[0], warm_model(pair)
     database.kill()
     try:
         reply = client.post("/v1/jobs", json=XOR)

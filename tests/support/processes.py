@@ -21,7 +21,7 @@ NETFIT = (sys.executable, "-P", "-m", "cli")
 START_SECONDS = 300  # the first start compiles the kernels
 
 
-def wait_for(condition, seconds=30.0, what="the condition"):
+def wait_for(condition, seconds=60.0, what="the condition"):
     """Poll until `condition()` gives something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -6,6 +6,9 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from tests.support.processes import wait_for
+from tests.worker.conftest import LEASE_SECONDS
+
 
 def epochs(count, **options):
     training = {"algorithm": "backprop", "max_iterations": count, "restarts": 1, **options}
@@ -65,7 +68,7 @@ def test_a_long_job_runs_once_and_a_cancel_keeps_its_weights(shared_site):
     job_id = shared_site.submit(ENDLESS, name="endless")
     shared_site.until(job_id, lambda job: job.progress)
     shared_site.waker.wake(5)
-    time.sleep(3)  # Two leases.
+    time.sleep(1.5 * LEASE_SECONDS)
 
     job = shared_site.cancel(job_id)
 
@@ -96,7 +99,7 @@ def test_a_job_outlives_a_redis_crash(shared_site, undisturbed):
     shared_site.checkpointed(job_id)
 
     shared_site.redis.kill()
-    time.sleep(1.6)
+    time.sleep(1.1 * LEASE_SECONDS)
     shared_site.redis.start()
 
     assert shared_site.result(job_id) == undisturbed
@@ -133,8 +136,29 @@ def test_a_short_job_overtakes_a_search_and_a_cancel_keeps_the_best_trial(shared
     assert (figures.busy_slots, figures.queued_trials) == (0, 0)
 
 
+def test_a_displaced_search_keeps_its_time(shared_site):
+    search = shared_site.submit(epochs(10**8, max_seconds=600) | SIZES)
+    shared_site.checkpointed(f"{search}.1")
+    others = [shared_site.submit(ENDLESS) for _ in range(2)]
+    for job_id in others:
+        shared_site.until(job_id, lambda job: job.progress)
+
+    def seconds_spent():
+        return shared_site.store.database.read("get_job", id=search)["elapsed"]
+
+    spent = seconds_spent()
+    time.sleep(0.5)
+    assert seconds_spent() == spent > 0
+    assert "busy" in shared_site.store.jobs.get(search).waiting
+
+    for job_id in others:
+        shared_site.cancel(job_id)
+    wait_for(lambda: seconds_spent() > spent)
+    assert shared_site.cancel(search).model
+
+
 def test_a_job_that_kills_every_worker_fails_and_the_queue_moves_on(site):
-    site.start_worker(checkpoint_seconds=3600, lease_seconds=1)
+    site.start_worker(checkpoint_seconds=3600)
     job_id, following = site.submit(ENDLESS), site.submit(QUICK)
 
     for deaths in range(3):

@@ -67,6 +67,7 @@ class Network(MLModel):
         tensor = NumpyCodec.encode_output("outputs", outputs)
         return InferenceResponse(model_name=self.name, outputs=[tensor])
 """
+_HUGE_ROWS = 750_000
 _UNITS = {"us": 1e-3, "ms": 1.0, "s": 1e3}
 
 
@@ -101,6 +102,7 @@ def wrk(call: Call, seconds: int, connections: int = 16) -> Timing:
         script = 'wrk.method = "POST"\nwrk.body = io.open("body", "rb"):read("*a")'
         Path(folder, "post.lua").write_text(script)
         command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--latency", "-spost.lua"]
+        command += ["--timeout", "60s"]
         command += [f"-H{name}: {value}" for name, value in call.all_headers().items()]
         report = subprocess.check_output([*command, call.url], cwd=folder, text=True)
     if "Non-2xx" in report or "Socket errors" in report:
@@ -215,6 +217,12 @@ def further_timings(service: Service, seconds: int) -> Iterator[list[str]]:
     with ThreadPoolExecutor() as pool:
         large = pool.submit(wrk, long_run, seconds + 1, 1)
         yield ["The same, beside 100,000-step requests", *wrk(small, seconds, 1).cells()]
+        large.result()
+    body = b'{"inputs":[%b]}' % b",".join([orjson.dumps(row[0].tolist())] * _HUGE_ROWS)
+    with ThreadPoolExecutor() as pool:
+        large = pool.submit(wrk, Call(small.url, body), seconds + 1, 1)
+        name = f"The same, beside {len(body) / 1e6:.0f} MB requests of JSON"
+        yield [name, *wrk(small, seconds, 1).cells()]
         large.result()
     job = start_training(service.client)
     yield ["The same, while a job trains", *wrk(small, seconds, 1).cells()]

@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 INLINE_BYTES = 256 * 2**10
 """A larger body takes over a millisecond to parse, so that is done off the event loop."""
 
+_INLINE_JOIN_BYTES = 4 * 2**20
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _UNDECLARED_TYPES = (b"", b"application/x-www-form-urlencoded", b"text/plain")
 
@@ -43,7 +44,9 @@ class Body:
         limit = self._limit(setting)
         body = await self._peek()
         if self._more or len(body) > limit:
-            body = b"".join([chunk async for chunk in self.chunks(setting)])
+            chunks = [chunk async for chunk in self.chunks(setting)]
+            is_long = sum(map(len, chunks)) > _INLINE_JOIN_BYTES
+            body = await asyncio.to_thread(b"".join, chunks) if is_long else b"".join(chunks)
         if self.headers.get(b"content-encoding", b"").lower() in (b"gzip", b"deflate"):
             body = await asyncio.to_thread(_decompress, body, limit)
             if len(body) > limit:

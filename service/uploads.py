@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -37,24 +36,36 @@ class Upload:
 
 @asynccontextmanager
 async def receive_files(
-    body: Body, *, further_parts: Collection[str] = (), limit: str = "max_upload_bytes"
+    body: Body,
+    *,
+    further_parts: Collection[str] = (),
+    limit: str = "max_upload_bytes",
+    on_growth: Callable[[Upload], None] | None = None,
 ) -> AsyncIterator[dict[str, Upload]]:
     """The files by part name, until the block ends. `limit` is the setting that bounds them.
 
     A plain body, or a part whose name is not among `further_parts`, is the `file`.
+    `on_growth` is shown that file every few megabytes.
     """
     media_type, options = parse_options_header(body.headers.get(b"content-type", b""))
     folder = TemporaryDirectory(prefix="netfit-upload-")
-    check_disk = partial(require_spare_disk, body.settings, Path(folder.name))
+    uploads: dict[str, Upload] = {}
+
+    def after_batch() -> None:
+        require_spare_disk(body.settings, Path(folder.name))
+        if on_growth and "file" in uploads:
+            on_growth(uploads["file"])
+
     try:
         if media_type.lower() == b"multipart/form-data":
             form = _Form(options.get(b"boundary", b""), Path(folder.name), further_parts)
-            await _copy(body.chunks(limit), form.write, check_disk)
-            yield form.finish()
+            uploads = form.uploads
+            await _copy(body.chunks(limit), form.write, after_batch)
+            form.check_complete()
         else:
-            upload = Upload(Path(folder.name, "file"))
-            await _copy(body.chunks(limit), upload.append, check_disk)
-            yield {"file": upload}
+            uploads["file"] = Upload(Path(folder.name, "file"))
+            await _copy(body.chunks(limit), uploads["file"].append, after_batch)
+        yield uploads
     except FormParserError as error:
         raise InvalidInput(f"The multipart form is malformed: {error}") from None
     finally:
@@ -62,7 +73,7 @@ async def receive_files(
 
 
 async def _copy(
-    chunks: AsyncIterator[bytes], write: Callable[[bytes], None], check_disk: Callable[[], None]
+    chunks: AsyncIterator[bytes], write: Callable[[bytes], None], after_batch: Callable[[], None]
 ) -> None:
     """One batch is written and hashed on a thread while the next arrives."""
     writing = asyncio.create_task(asyncio.sleep(0))
@@ -72,7 +83,7 @@ async def _copy(
             batch.append(chunk)
             if (size := size + len(chunk)) >= _BATCH_BYTES:
                 await writing
-                check_disk()
+                after_batch()
                 writing = asyncio.create_task(asyncio.to_thread(write, b"".join(batch)))
                 batch, size = [], 0
     finally:
@@ -88,7 +99,7 @@ class _Form:
     def __init__(self, boundary: bytes, folder: Path, further_parts: Collection[str]) -> None:
         self._folder = folder
         self._further_parts = further_parts
-        self._uploads: dict[str, Upload] = {}
+        self.uploads: dict[str, Upload] = {}
         self._header = b""
         self._options: dict[bytes, bytes] = {}
         self._complete = False
@@ -106,10 +117,9 @@ class _Form:
     def write(self, data: bytes) -> None:
         self._parser.write(data)
 
-    def finish(self) -> dict[str, Upload]:
-        if not (self._complete and self._uploads):
+    def check_complete(self) -> None:
+        if not (self._complete and self.uploads):
             raise InvalidInput("The multipart form is empty or cut short. Send a whole file.")
-        return self._uploads
 
     def _add_to_header(self, data: bytes, start: int, end: int) -> None:
         self._header += data[start:end]
@@ -123,12 +133,12 @@ class _Form:
             self._options.pop(key, b"").decode(errors="replace") for key in (b"name", b"filename")
         )
         name = name if name in self._further_parts else "file"
-        if name in self._uploads:
+        if name in self.uploads:
             raise InvalidInput(
                 "The form has more parts than this route takes. Send one file, and put options "
                 "in the query, such as ?missing=-200."
             )
-        self._current = self._uploads[name] = Upload(self._folder / name, filename[:255] or None)
+        self._current = self.uploads[name] = Upload(self._folder / name, filename[:255] or None)
 
     def _add_data(self, data: bytes, start: int, end: int) -> None:
         self._current.append(memoryview(data)[start:end])

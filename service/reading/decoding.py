@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import partial
+from io import BufferedReader, TextIOWrapper
 from pathlib import Path
 from typing import IO, AnyStr
 
@@ -61,15 +62,15 @@ def _telling_sample(path: Path) -> tuple[bytes, list[str]]:
     return sample, ["utf_8", "cp1252", *(_OTHER_SCRIPTS if has_foreign_word else [])]
 
 
-def read_blocks(path: Path, encoding: str, size: int) -> Iterator[bytes]:
+def read_blocks(file: BufferedReader, encoding: str, size: int) -> Iterator[bytes]:
     """Blocks of about `size` bytes. A line may still end in CRLF."""
-    with path.open("rb") as file:
-        head = file.read(_SAMPLE_BYTES)
-        if encoding == "utf-8" and b"\r" not in head[:-1].replace(b"\r\n", b""):
-            file.seek(3 if head.startswith("\ufeff".encode()) else 0)
-            yield from _whole_lines(file, size, b'"')
-            return
-    with path.open(encoding=encoding) as text:
+    head = file.read(_SAMPLE_BYTES)
+    if encoding == "utf-8" and b"\r" not in head[:-1].replace(b"\r\n", b""):
+        file.seek(3 if head.startswith("\ufeff".encode()) else 0)
+        yield from _whole_lines(file, size, b'"')
+        return
+    file.seek(0)
+    with TextIOWrapper(file, encoding) as text:
         for block in _whole_lines(text, size, '"'):
             yield block.removeprefix("\ufeff").encode()
 

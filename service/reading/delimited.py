@@ -12,6 +12,7 @@ import polars as pl
 
 from engine.errors import InvalidInput
 from service.reading import decoding
+from service.reading.arrival import Arrival
 from service.reading.blocks import BlockParser
 from service.reading.cells import parse_plain
 from service.reading.columns import stray_words, trim
@@ -27,9 +28,9 @@ _BLOCKS_AHEAD = 2
 Result = TypeVar("Result")
 
 
-def read_delimited(path: Path, encoding: str, task: Task) -> NamedCells:
+def read_delimited(source: Path | Arrival, encoding: str, task: Task) -> NamedCells:
     size = max(decoding.BLOCK_BYTES, 2**20, 200 * (task.options.header_row or 0))
-    head = next(decoding.read_blocks(path, encoding, size), b"")
+    head = next(_blocks(source, encoding, size), b"")
     _refuse_wide_lines(head, task)
     try:
         dialect = find_dialect(head, task)
@@ -42,12 +43,17 @@ def read_delimited(path: Path, encoding: str, task: Task) -> NamedCells:
     plain, iso, notes = set(dialect.plain), set(dialect.iso), len(task.notes)
     while True:
         reader = _Reader(dialect, plain, iso, task)
-        reader.read(path, encoding)
+        reader.read(source, encoding)
         if reader.numbers.keys() == plain and reader.moments.keys() == iso:
             return tidy_edges(reader.cells(), reader.blank_rows, task)
         # Some columns turned out to hold more than plain values, so their text is needed after all.
         plain, iso = set(reader.numbers), set(reader.moments)
         del task.notes[notes:]
+
+
+def _blocks(source: Path | Arrival, encoding: str, size: int) -> Iterator[bytes]:
+    with source.open("rb") if isinstance(source, Path) else source.open() as file:
+        yield from decoding.read_blocks(file, encoding, size)
 
 
 def _refuse_wide_lines(head: bytes, task: Task) -> None:
@@ -68,9 +74,9 @@ class _Reader:
         self.parser = BlockParser(dialect, self.numbers, task)
         self.rows = self.blank_rows = 0
 
-    def read(self, path: Path, encoding: str) -> None:
-        size = path.stat().st_size
-        for block, frame in _ahead(self.parser.parse_clean, self._body(path, encoding)):
+    def read(self, source: Path | Arrival, encoding: str) -> None:
+        size = source.stat().st_size if isinstance(source, Path) else source.expected_bytes
+        for block, frame in _ahead(self.parser.parse_clean, self._body(source, encoding)):
             if frame is None:
                 frame = self._without_blanks(self.parser.parse_text(block))
             else:
@@ -87,11 +93,11 @@ class _Reader:
                 columns[place] = pl.concat(parts or [pl.Series(dtype=pl.String)], rechunk=False)
         return [(name, columns[place]) for place, name in enumerate(self.dialect.layout.names)]
 
-    def _body(self, path: Path, encoding: str) -> Iterator[bytes]:
+    def _body(self, source: Path | Arrival, encoding: str) -> Iterator[bytes]:
         """The blocks between the header and the footer."""
         size = max(decoding.BLOCK_BYTES, _BYTES_PER_COLUMN * self.width)
         to_skip, held = self.dialect.skipped_lines, b""
-        for block in decoding.read_blocks(path, encoding, size):
+        for block in _blocks(source, encoding, size):
             if to_skip:
                 *skipped, block = block.split(b"\n", to_skip)
                 to_skip -= len(skipped)

@@ -4,7 +4,7 @@ import bz2
 import gzip
 import lzma
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from io import BufferedIOBase
 from pathlib import Path
@@ -20,12 +20,13 @@ from engine.errors import InvalidInput, NetfitError
 from engine.limits import Limits
 from engine.table import Column, Table
 from service.reading.arrays import read_mat, read_npy, read_npz
+from service.reading.arrival import Arrival
 from service.reading.assemble import assemble
-from service.reading.decoding import find_encoding
+from service.reading.decoding import BLOCK_BYTES, find_encoding
 from service.reading.delimited import read_delimited
 from service.reading.options import ReadOptions
 from service.reading.parquet import read_parquet
-from service.reading.records import read_json
+from service.reading.records import is_json, read_json
 from service.reading.result import Format, Reading, Understood
 from service.reading.task import NamedCells, Task
 from service.reading.times import DAY
@@ -36,6 +37,7 @@ _LONGEST_LABEL_SHOWN = 200
 _MOST_NOTES = 50
 _EPOCH = datetime.fromtimestamp(0, UTC).replace(tzinfo=None)
 
+_ZIP = (b"PK\3\4", b"PK\5\6")
 _COMPRESSED: dict[bytes, Callable[[Path], BufferedIOBase]] = {
     b"\x1f\x8b": gzip.GzipFile,
     b"BZh91AY": bz2.BZ2File,
@@ -67,6 +69,32 @@ def read_table(
     task = Task(options, limits, max_bytes, codings, options.decimal_mark, check_disk)
     with _as_user_error(task):
         table = assemble(_read(path, task), task)
+    return _reading(table, task)
+
+
+def read_arriving(
+    arrival: Arrival, options: ReadOptions, limits: Limits, max_bytes: int
+) -> Reading | None:
+    """What `read_table` will give for a file that is still being written.
+
+    None for anything but a sound text table in UTF-8. `read_table` then reads it, or says why not.
+    """
+    path, task = arrival.path, Task(options, limits, max_bytes, decimal=options.decimal_mark)
+    task.found["format"] = "text"
+    with suppress(Exception, pl.exceptions.PanicException):
+        with arrival.open() as file:
+            head = file.read(BLOCK_BYTES)
+        if any(map(head.startswith, [*_COMPRESSED, *_BINARY, _ZIP])):
+            return None
+        if find_encoding(path, task) != "utf-8" or is_json(head.decode("utf-8-sig", "replace")):
+            return None
+        cells = read_delimited(arrival, "utf-8", task)
+        if find_encoding(path, task) == "utf-8":  # now that the file is whole
+            return _reading(assemble(cells, task), task)
+    return None
+
+
+def _reading(table: Table, task: Task) -> Reading:
     understood = Understood(
         **task.found,
         decimal={".": "point", ",": "comma", None: None}[task.decimal],
@@ -110,7 +138,7 @@ def _read(path: Path, task: Task, *, unpacked: bool = False) -> NamedCells:
         if magic.startswith(start):
             with decompress(path) as packed:
                 return _read_packed(packed, path.parent, task, unpacked)
-    if magic.startswith((b"PK\3\4", b"PK\5\6")):
+    if magic.startswith(_ZIP):
         return _read_zip(path, task, unpacked)
     for starts, (name, read) in _BINARY.items():
         if magic.startswith(starts):

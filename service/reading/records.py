@@ -52,11 +52,15 @@ def record_names(records: Sequence[Mapping[str, Any]]) -> list[str]:
     return list(dict.fromkeys(name for record in records for name in record))
 
 
+def is_json(head: str) -> bool:
+    return _JSON_START.match(head) is not None
+
+
 def read_json(path: Path, encoding: str, task: Task) -> NamedCells | None:
     """One JSON document, or one on each line. None if the text is neither."""
     with path.open(encoding="utf-8-sig" if encoding == "utf-8" else encoding) as file:
         head = file.read(2**20)
-        if not _JSON_START.match(head):
+        if not is_json(head):
             return None
         file.seek(0)
         first, _, rest = head.strip().partition("\n")

@@ -98,3 +98,12 @@ def test_reduced_values_keep_every_spike(client):
     assert len(rows) == len(reduced) == 100
     assert (rows[0], rows[-1], max(reduced), min(reduced)) == (0, 10_006, 7, -9)
     assert abs(rows[reduced.index(7)] - 123) < 201
+
+
+def test_a_large_file_is_stored_whole_and_once(client):
+    content = b"u,y\n" + b"0.123456789012,7.123456789012\n" * 600_000 + b"1,2\n"
+    sent = [{"files": {"file": ("large.csv", content)}}, {"content": content}]
+    first, second = (client.post("/v1/datasets", **form).json() for form in sent)
+    assert first == second
+    assert (first["rows"], first["columns"][0]["max"]) == (600_001, 1.0)
+    client.delete(f"/v1/datasets/{first['id']}")

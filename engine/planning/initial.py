@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from engine.encoding import CategoryCoding, Coding, listing
+from engine.encoding import CategoryCoding, Coding, listing, match_columns
 from engine.errors import InvalidInput
 from engine.model.model import Model
 from engine.planning.presets import fill_unset
@@ -37,6 +37,15 @@ def _columns(
     field: str, given: list[str] | None, codings: Sequence[Coding], table: Table
 ) -> list[str]:
     names = [coding.name for coding in codings]
+    if given is None:
+        try:
+            match_columns(names, table)
+        except InvalidInput as error:
+            raise InvalidInput(
+                f"{error} Or list the data's own columns in `{field}`, in the order of the initial "
+                f"model's: {listing(names)}.",
+                f"/{field}",
+            ) from None
     if given is None or sorted(given) == sorted(names):
         return names
     # Pairs, matrices and pyrenn's files have no names of their own, so they match by position.

@@ -51,5 +51,5 @@ class Layout(Packed):
         explored = self.explored(samples)
         count = len(explored.targets)
         if self.contiguous:
-            return Problem(explored, contiguous_rows(count, self.share, fold), self.history)
+            return Problem(explored, contiguous_rows(explored, self.share, fold), self.history)
         return Problem(explored, random_rows(count, self.share, self.seed, fold))

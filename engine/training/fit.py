@@ -92,7 +92,7 @@ def problem_for(plan: Plan, samples: Samples, share: float) -> Problem:
     if not share or rows < 2:
         return Problem(samples)
     if plan.dynamic or rows_are_serial(samples):
-        return Problem(samples, contiguous_rows(rows, share))
+        return Problem(samples, contiguous_rows(samples, share))
     return Problem(samples, random_rows(rows, share, plan.request.training.seed))
 
 

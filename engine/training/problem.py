@@ -32,7 +32,18 @@ def random_rows(count: int, share: float, seed: int, fold: int = 0) -> Mask:
     return mask
 
 
-def contiguous_rows(count: int, share: float, fold: int = 0) -> Mask:
+def contiguous_rows(samples: Samples, share: float, fold: int = 0) -> Mask:
+    """Stretches that hold `share` of the scored rows. Any other row goes with the next scored
+    one, since a stretch with nothing to score would pass every network as perfect."""
+    scored = ~np.isnan(samples.targets).all(axis=1)
+    if samples.row_weights is not None:
+        scored &= samples.row_weights > 0
+    count = int(scored.sum())
+    mask = _ends_of_parts(count, share, fold) if count > 1 else np.zeros(count, bool)
+    return np.append(mask, False)[np.cumsum(scored) - scored]
+
+
+def _ends_of_parts(count: int, share: float, fold: int) -> Mask:
     """The last `share` of each of a few equal parts. Each further fold lies just earlier."""
     size = min(max(1, round(share * count)), count - 1)
     parts = int(np.clip(size // _LEAST_STRETCH, 1, _MOST_STRETCHES))

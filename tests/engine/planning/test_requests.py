@@ -244,3 +244,9 @@ def test_short_sequences_are_refused_with_a_mend_that_suits_the_network():
     assert "without the columns that have gaps" in message
     assert "delays" not in message
     assert "fewer states" in refused(network={"states": 60})[1]
+
+
+def test_data_that_lacks_an_initial_models_names_is_told_how_to_match_them():
+    pointer, message = refused(table(x1=signal(), y=signal()), initial=model_of(plain(), Mlp()))
+    assert pointer == "/inputs"
+    assert "list the data's own columns in `inputs`" in message

@@ -121,3 +121,13 @@ def test_auto_combines_networks_whose_histories_differ_on_short_sequences(steps)
     data["u"][steps - 1 :: steps] = np.nan
     outcome, _ = search(data, network=DYNAMIC, **QUICK)
     assert outcome.metrics["targets"]["y"]["r2"] > 0.9
+
+
+@pytest.mark.parametrize("column", ["y", "w"])
+def test_held_out_stretches_avoid_rows_that_are_not_scored(column):
+    data = plant(500) | {"w": np.ones(500)}
+    data[column][350:] = np.nan
+    request = QUICK | {"training": {"max_seconds": 2, "validation": 0.2}}
+    outcome, _ = search(data, network=DYNAMIC, roles={"weight_column": "w"}, **request)
+    assert outcome.leaderboard[0].validation_error > 0
+    assert outcome.metrics["targets"]["y"]["rmse"] < 0.03

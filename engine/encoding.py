@@ -149,7 +149,8 @@ def _category_indices(
     coding: CategoryCoding, column: Column, values: Floats, rows: slice | Ints, pointer: str
 ) -> Ints:
     """Each value's place among the categories; -1 where it is missing."""
-    exact = {category: index for index, category in enumerate(coding.categories)}
+    categories: Sequence[str | float] = coding.categories
+    exact = {category: index for index, category in enumerate(categories)}
     # A file whose labels all look like numbers is read as a numeric column.
     numeric = {_as_number(category): index for category, index in exact.items()}
     present = ~np.isnan(values)

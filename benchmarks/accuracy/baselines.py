@@ -34,7 +34,7 @@ def _free_run_rmse(coefficients: Floats, order: int, record: Record, warmup: int
 def arx_errors(
     about: dict[str, Any], read: Callable[[str], pl.DataFrame]
 ) -> dict[tuple[str, str], float]:
-    """Least squares, with the order that runs free best on the last quarter of the training rows."""
+    """Least squares, with the order that runs free best on the last quarter of the data."""
 
     def record(file: str) -> Record:
         u, y = (read(file).select(about[key]).to_numpy() for key in ("inputs", "targets"))

@@ -1,6 +1,6 @@
 """A loss's gradient and Gauss-Newton matrix JᵀJ, summed over chunks of the Jacobian."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -98,14 +98,16 @@ class GaussNewton:
         gram: Any = None
         value, gradient, sequence = 0.0, np.zeros(weights), 0
 
-        def multiply(item: _Block | Records) -> tuple[_Block, Floats, Floats]:
-            block = item if isinstance(item, _Block) else self._block(point, item, *self._fresh())
+        def multiply(block: _Block) -> tuple[_Block, Floats, Floats]:
             if precision is np.float64:
                 product = block.jacobian.T @ block.jacobian
                 return block, product, product[-1, :weights]
             rounded = workspace((len(block.jacobian), self._columns), precision)
             rounded[:] = block.jacobian
             return block, rounded.T @ rounded, (block.jacobian[:, -1] @ block.jacobian)[:weights]
+
+        def from_rows(segments: Records) -> tuple[_Block, Floats, Floats]:
+            return multiply(self._block(point, segments, *self._fresh()))
 
         def add(result: tuple[_Block, Floats, Floats]) -> None:
             nonlocal gram, value, gradient, sequence
@@ -116,9 +118,10 @@ class GaussNewton:
                 sequence = self._add_state_rows(block, product, by_state, sequence)
 
         # Time steps must be run in order, so only their products are spread over the threads.
-        items: Iterable[_Block | Records]
-        items = self._blocks(point) if self.loss.graph.memory else self._chunks
-        cores.each(items, multiply, add, len(self._chunks))
+        if self.loss.graph.memory:
+            cores.each(self._blocks(point), multiply, add, len(self._chunks))
+        else:
+            cores.each(self._chunks, from_rows, add, len(self._chunks))
         if not states:
             return Quadratic(value, gradient, Dense(gram[:weights, :weights]))
         cross, blocks, slopes = np.split(by_state, [weights, weights + states], axis=2)

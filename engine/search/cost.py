@@ -10,7 +10,7 @@ LBFGS_ITERATIONS = 8
 
 
 def pass_seconds(graph: Graph, rows: int) -> float:
-    return rows * (4e-8 + 1.5e-10 * graph.weight_count)
+    return rows * (3e-8 + 1e-10 * graph.weight_count)
 
 
 def iteration_seconds(graph: Graph, rows: int) -> float:

@@ -40,7 +40,8 @@ def contiguous_rows(samples: Samples, share: float, fold: int = 0) -> Mask:
         scored &= samples.row_weights > 0
     count = int(scored.sum())
     mask = _ends_of_parts(count, share, fold) if count > 1 else np.zeros(count, bool)
-    return np.append(mask, False)[np.cumsum(scored) - scored]
+    spread: Mask = np.append(mask, False)[np.cumsum(scored) - scored]
+    return spread
 
 
 def _ends_of_parts(count: int, share: float, fold: int) -> Mask:

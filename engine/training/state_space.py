@@ -59,7 +59,7 @@ class StateSpaceRecipe(Recipe):
     @cached_property
     def warmup(self) -> int:
         shortest = min(map(len, self.problem.samples.sequences))
-        return min(max(self.graph.state_size, min(10, shortest // 4)), shortest - 1)
+        return min(max(self.graph.state_size, min(10, shortest // 4)), max(shortest - 1, 1))
 
     @cached_property
     def _horizon(self) -> int | None:
@@ -167,7 +167,7 @@ class StateSpaceRecipe(Recipe):
     @cached_property
     def _held_out(self) -> tuple[Loss, Loss]:
         """Each forecast as a sequence of its own: its history alone, and with the rows ahead."""
-        lead_in, samples = max(self.lead_in, 1), self.problem.samples
+        lead_in, samples = self.lead_in, self.problem.samples
         forecasts = [
             np.arange(
                 origin - lead_in, min(origin + (self.training.horizon or len(rows)), rows.stop)

@@ -93,3 +93,15 @@ def test_missing_targets_are_left_out(network):
     data["y"][np.random.default_rng(1).random(400) < 0.3] = np.nan
     model = train(data, network=NETWORKS[network]).model
     assert free_run_error(model, plant(seed=1)) < 0.04
+
+
+def test_a_sequence_of_one_row_leaves_a_state_space_model_some_history():
+    data = plant(100) | {"run": np.r_[0, np.ones(49), np.full(45, 2), np.full(5, 3)]}
+    outcome = train(
+        data,
+        roles={"sequence_column": "run"},
+        network={"type": "state_space", "states": 1, "hidden": []},
+        training={"history": "zero", "validation": 0.2, "max_iterations": 5},
+    )
+    assert outcome.model.min_history == 1
+    assert outcome.model.held_out_errors is not None

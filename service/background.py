@@ -21,6 +21,8 @@ _FLUSH_SECONDS = 1.0
 _THREADS = 64
 # The event loop waits this long for the GIL while a thread runs Python. The default is 5 ms.
 _GIL_SWITCH_SECONDS = 0.0005
+# A few requests in flight pass the default of 700, though they leave no cycles behind.
+_OBJECTS_PER_COLLECTION = 20_000
 # Once it has freed a block of this size, glibc keeps smaller ones for reuse (see M_MMAP_THRESHOLD
 # in mallopt(3)). Until then, each request's buffers go back to the system and are faulted in anew.
 _REUSED_BYTES = 8 * 2**20
@@ -29,6 +31,7 @@ _REUSED_BYTES = 8 * 2**20
 @asynccontextmanager
 async def running(context: Context) -> AsyncIterator[None]:
     gc.freeze()  # a full collection of the libraries' objects would stall every request
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     bytes(_REUSED_BYTES)
     sys.setswitchinterval(_GIL_SWITCH_SECONDS)
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))

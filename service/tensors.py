@@ -28,6 +28,8 @@ _DTYPES = {
     **{f"INT{8 * size}": np.dtype(f"<i{size}") for size in (1, 2, 4, 8)},
     "UINT8": np.dtype("u1"),
 }
+_NUMBERS = frozenset((int, float))
+_USUAL_OUTPUTS = ("outputs", "lower", "upper", "state")
 _DEFAULTS = InferenceParameters()
 
 
@@ -63,14 +65,13 @@ def write_reply(
     for output in request.outputs or ():
         binary = output.parameters.binary_data if output.parameters else None
         wanted[output.name] = all_binary if binary is None else binary
-    if not wanted:
-        names = ("outputs", "lower", "upper", "state")
-        wanted = {name: all_binary for name in names if getattr(prediction, name) is not None}
     outputs, pieces = [], []
-    for tensor, binary in wanted.items():
-        described, piece = _output(tensor, getattr(prediction, tensor), binary=binary)
-        outputs.append(described)
-        pieces.append(piece)
+    for tensor in wanted or _USUAL_OUTPUTS:
+        if (value := getattr(prediction, tensor)) is not None or wanted:
+            described, piece = _output(tensor, value, wanted.get(tensor, all_binary))
+            outputs.append(described)
+            if piece is not None:
+                pieces.append(piece)
     parameters = {"model": prediction.model}
     if prediction.notices:
         parameters["notices"] = " ".join(prediction.notices)
@@ -80,7 +81,7 @@ def write_reply(
     if request.id is not None:
         reply["id"] = request.id
     header = dump_json(reply)
-    if not any(wanted.values()):
+    if not pieces:
         return JsonReply(header)
     return Response(
         b"".join([header, *pieces]),
@@ -119,12 +120,14 @@ def _from_bytes(tensor: InputTensor, data: memoryview, size: int) -> Floats:
 def _from_json(tensor: InputTensor) -> Floats:
     data = tensor.data
     if not isinstance(data, np.ndarray):
-        cells = np.array(data, dtype=object)
-        if data is None or cells.ndim > 2 or not set(map(type, cells.flat)) <= {int, float}:
-            raise InvalidInput(
-                f"The `data` of the tensor {tensor.name} must be numbers, flat or in equal rows."
-            )
-        data = cells.astype(np.float64)
+        if data is None or not _NUMBERS.issuperset(map(type, data)):
+            cells = np.array(data, dtype=object)
+            if cells.ndim != 2 or not _NUMBERS.issuperset(map(type, cells.flat)):
+                raise InvalidInput(
+                    f"The `data` of the tensor {tensor.name} must be numbers, "
+                    "flat or in equal rows."
+                )
+        data = np.array(data, np.float64)
     if list(data.shape) not in (tensor.shape, [math.prod(tensor.shape)]):
         raise InvalidInput(
             f"The tensor {tensor.name} has the shape {tensor.shape}, but its `data` has the shape "
@@ -143,12 +146,14 @@ def _query(tensors: dict[Any, Floats], parameters: InferenceParameters, model_id
                 "again from a history."
             )
         query.state = State(model_id, state.ravel()[1:])
+    given = {}
     for name, values in tensors.items():
         if values.ndim != 2:
             raise InvalidInput(f"The tensor {name} must have the shape [rows, columns].")
-        if name == "inputs" and not values.shape[1] and query.steps is None:
+        if values.shape[1]:
+            given[name] = values
+        elif name == "inputs" and query.steps is None:
             query.steps = len(values)
-    given = {name: values for name, values in tensors.items() if values.shape[1]}
     query.inputs = given.pop("inputs", None)
     if given:
         query.history = History(given.get("history_inputs"), given.get("history_outputs"))
@@ -160,18 +165,21 @@ def _model_mark(model_id: str) -> int:
     return zlib.crc32(model_id.encode()) % 2**24
 
 
-def _output(name: str, value: Any, *, binary: bool) -> tuple[dict[str, Any], bytes]:
+def _output(name: str, value: Any, binary: bool) -> tuple[dict[str, Any], bytes | None]:
     if value is None:
         raise InvalidInput(f"This model and request give no output {name}. Leave it out.")
-    if name == "labels":
-        datatype, shape, data = "BYTES", [len(value)], list(map(str, value))
-        texts = (label.encode() for label in data) if binary else ()
+    if isinstance(value, State):
+        value = np.append(float(_model_mark(value.model)), value.values)
+    is_text = name == "labels"
+    datatype, shape = ("BYTES", (len(value),)) if is_text else ("FP64", value.shape)
+    described = {"name": name, "datatype": datatype, "shape": shape}
+    if not binary:
+        described["data"] = list(map(str, value)) if is_text else in_blocks(value.ravel())
+        return described, None
+    if is_text:
+        texts = (str(label).encode() for label in value)
         piece = b"".join(len(text).to_bytes(4, "little") + text for text in texts)
     else:
-        if isinstance(value, State):
-            value = np.append(float(_model_mark(value.model)), value.values)
-        datatype, shape = "FP64", value.shape
-        piece = value.astype("<f8", copy=False).tobytes() if binary else b""
-        data = [] if binary else in_blocks(value.ravel())
-    content = {"parameters": {"binary_data_size": len(piece)}} if binary else {"data": data}
-    return {"name": name, "datatype": datatype, "shape": shape, **content}, piece
+        piece = value.astype("<f8", copy=False).tobytes()
+    described["parameters"] = {"binary_data_size": len(piece)}
+    return described, piece

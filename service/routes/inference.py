@@ -26,6 +26,7 @@ router = APIRouter(prefix="/v2", tags=["inference"])
 Version = Annotated[str, Path(examples=["1"])]
 
 _LISTED_VERSIONS = 1000
+_HEADER_LENGTH = tensors.HEADER_LENGTH.encode()
 _INFER_RESPONSES = {**other_content("application/octet-stream"), **failures(404, 409, 413)}
 _INFER_BODY = request_body(InferenceRequest, examples=examples.INFERENCES)
 
@@ -83,7 +84,7 @@ async def infer(name: Ref, request: Request, context: AppContext) -> Response:
     """
     cached = await context.models.get(name)
     body = Body(request, context.settings)
-    header_length = body.headers.get(tensors.HEADER_LENGTH.encode())
+    header_length = body.headers.get(_HEADER_LENGTH)
     asked, query = await parse_body(
         tensors.read_request, await body.read(), header_length, cached.id
     )

@@ -72,7 +72,7 @@ class Explorer:
     def _space(self) -> StaticSpace | DynamicSpace:
         if self.plan.dynamic:
             return DynamicSpace.of(self.samples, self._dead_times, self.horizon)
-        return StaticSpace()
+        return StaticSpace(len(self.samples.targets))
 
     def _first_cost(self, design: Design, rows: int) -> float:
         return RUNGS[0] * iteration_seconds(self.graph(design[0]), rows)

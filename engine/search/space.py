@@ -12,6 +12,7 @@ from engine.training.trainer import Tuning
 
 Design = tuple[Structure, Tuning]
 
+_MANY_ROWS = 3000
 _SHORT_RECORD = 2000
 _STATE_SPACE_HORIZON = 10
 """Below this horizon, a state that is fitted anew for each forecast costs much and gains little."""
@@ -22,13 +23,19 @@ _CORRELATED_STEPS = (1.0, 10.0, 100.0)
 
 @dataclass(frozen=True)
 class StaticSpace:
+    rows: int
+
     def linear(self) -> list[Design]:
         return [(Mlp(hidden=[]), Tuning())]
 
     def nonlinear(self) -> list[Design]:
-        sizes = ([4], [12], [24], [8, 6], [16, 12], [10, 10, 10])
-        sharp = (Mlp(hidden=[16, 10]), Tuning(gain=4.0, caution=0.03))
-        return [*((Mlp(hidden=hidden), Tuning()) for hidden in sizes), sharp]
+        sizes = [[12], [24], [16, 12], [10, 10, 10]]
+        if self.rows >= _MANY_ROWS:
+            odd_one = (Mlp(hidden=[16, 16, 12]), Tuning(gain=2.0, caution=0.3))
+        else:
+            sizes += [[4], [8, 6]]
+            odd_one = (Mlp(hidden=[16, 10]), Tuning(gain=4.0, caution=0.03))
+        return [*((Mlp(hidden=hidden), Tuning()) for hidden in sizes), odd_one]
 
     def changed(self, design: Design, rng: np.random.Generator) -> Design:
         return _with_one_change(design, rng, _common_changes(design))

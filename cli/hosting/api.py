@@ -21,6 +21,7 @@ def run_api(*, host: str, port: int, processes: int) -> None:
         access_log=False,
         server_header=False,
         proxy_headers=False,
+        http="service.protocol:Protocol",
         ws="none",
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=DRAIN_SECONDS,

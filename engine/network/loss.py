@@ -10,7 +10,7 @@ from engine.arrays import Floats
 from engine.kernels.gradient import descend, sum_gradient, sum_loss
 from engine.kernels.lanes import LANES
 from engine.kernels.loss import Rows
-from engine.kernels.program import Records, padded, program_of
+from engine.kernels.program import Records, aligned_zeros, padded, program_of, whole_vectors
 from engine.kernels.segments import SEGMENT, Scratch, new_scratch
 from engine.network.cores import Cores
 from engine.network.course import Course, chunks
@@ -21,7 +21,9 @@ _TAPE_VALUES = 2**15
 """A tape and its adjoints stay in the core's own cache."""
 _LONG_TAPE_VALUES = 2**18
 """A sequence that fits is run only once for a gradient."""
-_LEAST_WORK = 1_000_000
+_ROW_WORK = 300
+"""A row's fixed cost, counted in weights."""
+_LEAST_WORK = 2_100_000
 _MOST_WORK = 100_000_000
 """Rows × weights in a chunk: worth waking a thread for, yet short enough to cancel promptly."""
 _NO_OUTPUTS = np.empty((0, 0))
@@ -49,8 +51,8 @@ class Loss:
         self.segments = course.segments(self.longest)
         self._spare: list[Scratch] = []
 
-        most = min(_MOST_WORK, max(_LEAST_WORK, self.steps * graph.weight_count // 8))
-        rows_each = max(most // max(graph.weight_count, 1), 1)
+        work = graph.weight_count + _ROW_WORK
+        rows_each = max(min(_MOST_WORK, max(_LEAST_WORK, self.steps * work // 4)) // work, 1)
         self.chunks = chunks(self.segments, rows_each, whole_sequences=graph.memory > 0)
 
     @cached_property
@@ -145,11 +147,14 @@ class Loss:
     ) -> tuple[float, Floats, Floats]:
         """Static rows are shuffled and time steps stay in order. Initial states do not change."""
         count, updates = self.graph.weight_count, self._updates
-        weights, initial = self.unpack(point)
+        initial = self.unpack(point)[1]
         if not self.graph.memory:
             updates = updates.take(np.random.default_rng(descent.seed).permutation(len(updates)))
-        scratch, remembered = new_scratch(self.program, self._truncation), padded(memory[:count])
-        decay, gradient = padded(penalties[:count] / self.steps), np.zeros(count + LANES)
+        scratch = new_scratch(self.program, self._truncation)
+        length = whole_vectors(count) + 2 * LANES
+        weights, gradient, remembered, decay = aligned_zeros(4 * length).reshape(4, length)
+        weights[:count], remembered[:count] = point[:count], memory[:count]
+        decay[:count] = penalties[:count] / self.steps
         loss, batch = 0.0, max(_MOST_WORK // (max(count, 1) * self._truncation), 1)
         for start in range(0, len(updates), batch):
             cores.check()

@@ -70,7 +70,7 @@ class StructuredGram:
     def __init__(self, loss: Loss) -> None:
         self._loss = loss
         self._spans: list[tuple[slice, slice]] = []
-        self._places = np.empty((loss.size, loss.size), np.int32)
+        self._places = np.empty((loss.size, loss.size), np.intp)
         pairings, column, place = [], 0, 0
         for a, b in _layer_pairs(loss.graph):
             deltas, taps = _pair_counts(a, b)

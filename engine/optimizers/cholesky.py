@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from numba.extending import get_cython_function_address
-from scipy.linalg.lapack import dpotrs
+from scipy.linalg.lapack import dpotrs, spotrs
 
 from engine.arrays import Floats
 
@@ -29,8 +29,10 @@ def _routine(name: str, flags: tuple[bytes, ...]) -> Callable[[Floats], int]:
     return call
 
 
-_factorize = _routine("dpotrf", (b"L",))
-_invert = _routine("dtrtri", (b"L", b"N"))
+_ROUTINES: dict[type[Any], tuple[Any, Any, Any]] = {
+    precision: (_routine(f"{x}potrf", (b"L",)), solve, _routine(f"{x}trtri", (b"L", b"N")))
+    for precision, x, solve in ((np.float64, "d", dpotrs), (np.float32, "s", spotrs))
+}
 
 
 def row_squares(matrix: Floats) -> Floats:
@@ -41,22 +43,24 @@ def row_squares(matrix: Floats) -> Floats:
 class Cholesky:
     """The factor of `matrix + diag(shift)`. Raises LinAlgError if that is not positive definite."""
 
-    def __init__(self, matrix: Floats, shift: Floats | float) -> None:
-        self._factor = np.array(matrix, dtype=np.float64, order="C")
+    def __init__(
+        self, matrix: Floats, shift: Floats | float, precision: type[Any] = np.float64
+    ) -> None:
+        factorize, self._solve, self._invert = _ROUTINES[precision]
+        self._factor = np.array(matrix, dtype=precision, order="C")
         self._factor.reshape(-1)[:: len(matrix) + 1] += shift
-        if _factorize(self._factor):
+        if factorize(self._factor):
             raise np.linalg.LinAlgError("the matrix is not positive definite")
 
     def solve(self, right: Floats) -> Floats:
         if not self._factor.size:
             return right
-        solution: Floats = dpotrs(self._factor.T, right, lower=1)[0]
-        return solution
+        return np.asarray(self._solve(self._factor.T, right, lower=1)[0], np.float64)
 
     def inverse_root(self) -> Floats:
         """R such that the inverse is R Rᵀ."""
         root = np.triu(self._factor)
-        _invert(root)
+        self._invert(root)
         return root
 
     def inverse_diagonal(self) -> Floats:

@@ -8,6 +8,9 @@ import numpy as np
 from engine.arrays import Floats
 from engine.optimizers.cholesky import Cholesky, row_squares
 
+SINGLE_PRECISION_SHIFT = 2e-6
+"""float32 rounding in JᵀJ is harmless under a shift of this share of its largest entry."""
+
 
 class Factor(Protocol):
     def solve(self, right: Floats) -> Floats: ...
@@ -31,7 +34,10 @@ class Dense:
         return self.matrix.diagonal()
 
     def factor(self, shift: Floats) -> Factor:
-        return Cholesky(self.matrix, shift)
+        """A matrix that was rounded to float32 loses nothing by a well-damped factor in it."""
+        is_rough = self.matrix.dtype == np.float32
+        is_rough = is_rough and shift.min() > SINGLE_PRECISION_SHIFT * self.diagonal().max()
+        return Cholesky(self.matrix, shift, np.float32 if is_rough else np.float64)
 
 
 @dataclass(frozen=True)

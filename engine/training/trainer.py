@@ -13,6 +13,7 @@ from engine.network.gauss_newton import GaussNewton
 from engine.network.graph import Graph
 from engine.network.loss import Loss
 from engine.optimizers.backprop import Backprop
+from engine.optimizers.curvature import SINGLE_PRECISION_SHIFT
 from engine.optimizers.interface import Optimizer, OptimizerState, Quadratic
 from engine.optimizers.levenberg_marquardt import LevenbergMarquardt
 from engine.optimizers.quasi_newton import Bfgs, LimitedBfgs
@@ -38,9 +39,7 @@ _EVIDENCE_PERIOD = 3
 _FIRST_PRECISION = 0.01
 """Of the wide prior that the warm-up uses."""
 _SCALING_RAMP = 20
-_SINGLE_PRECISION_WORK = 1e7
-_SINGLE_PRECISION_SHIFT = 2e-6
-"""float32 rounding in JᵀJ is harmless while its diagonal is shifted by this share of it."""
+_SINGLE_PRECISION_WEIGHTS = 100
 
 
 class Tuning(Packed):
@@ -178,10 +177,10 @@ class Trainer:
     def _quadratic(self, run: Run, cores: Cores) -> Quadratic:
         gauss_newton, known = self._for_lm(run.now.stage)[0], run.optimizer.scalars
         loss = gauss_newton.loss
-        is_large = loss.steps * loss.size**2 > _SINGLE_PRECISION_WORK
+        is_large = loss.size >= _SINGLE_PRECISION_WEIGHTS and loss.steps >= loss.size
         if is_large and not loss.graph.memory and self.training.damping is None:
             shift = known["damping"] + np.median(run.penalties) if known else np.inf
-            if shift > _SINGLE_PRECISION_SHIFT * known.get("scale", 0.0):
+            if shift > SINGLE_PRECISION_SHIFT * known.get("scale", 0.0):
                 return gauss_newton(run.now.point, cores, np.float32)
         return gauss_newton(run.now.point, cores)
 

@@ -45,10 +45,8 @@ def _iteration_seconds(explorer: Explorer, pick: Pick) -> float:
 
 def _last_deadline(explorer: Explorer, picks: Sequence[Pick]) -> float:
     """Leaves the time that scoring the model takes."""
-    rows, graphs = (
-        len(explorer.samples.targets),
-        [explorer.graph(p.entry.trial.candidate.network) for p in picks],
-    )
+    rows = len(explorer.samples.targets)
+    graphs = [explorer.graph(pick.entry.trial.candidate.network) for pick in picks]
     scoring = sum(4 * pass_seconds(graph, rows) + 0.08 * graph.is_recurrent for graph in graphs)
     return max(0.98 * explorer.seconds - scoring - 0.05, 0.6 * explorer.seconds)
 
@@ -61,8 +59,9 @@ def _exploring_deadline(explorer: Explorer, picks: Sequence[Pick], slots: int) -
 
 
 def _final_trials(
-    explorer: Explorer, picks: list[Pick], last: Trial, elapsed: float, slots: int, hurried: bool
+    jury: Jury, last: Trial, elapsed: float, slots: int, hurried: bool
 ) -> list[Trial]:
+    explorer, picks = jury.explorer, jury.verdict()
     deadline, slots = _last_deadline(explorer, picks), max(slots, 1)
     cores = slots if hurried else NOMINAL_CORES
     left = deadline - elapsed if hurried else _FINAL_SHARE[1] * explorer.seconds
@@ -75,6 +74,8 @@ def _final_trials(
     for pick in picks:
         trial, candidate = pick.entry.trial, pick.entry.trial.candidate
         iterations = _final_iterations(explorer, pick) * (4 if hurried and turns < 4 else 1)
+        if jury.doubt > picks[0].result.error:  # a closer fit to this record would not carry over
+            iterations = _LEAST_FINAL_ITERATIONS
         training = explorer.training(candidate.network, iterations, trial.entry)
         update = {
             "kind": "final",
@@ -128,7 +129,7 @@ def advance_auto(
         if table := explorer.table_trials(entries, last.round + 1):
             return as_round(table)
         hurried = was_cut or not is_done
-        return as_round(_final_trials(explorer, jury.verdict(), last, elapsed, slots, hurried))
+        return as_round(_final_trials(jury, last, elapsed, slots, hurried))
     reason: StopReason = "max_seconds" if was_cut else "error_goal" if meets_goal else "converged"
     return assemble(jury, finals, "cancelled" if cancelled else reason)
 

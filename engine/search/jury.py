@@ -14,15 +14,19 @@ from engine.search.entries import Entry
 from engine.search.explorer import Explorer
 from engine.search.running import fold_trainers
 from engine.search.selection import Pick, best_entry, best_linear, best_picks
+from engine.search.stability import disagreement
 from engine.search.trials import Trial
 from engine.training.held_out import HeldOut
 from engine.training.trainer import Trainer
 
 _MEMBERS_OF_A_FOLD = 4
-_MEMBERS_OF_ONE_SPLIT = 8
+_MEMBERS_OF_ONE_SPLIT = {"mean": 8, "median": 13}
 _PRICE_OF_VARIETY = 1.04
 _PRICE_OF_THREE = 1.15
 """More members do better on unfamiliar inputs, so they may cost these factors in held-out error."""
+_JUDGES_OF_DOUBT = 5
+_PRICE_OF_DOUBT = 0.01
+"""They may also cost this share of their disagreement on an unfamiliar input."""
 
 
 class _Prediction(NamedTuple):
@@ -89,10 +93,23 @@ class Jury:
             return []
         if not self.explorer.plan.request.training.ensemble:
             return best_picks([best_entry(self.entries)], folds, 1)[:1]
-        each = _MEMBERS_OF_A_FOLD if folds > 1 else _MEMBERS_OF_ONE_SPLIT
-        # It takes three for a median to outvote one.
-        least = 3 if self.combine == "median" and folds == 1 else 1
-        return best_picks(self.entries, folds, each, least)
+        each = _MEMBERS_OF_A_FOLD if folds > 1 else _MEMBERS_OF_ONE_SPLIT[self.combine]
+        return best_picks(self.entries, folds, each, only_close=not self._weighs_doubt)
+
+    @property
+    def _weighs_doubt(self) -> bool:
+        has_inputs = self.explorer.samples.inputs.shape[1] > 0
+        return self.combine == "median" and self.explorer.layout.folds == 1 and has_inputs
+
+    @cached_property
+    def doubt(self) -> float:
+        """Where a record repeats itself, networks can match its held-out rows and still differ
+        widely on any other input. Small differences in held-out error then say little."""
+        best = self.shortlist[:_JUDGES_OF_DOUBT]
+        if not (self._weighs_doubt and best):
+            return 0.0
+        members = [self.trainer(p.entry.trial, p.fold).member(p.result.runs[0].best) for p in best]
+        return _PRICE_OF_DOUBT * float(np.nan_to_num(disagreement(members, self.explorer.samples)))
 
     def linear_error(self, picks: Sequence[Pick]) -> float:
         """On the folds of these picks, since some folds are harder than others."""
@@ -115,6 +132,6 @@ class Jury:
         if picks and self.explorer.layout.folds == 1:
             errors = [self.error(picks[: last + 1]) for last in range(len(picks))]
             prices = [_PRICE_OF_THREE if n == 2 else _PRICE_OF_VARIETY for n in range(len(picks))]
-            good = np.flatnonzero(np.array(errors) <= np.multiply(prices, min(errors)))
+            good = np.flatnonzero(np.array(errors) <= np.multiply(prices, min(errors)) + self.doubt)
             picks = picks[: good[-1] + 1]
         return picks if self.beats_linear(picks) else [self.fallback()]

@@ -32,16 +32,17 @@ def ranked(entries: Sequence[Entry], fold: int) -> list[Pick]:
     return sorted(picks, key=lambda pick: pick.result.error)
 
 
-def best_picks(entries: Sequence[Entry], folds: int, each: int, least: int = 1) -> list[Pick]:
-    """The folds' best runs, then their second best, and so on. The first `least` of a fold need
-    not be close to its best."""
+def best_picks(
+    entries: Sequence[Entry], folds: int, each: int, *, only_close: bool = True
+) -> list[Pick]:
+    """The folds' best runs, then their second best, and so on."""
     by_fold = [ranked(entries, fold)[:each] for fold in range(folds)]
     return [
         best[place]
         for place in range(each)
         for best in by_fold
         if place < len(best)
-        and (place < least or best[place].result.error <= _CLOSE * best[0].result.error)
+        and (not only_close or best[place].result.error <= _CLOSE * best[0].result.error)
     ]
 
 

@@ -1,9 +1,11 @@
 """How a dynamic network behaves in runs longer, and on inputs other, than it was judged on."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.model.ensemble import feedback, member_state
 from engine.model.model import Member, Model
 from engine.network.forward import simulate
@@ -26,17 +28,26 @@ class Endurance(NamedTuple):
     here, though it may not in short stretches."""
 
 
+def _record(samples: Samples) -> tuple[Floats, Floats]:
+    longest = max(samples.sequences, key=len)
+    rows = slice(longest.start, min(longest.stop, longest.start + _MOST_STEPS))
+    return samples.inputs[rows], samples.targets[rows]
+
+
+def _start(member: Member, samples: Samples) -> tuple[int, Floats]:
+    """The rows of history that the record begins with, and the state after them."""
+    inputs, targets = _record(samples)
+    model = Model(samples.input_codings, samples.target_codings, (member,))
+    past = max(min(_HISTORY, len(inputs) // 4), member.graph.memory)
+    return past, member_state(member, inputs[:past], feedback(model, targets[:past]), None)
+
+
 def endurance(member: Member, samples: Samples) -> Endurance:
     if not member.graph.is_recurrent:
         return Endurance(True, 0.0)
-    longest = max(samples.sequences, key=len)
-    rows = slice(longest.start, min(longest.stop, longest.start + _MOST_STEPS))
-    inputs, targets = samples.inputs[rows], samples.targets[rows]
-    model = Model(samples.input_codings, samples.target_codings, (member,))
-    past = max(min(_HISTORY, len(inputs) // 4), member.graph.memory)
-    state = member_state(member, inputs[:past], feedback(model, targets[:past]), None)
+    (inputs, targets), (past, state) = _record(samples), _start(member, samples)
     misses = simulate(member.graph, member.weights, inputs[past:], state).outputs - targets[past:]
-    squares = misses[~np.isnan(feedback(model, targets[past:]))] ** 2
+    squares = misses[~np.isnan(targets[past:]) & (not samples.is_classification)] ** 2
     error = float(squares.mean()) if len(squares) else 0.0
 
     repeated = inputs.take(np.arange(max(len(inputs), _LEAST_STEPS)), axis=0, mode="wrap")
@@ -49,3 +60,12 @@ def endurance(member: Member, samples: Samples) -> Endurance:
     bound = _RUNAWAY * np.nanmax(np.abs(np.diff(targets, order, axis=0)), initial=1e-3)
     is_bounded = all((np.abs(np.diff(run, order, axis=0)) < bound).all() for run in runs)
     return Endurance(is_bounded and error < np.inf, error)
+
+
+def disagreement(members: Sequence[Member], samples: Samples) -> float:
+    """A typical member's mean squared distance from their median, on the input played backwards."""
+    probe = _record(samples)[0][::-1]
+    runs = np.array(
+        [simulate(m.graph, m.weights, probe, _start(m, samples)[1]).outputs for m in members]
+    )
+    return float(np.median(((runs - np.median(runs, axis=0)) ** 2).mean(axis=(1, 2))))

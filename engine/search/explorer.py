@@ -35,6 +35,7 @@ _ENTRY_SHARE = 0.06
 _LEAST_ROWS = 2000
 _MOST_ROWS = 50_000
 _MOST_FOLDED_ROWS = 3000
+_MOST_STRETCHED_ROWS = 1000
 _MOST_TABLE_ROWS = 32
 _PROMISING = log(4.0)
 """An entry within this of the best standing may still overtake it."""
@@ -74,8 +75,14 @@ class Explorer:
             return DynamicSpace.of(self.samples, self._dead_times, self.horizon)
         return StaticSpace(len(self.samples.targets))
 
+    @property
+    def _stretch(self) -> int:
+        """A winding class boundary shows no gain for many iterations, which small data affords."""
+        is_small = len(self.samples.targets) <= _MOST_STRETCHED_ROWS
+        return 4 if self.samples.is_classification and is_small else 1
+
     def _first_cost(self, design: Design, rows: int) -> float:
-        return RUNGS[0] * iteration_seconds(self.graph(design[0]), rows)
+        return self._stretch * RUNGS[0] * iteration_seconds(self.graph(design[0]), rows)
 
     @cached_property
     def layout(self) -> Layout:
@@ -111,7 +118,7 @@ class Explorer:
         """`iterations` are LM's. A `max_iterations` of the user's own bounds every run."""
         asked = self.plan.request.training
         is_large = self.graph(network).weight_count > MOST_LM_WEIGHTS
-        iterations *= LBFGS_ITERATIONS if is_large else 1
+        iterations *= self._stretch * (LBFGS_ITERATIONS if is_large else 1)
         if asked.max_iterations != Training().max_iterations:
             iterations = min(iterations, asked.max_iterations)
         update = {

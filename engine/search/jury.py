@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, reduce
-from math import inf
+from math import inf, sqrt
 from statistics import fmean
 from typing import NamedTuple
 
@@ -24,6 +24,9 @@ _MEMBERS_OF_ONE_SPLIT = {"mean": 8, "median": 13}
 _PRICE_OF_VARIETY = 1.04
 _PRICE_OF_THREE = 1.15
 """More members do better on unfamiliar inputs, so they may cost these factors in held-out error."""
+_LUCK = 3.0
+"""Standard errors of the linear classifier's error rate."""
+_MOST_LUCK = 0.75
 _JUDGES_OF_DOUBT = 5
 _PRICE_OF_DOUBT = 0.01
 """They may also cost this share of their disagreement on an unfamiliar input."""
@@ -120,6 +123,11 @@ class Jury:
         if not (picks and self.linear):
             return bool(picks)
         mark = self.linear_error(picks)
+        if self.explorer.samples.is_classification:
+            # Among many runs, some get a few more held-out labels right by luck alone.
+            rate, rows = sqrt(mark), max(len(self.residuals(picks)), 1)
+            luck = _LUCK * sqrt(rate * max(1.0 - rate, 0.0) / rows)
+            mark = (rate - min(luck, _MOST_LUCK * rate)) ** 2
         return self.explorer.plan.request.training.error_goal < mark > self.error(picks)
 
     def fallback(self) -> Pick:

@@ -25,8 +25,8 @@ from benchmarks.harness import (
     upload,
     wait_for,
 )
-from store.settings import Settings
-from store.store import Store
+from netfit_store.settings import Settings
+from netfit_store.store import Store
 from tests.support.jobs import XOR
 from tests.support.records import submission
 

@@ -37,12 +37,12 @@ from benchmarks.harness import (
     upload,
     wait_for,
 )
-from cli.hosting.address import free_port
-from engine.encoding import NumberCoding
-from engine.formats import weight_json
-from engine.model.model import Member, Model
-from engine.network.builders import build_graph
-from engine.spec import Mlp, Narx, Structure
+from netfit_cli.hosting.address import free_port
+from netfit_engine.encoding import NumberCoding
+from netfit_engine.formats import weight_json
+from netfit_engine.model.model import Member, Model
+from netfit_engine.network.builders import build_graph
+from netfit_engine.spec import Mlp, Narx, Structure
 from tests.support.processes import Process, environment
 
 KEY = "benchmark-key"

@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Launcher, machine, print_table, train, upload, wait_for
-from store.settings import Settings
-from store.store import Store
+from netfit_store.settings import Settings
+from netfit_store.store import Store
 from tests.support.jobs import XOR
 
 NARX = {"type": "narx", "hidden": [10], "input_delays": [0, 1, 2, 3], "output_delays": [1, 2, 3]}

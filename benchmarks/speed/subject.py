@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 
 from benchmarks.speed.cases import Columns, Shape, as_columns, mean_seconds
-from engine.limits import Limits
-from engine.model.model import Model
-from engine.network.cores import Cores
-from engine.planning.plan import Plan
-from engine.planning.planner import make_plan
-from engine.planning.prepare import training_samples
-from engine.progress import HistoryEntry
-from engine.samples import Samples
-from engine.spec import ColumnRoles, FitRequest
-from engine.summary import number_column
-from engine.table import Table
-from engine.training.fit import fit, trainers_for
-from engine.training.problem import Problem
+from netfit_engine.limits import Limits
+from netfit_engine.model.model import Model
+from netfit_engine.network.cores import Cores
+from netfit_engine.planning.plan import Plan
+from netfit_engine.planning.planner import make_plan
+from netfit_engine.planning.prepare import training_samples
+from netfit_engine.progress import HistoryEntry
+from netfit_engine.samples import Samples
+from netfit_engine.spec import ColumnRoles, FitRequest
+from netfit_engine.summary import number_column
+from netfit_engine.table import Table
+from netfit_engine.training.fit import fit, trainers_for
+from netfit_engine.training.problem import Problem
 
 
 @dataclass

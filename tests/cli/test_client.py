@@ -194,7 +194,7 @@ def test_the_key_is_sent_and_a_wrong_one_is_named(launcher, redis_url):
 
 
 def test_help_loads_no_heavy_library():
-    command = [sys.executable, "-X", "importtime", "-m", "cli", "--help"]
+    command = [sys.executable, "-X", "importtime", "-m", "netfit_cli", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
 
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import redis
 
-from cli.hosting import data_folder, redis_server
-from cli.hosting.data_folder import DataFolder, kept_secret
+from netfit_cli.hosting import data_folder, redis_server
+from netfit_cli.hosting.data_folder import DataFolder, kept_secret
 from tests.support.processes import Redis
 
 

@@ -1,8 +1,8 @@
 import pytest
 
-from cli.client.job_request import apply_settings, column_names, integers, network
-from cli.client.wording import READING_OPTIONS, in_command_line_terms
-from service.reading import ReadOptions
+from netfit_cli.client.job_request import apply_settings, column_names, integers, network
+from netfit_cli.client.wording import READING_OPTIONS, in_command_line_terms
+from netfit_reading import ReadOptions
 
 
 def test_commas_separate_columns_unless_they_are_part_of_a_name():

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from cli.hosting import kernels
+from netfit_cli.hosting import kernels
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 import typer
 from pydantic import ByteSize, TypeAdapter
 
-from cli.main import app
-from service.settings import ServiceSettings
+from netfit_cli.main import app
+from netfit_service.settings import ServiceSettings
 
 ROOT = Path(__file__).parents[2]
 COMMANDS = typer.main.get_command(app).commands
@@ -23,7 +23,7 @@ def documented():
 
 
 def test_the_settings_page_has_every_variable_and_no_other(documented):
-    packages = ("cli", "service", "store", "worker")
+    packages = ("cli", "python", "reading", "service", "store", "worker")
     sources = [path for name in packages for path in (ROOT / name).rglob("*.py")]
     sources += [ROOT / "docker-compose.yml", ROOT / "tests/conftest.py"]
     mentioned = {name for path in sources for name in VARIABLE.findall(path.read_text())}

@@ -8,7 +8,7 @@ import httpx
 import psutil
 import pytest
 
-from service.loopback import is_loopback
+from netfit_service.loopback import is_loopback
 from tests.support.command import netfit
 from tests.support.jobs import XOR, train, upload
 from tests.support.processes import is_alive, wait_for

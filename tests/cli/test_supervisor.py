@@ -10,8 +10,8 @@ from tests.support.processes import Process, environment, is_alive, wait_for
 SUPERVISE = """
 import sys
 from pathlib import Path
-from cli.hosting.data_folder import DataFolder
-from cli.hosting import supervisor
+from netfit_cli.hosting.data_folder import DataFolder
+from netfit_cli.hosting import supervisor
 
 supervisor.STOP_SECONDS = 1
 with supervisor.Supervisor(DataFolder.create(Path("data")).lock()) as running:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cli.hosting.address import free_port
+from netfit_cli.hosting.address import free_port
 from tests.support.api import predict, problem
 from tests.support.jobs import XOR, train
 from tests.support.processes import NETFIT, Process, environment, wait_for

@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from engine.spec import FitRequest, Narx, Training
+from netfit_engine.spec import FitRequest, Narx, Training
 
 
 def first_error(**request):

@@ -4,9 +4,9 @@ import httpx
 import pytest
 from pydantic import ValidationError
 
-from service.access import Access
-from service.problems import Refusal
-from service.settings import ServiceSettings
+from netfit_service.access import Access
+from netfit_service.problems import Refusal
+from netfit_service.settings import ServiceSettings
 from tests.support.api import add_line, problem
 from tests.support.jobs import XOR, upload
 

@@ -4,9 +4,9 @@ import random
 import numpy as np
 import pytest
 
-from engine.errors import InvalidInput
-from service import json_arrays, json_pieces
-from service.json_arrays import parse_with_arrays
+from netfit_engine.errors import InvalidInput
+from netfit_service import json_arrays, json_pieces
+from netfit_service.json_arrays import parse_with_arrays
 
 
 @pytest.fixture(params=["whole", "in pieces"])

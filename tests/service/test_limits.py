@@ -13,7 +13,7 @@ import psutil
 import pytest
 import xlsxwriter
 
-from engine.formats import weight_json
+from netfit_engine.formats import weight_json
 from tests.support.api import import_model, problem
 from tests.support.jobs import XOR, upload
 from tests.support.models import linear_model

@@ -1,7 +1,7 @@
 import asyncio
 from unittest.mock import Mock, call
 
-from service.protocol import _PairedWrites
+from netfit_service.protocol import _PairedWrites
 
 
 def test_writes_go_in_pairs_and_none_is_left_behind():

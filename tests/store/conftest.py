@@ -1,7 +1,7 @@
 import pytest
 
-from store.settings import Settings
-from store.store import Store
+from netfit_store.settings import Settings
+from netfit_store.store import Store
 
 
 @pytest.fixture(scope="module")

@@ -3,12 +3,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from engine.errors import InvalidInput
-from store import backup as backup_module
-from store.backup import backup, restore
-from store.database import LAYOUT_VERSION
-from store.errors import Conflict, StoreUnavailable
-from store.records import Idempotency
+from netfit_engine.errors import InvalidInput
+from netfit_store import backup as backup_module
+from netfit_store.backup import backup, restore
+from netfit_store.database import LAYOUT_VERSION
+from netfit_store.errors import Conflict, StoreUnavailable
+from netfit_store.records import Idempotency
 from tests.support.records import entries, finish, line_model, run_job, slope_of, submission
 from tests.support.tables import table
 

@@ -3,11 +3,11 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from engine.errors import InvalidInput
-from engine.table import Column, ColumnSummary, Table
-from store.blobs import Blob, stage
-from store.database import CHUNK_BYTES
-from store.errors import Conflict, NotFound, StoreUnavailable
+from netfit_engine.errors import InvalidInput
+from netfit_engine.table import Column, ColumnSummary, Table
+from netfit_store.blobs import Blob, stage
+from netfit_store.database import CHUNK_BYTES
+from netfit_store.errors import Conflict, NotFound, StoreUnavailable
 from tests.support.records import blob_keys, finish, submission
 from tests.support.tables import table
 

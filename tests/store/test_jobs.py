@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from store.errors import Conflict, KeyReused, NotFound, QueueFull
-from store.records import Idempotency
+from netfit_store.errors import Conflict, KeyReused, NotFound, QueueFull
+from netfit_store.records import Idempotency
 from tests.support.records import (
     blob_keys,
     entries,

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from store.database import WAKE_QUEUE
+from netfit_store.database import WAKE_QUEUE
 from tests.support.records import blob_keys, entries, finish, submission
 
 

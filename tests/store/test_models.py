@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from store.errors import Conflict, NotFound
+from netfit_store.errors import Conflict, NotFound
 from tests.support.records import blob_keys, finish, line_model, run_job, slope_of, submission
 
 

@@ -4,11 +4,11 @@ import shutil
 import numpy as np
 import pytest
 
-from store import watcher
-from store.errors import LayoutMismatch, NotFound, StorageFull, StoreUnavailable
-from store.settings import Settings
-from store.store import Store
-from store.watcher import JobWatcher
+from netfit_store import watcher
+from netfit_store.errors import LayoutMismatch, NotFound, StorageFull, StoreUnavailable
+from netfit_store.settings import Settings
+from netfit_store.store import Store
+from netfit_store.watcher import JobWatcher
 from tests.support.records import entries, finish, line_model, run_job, submission
 from tests.support.tables import table
 

@@ -15,11 +15,11 @@ from dataclasses import dataclass
 import httpx
 import numpy as np
 
-from store.database import BLOB_PREFIX, WAKE_QUEUE
-from store.settings import Settings
-from store.store import Store
+from netfit_store.database import BLOB_PREFIX, WAKE_QUEUE
+from netfit_store.settings import Settings
+from netfit_store.store import Store
+from netfit_worker.wake import Waker
 from tests.support.processes import wait_for
-from worker.wake import Waker
 
 LEASE_SECONDS = 2
 SETTINGS = {"lease_seconds": LEASE_SECONDS, "checkpoint_seconds": 0.1}

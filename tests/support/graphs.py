@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from engine.network.graph import INPUT, Activation, Connection, Graph, Layer
+from netfit_engine.network.graph import INPUT, Activation, Connection, Graph, Layer
 
 
 def random_graph(rng, *, recurrent, activations=None):

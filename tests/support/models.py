@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.encoding import CategoryCoding, NumberCoding, width
-from engine.limits import Limits
-from engine.model.model import Member, Model
-from engine.model.predict import Predictor
-from engine.model.query import Query
-from engine.network.builders import build_graph
-from engine.network.graph import Graph
-from engine.spec import Narx
+from netfit_engine.encoding import CategoryCoding, NumberCoding, width
+from netfit_engine.limits import Limits
+from netfit_engine.model.model import Member, Model
+from netfit_engine.model.predict import Predictor
+from netfit_engine.model.query import Query
+from netfit_engine.network.builders import build_graph
+from netfit_engine.network.graph import Graph
+from netfit_engine.spec import Narx
 from tests.support.graphs import random_graph, random_weights
 
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from engine.errors import InvalidInput
-from engine.limits import Limits
-from engine.planning.planner import make_plan
-from engine.planning.prepare import training_samples
-from engine.spec import ColumnRoles, FitRequest
+from netfit_engine.errors import InvalidInput
+from netfit_engine.limits import Limits
+from netfit_engine.planning.planner import make_plan
+from netfit_engine.planning.prepare import training_samples
+from netfit_engine.spec import ColumnRoles, FitRequest
 from tests.support.tables import table
 
 MLP = {"type": "mlp"}

@@ -13,11 +13,11 @@ from pathlib import Path
 import httpx
 import psutil
 
-from cli.hosting import redis_server
-from cli.hosting.address import free_port
-from cli.hosting.data_folder import DataFolder, kept_secret
+from netfit_cli.hosting import redis_server
+from netfit_cli.hosting.address import free_port
+from netfit_cli.hosting.data_folder import DataFolder, kept_secret
 
-NETFIT = (sys.executable, "-P", "-m", "cli")
+NETFIT = (sys.executable, "-P", "-m", "netfit_cli")
 START_SECONDS = 300  # the first start compiles the kernels
 
 

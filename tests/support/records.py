@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from engine.encoding import NumberCoding
-from engine.model.model import Member, Model
-from engine.network.graph import INPUT, Connection, Graph, Layer
-from engine.planning.plan import Plan
-from engine.progress import HistoryEntry, Outcome
-from engine.spec import Auto, ColumnRoles, FitRequest, Mlp
-from store.records import Origin, Submission
+from netfit_engine.encoding import NumberCoding
+from netfit_engine.model.model import Member, Model
+from netfit_engine.network.graph import INPUT, Connection, Graph, Layer
+from netfit_engine.planning.plan import Plan
+from netfit_engine.progress import HistoryEntry, Outcome
+from netfit_engine.spec import Auto, ColumnRoles, FitRequest, Mlp
+from netfit_store.records import Origin, Submission
 
 
 def line_model(slope=2.0):

@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from engine.limits import Limits
-from engine.model.predict import Predictor
-from engine.model.query import Query
-from engine.search.search import advance, run_trial
-from engine.search.trials import Round, Trial, TrialResult
-from engine.training.fit import fit
+from netfit_engine.limits import Limits
+from netfit_engine.model.predict import Predictor
+from netfit_engine.model.query import Query
+from netfit_engine.search.search import advance, run_trial
+from netfit_engine.search.trials import Round, Trial, TrialResult
+from netfit_engine.training.fit import fit
 from tests.support.plans import planned_samples
 from tests.support.tables import table
 

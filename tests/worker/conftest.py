@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from engine.planning.planner import make_plan
-from engine.spec import ColumnRoles, FitRequest
-from store.records import Submission
-from store.settings import Settings
-from store.store import Store
+from netfit_engine.planning.planner import make_plan
+from netfit_engine.spec import ColumnRoles, FitRequest
+from netfit_store.records import Submission
+from netfit_store.settings import Settings
+from netfit_store.store import Store
+from netfit_worker.wake import Waker
 from tests.support.processes import START_SECONDS, wait_for
 from tests.support.tables import table
-from worker.wake import Waker
 
 LEASE_SECONDS = 4  # Long enough that a busy machine does not look like a death.
 SETTINGS = {"lease_seconds": LEASE_SECONDS, "checkpoint_seconds": 0.05, "log_level": "debug"}

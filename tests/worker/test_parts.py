@@ -1,13 +1,13 @@
 import pytest
 
-from store.settings import Settings
-from store.store import Store
+from netfit_store.settings import Settings
+from netfit_store.store import Store
+from netfit_worker.app import create_app
+from netfit_worker.host import Host
+from netfit_worker.monitor import LeaseMonitor
+from netfit_worker.wake import Waker
 from tests.support.processes import wait_for
 from tests.support.records import finish, submission
-from worker.app import create_app
-from worker.host import Host
-from worker.monitor import LeaseMonitor
-from worker.wake import Waker
 
 
 def test_a_lone_job_has_every_core_and_jobs_together_divide_them(redis_url):

@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from engine.errors import InvalidInput, LimitExceeded
-from engine.formats.registry import export_model, import_model
-from engine.limits import Limits
-from engine.model.model import Member, Model
-from engine.model.query import History
-from engine.network.builders import build_graph
-from engine.spec import Mlp, Narx, StateSpace
+from netfit_engine.errors import InvalidInput, LimitExceeded
+from netfit_engine.formats.registry import export_model, import_model
+from netfit_engine.limits import Limits
+from netfit_engine.model.model import Member, Model
+from netfit_engine.model.query import History
+from netfit_engine.network.builders import build_graph
+from netfit_engine.spec import Mlp, Narx, StateSpace
 from tests.support.graphs import random_weights
 from tests.support.models import number, predict, random_model, random_number
 

@@ -10,9 +10,9 @@ import onnx
 import onnxruntime
 import pytest
 
-from engine.encoding import CategoryCoding
-from engine.formats.registry import export_model
-from engine.model.query import History, State
+from netfit_engine.encoding import CategoryCoding
+from netfit_engine.formats.registry import export_model
+from netfit_engine.model.query import History, State
 from tests.support.models import (
     future,
     linear_model,

@@ -11,15 +11,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.errors import Diverged, InvalidInput, LimitExceeded
-from engine.formats import weight_json
-from engine.formats.registry import import_model
-from engine.limits import Limits
-from engine.model.describe import describe
-from engine.model.model import Member, Model
-from engine.model.query import History
-from engine.network.builders import build_graph
-from engine.spec import Mlp, Narx, StateSpace
+from netfit_engine.errors import Diverged, InvalidInput, LimitExceeded
+from netfit_engine.formats import weight_json
+from netfit_engine.formats.registry import import_model
+from netfit_engine.limits import Limits
+from netfit_engine.model.describe import describe
+from netfit_engine.model.model import Member, Model
+from netfit_engine.model.query import History
+from netfit_engine.network.builders import build_graph
+from netfit_engine.spec import Mlp, Narx, StateSpace
 from tests.engine.formats import documented_reader
 from tests.support.models import future, number, predict, random_model, random_rows
 

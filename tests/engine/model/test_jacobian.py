@@ -5,9 +5,9 @@ import orjson
 import pytest
 from numpy.testing import assert_allclose
 
-from engine.errors import LimitExceeded
-from engine.model.jacobian import jacobian
-from engine.model.query import History, Query
+from netfit_engine.errors import LimitExceeded
+from netfit_engine.model.jacobian import jacobian
+from netfit_engine.model.query import History, Query
 from tests.support.models import (
     linear_model,
     median_with_a_runaway,

@@ -6,12 +6,12 @@ import numpy as np
 import orjson
 import pytest
 
-from engine.encoding import CategoryCoding
-from engine.errors import Diverged, InvalidInput, LimitExceeded
-from engine.model.describe import describe
-from engine.model.model import Member, Model
-from engine.model.query import History, Query
-from engine.network.graph import INPUT, Connection, Graph, Layer
+from netfit_engine.encoding import CategoryCoding
+from netfit_engine.errors import Diverged, InvalidInput, LimitExceeded
+from netfit_engine.model.describe import describe
+from netfit_engine.model.model import Member, Model
+from netfit_engine.model.query import History, Query
+from netfit_engine.network.graph import INPUT, Connection, Graph, Layer
 from tests.support.models import linear_model, number, predict, predictor_of, random_model
 
 

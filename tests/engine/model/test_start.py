@@ -6,11 +6,11 @@ import numpy as np
 import orjson
 import pytest
 
-from engine.errors import InvalidInput, StateMismatch
-from engine.model.model import Member, Model
-from engine.model.query import History, State
-from engine.network.builders import build_graph
-from engine.spec import StateSpace
+from netfit_engine.errors import InvalidInput, StateMismatch
+from netfit_engine.model.model import Member, Model
+from netfit_engine.model.query import History, State
+from netfit_engine.network.builders import build_graph
+from netfit_engine.spec import StateSpace
 from tests.support.models import (
     future,
     linear_model,

@@ -2,19 +2,19 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from engine.kernels.loss import Rows
-from engine.network import gauss_newton
-from engine.network import loss as loss_module
-from engine.network.builders import build_graph
-from engine.network.cores import Cores
-from engine.network.course import Course
-from engine.network.forward import simulate
-from engine.network.gauss_newton import GaussNewton
-from engine.network.graph import INPUT
-from engine.network.history import state_after
-from engine.network.loss import Loss
-from engine.network.structured import StructuredGram
-from engine.spec import Mlp, StateSpace
+from netfit_engine.kernels.loss import Rows
+from netfit_engine.network import gauss_newton
+from netfit_engine.network import loss as loss_module
+from netfit_engine.network.builders import build_graph
+from netfit_engine.network.cores import Cores
+from netfit_engine.network.course import Course
+from netfit_engine.network.forward import simulate
+from netfit_engine.network.gauss_newton import GaussNewton
+from netfit_engine.network.graph import INPUT
+from netfit_engine.network.history import state_after
+from netfit_engine.network.loss import Loss
+from netfit_engine.network.structured import StructuredGram
+from netfit_engine.spec import Mlp, StateSpace
 from tests.support.graphs import random_graph, random_weights
 
 SMOOTH = ("linear", "tanh", "sigmoid")

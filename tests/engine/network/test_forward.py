@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from engine.network.builders import build_graph
-from engine.network.forward import simulate
-from engine.network.graph import INPUT, Connection, Graph, Layer
-from engine.network.linearize import linearize
-from engine.spec import Narx
+from netfit_engine.network.builders import build_graph
+from netfit_engine.network.forward import simulate
+from netfit_engine.network.graph import INPUT, Connection, Graph, Layer
+from netfit_engine.network.linearize import linearize
+from netfit_engine.spec import Narx
 from tests.support.graphs import random_graph, random_weights
 
 FUNCTIONS = {
@@ -48,7 +48,7 @@ def test_a_run_equals_the_definition_whole_and_in_parts(seed):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_matrix_products_give_what_the_kernel_gives(seed, monkeypatch):
-    monkeypatch.setattr("engine.network.forward._PRODUCT_WEIGHTS", 0)
+    monkeypatch.setattr("netfit_engine.network.forward._PRODUCT_WEIGHTS", 0)
     rng = np.random.default_rng(seed)
     graph = random_graph(rng, recurrent=False)
     weights, inputs = random_weights(rng, graph), rng.normal(size=(600, graph.inputs))

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 
-from engine.optimizers.curvature import Dense
-from engine.optimizers.interface import OptimizerState, Quadratic
-from engine.optimizers.levenberg_marquardt import LevenbergMarquardt
-from engine.optimizers.quasi_newton import Bfgs, LimitedBfgs
+from netfit_engine.optimizers.curvature import Dense
+from netfit_engine.optimizers.interface import OptimizerState, Quadratic
+from netfit_engine.optimizers.levenberg_marquardt import LevenbergMarquardt
+from netfit_engine.optimizers.quasi_newton import Bfgs, LimitedBfgs
 
 TIMES = np.linspace(0, 3, 20)
 PROBLEMS = {

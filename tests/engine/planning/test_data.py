@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.model.model import Member, Model
-from engine.network.builders import build_graph
-from engine.planning.prepare import samples_for, training_samples
-from engine.spec import ColumnRoles
-from engine.table import StrayValue, Table
+from netfit_engine.model.model import Member, Model
+from netfit_engine.network.builders import build_graph
+from netfit_engine.planning.prepare import samples_for, training_samples
+from netfit_engine.spec import ColumnRoles
+from netfit_engine.table import StrayValue, Table
 from tests.support.plans import MLP, NARX, omitted, plain, plan, planned_samples, refused, signal
 from tests.support.tables import table
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from engine.formats.registry import import_model
-from engine.limits import Limits
-from engine.network.cores import Cores
-from engine.network.forward import simulate
-from engine.training.fit import fit, trainers_for
-from engine.training.problem import Problem
+from netfit_engine.formats.registry import import_model
+from netfit_engine.limits import Limits
+from netfit_engine.network.cores import Cores
+from netfit_engine.network.forward import simulate
+from netfit_engine.training.fit import fit, trainers_for
+from netfit_engine.training.problem import Problem
 from tests.support.plans import planned_samples
 from tests.support.tables import table
 from tests.support.training import Host

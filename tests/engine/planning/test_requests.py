@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.model.model import Member, Model
-from engine.network.builders import build_graph
-from engine.planning.cost import default_restarts
-from engine.planning.plan import Plan
-from engine.planning.variants import variants
-from engine.spec import Auto, Mlp, Narx
+from netfit_engine.model.model import Member, Model
+from netfit_engine.network.builders import build_graph
+from netfit_engine.planning.cost import default_restarts
+from netfit_engine.planning.plan import Plan
+from netfit_engine.planning.variants import variants
+from netfit_engine.spec import Auto, Mlp, Narx
 from tests.support.plans import MLP, NARX, omitted, plain, plan, planned_samples, refused, signal
 from tests.support.tables import table
 

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from engine.errors import NetfitError
-from engine.model.model import Member
-from engine.model.query import History
-from engine.network.builders import build_graph
-from engine.search.dead_time import dead_times
-from engine.search.stability import endurance
-from engine.spec import Narx
+from netfit_engine.errors import NetfitError
+from netfit_engine.model.model import Member
+from netfit_engine.model.query import History
+from netfit_engine.network.builders import build_graph
+from netfit_engine.search.dead_time import dead_times
+from netfit_engine.search.stability import endurance
+from netfit_engine.spec import Narx
 from tests.support.plans import planned_samples
 from tests.support.tables import table
 from tests.support.training import plant, predicted, rmse, search, surface

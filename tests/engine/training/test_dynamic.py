@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from engine.model.query import History
+from netfit_engine.model.query import History
 from tests.support.training import Host, plant, predicted, rmse, train
 
 NARX = {"type": "narx", "hidden": [4], "input_delays": [1], "output_delays": [1, 2]}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from engine.progress import Paused
+from netfit_engine.progress import Paused
 from tests.support.training import Host, plant, surface, train
 
 JOBS = {

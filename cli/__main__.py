@@ -1,4 +1,0 @@
-from cli.main import app
-
-if __name__ == "__main__":
-    app(prog_name="netfit")

@@ -1,0 +1,67 @@
+"""Compiles the engine's kernels once, because processes that race to do it corrupt the cache."""
+
+import fcntl
+import hashlib
+import os
+import signal
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from llvmlite.binding import get_host_cpu_features
+
+import netfit_engine
+from netfit_cli.exits import fail, say
+from netfit_cli.hosting.data_folder import DataFolder
+
+ENGINE = Path(netfit_engine.__file__).parent
+LOAD_KERNELS = "import netfit_engine.network.forward, netfit_engine.training.fit"
+
+
+def compile_kernels(data_dir: Path) -> None:
+    """Fill numba's disk cache, unless this code was already compiled for this machine."""
+    fingerprint = _fingerprint()
+    with (_cache_folder(data_dir) / "netfit-kernels").open("a+") as stamp:
+        fcntl.flock(stamp, fcntl.LOCK_EX)
+        stamp.seek(0)
+        if stamp.read() == fingerprint:
+            return
+        say("Compiling the numerical kernels. This happens once, and can take a minute.")
+        _compile()
+        stamp.truncate(0)
+        stamp.write(fingerprint)
+
+
+def _compile() -> None:
+    """Ctrl-C or SIGTERM raises here only, and `run` then ends the compiler with no traceback."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    compiler = subprocess.run([sys.executable, "-P", "-c", LOAD_KERNELS], start_new_session=True)
+    signal.signal(signal.SIGTERM, previous)
+    if compiler.returncode:
+        fail("The kernels did not compile. The cause is shown above.")
+
+
+def _cache_folder(data_dir: Path) -> Path:
+    """Where numba caches: NUMBA_CACHE_DIR, beside the source, or else in the data folder."""
+    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or ENGINE / "__pycache__")
+    if not _is_writable(folder):
+        folder = DataFolder.create(data_dir).path / "kernels"
+        folder.mkdir(exist_ok=True)
+        os.environ["NUMBA_CACHE_DIR"] = str(folder)
+    return folder
+
+
+def _is_writable(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return False
+    return os.access(folder, os.W_OK)
+
+
+def _fingerprint() -> str:
+    """What numba's cache depends on."""
+    sources = [(str(path), path.stat().st_mtime_ns) for path in sorted(ENGINE.rglob("*.py"))]
+    facts = (sys.version, version("numba"), get_host_cpu_features().flatten(), sources)
+    return hashlib.sha256(repr(facts).encode()).hexdigest()

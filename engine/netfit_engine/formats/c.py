@@ -1,0 +1,141 @@
+"""A model as one C99 file that needs only <math.h> and allocates nothing.
+
+Users' text reaches the file only through `_comment_text`, and never as an identifier.
+"""
+
+import re
+from collections.abc import Iterator
+from importlib.resources import files
+from string import Template
+from textwrap import indent
+
+from netfit_engine.arrays import Floats
+from netfit_engine.encoding import CategoryCoding, spans
+from netfit_engine.formats.runtime import category_codes, first_state
+from netfit_engine.model.coder import Coder
+from netfit_engine.model.model import Member, Model, labels_of
+from netfit_engine.network.graph import INPUT
+
+_ACTIVATIONS = {
+    "tanh": "tanh({0})",
+    "sigmoid": "1.0 / (1.0 + exp(-{0}))",
+    "relu": "{0} < 0.0 ? 0.0 : {0}",
+}
+
+
+def dump(model: Model) -> bytes:
+    inputs, targets = Coder(model.inputs), Coder(model.targets)
+    arrays = {
+        "input_offset": inputs.offset,
+        "input_scale": inputs.scale,
+        "output_offset": targets.offset,
+        "output_scale": targets.scale,
+        "first_state": first_state(model),
+        **{
+            f"categories{column}": category_codes(coding)
+            for column, coding in enumerate(model.inputs)
+            if isinstance(coding, CategoryCoding)
+        },
+    }
+    template = Template(files("netfit_engine.formats").joinpath("model.c.in").read_text("utf-8"))
+    return template.substitute(
+        legend="\n".join(f" *   {line}" for line in _legend(model)),
+        inputs=len(model.inputs),
+        outputs=len(targets.scale),
+        state_size=max(model.state_size, 1),
+        signals=max(len(inputs.scale), 1),
+        member_count=len(model.members),
+        is_classifier=int(bool(model.classes)),
+        takes_median=int(model.takes_median),
+        arrays="\n".join(_array(name, values) for name, values in arrays.items()),
+        members="\n\n".join(_member(n, member) for n, member in enumerate(model.members)),
+        encode=_body(_encode(model)),
+        run_members=_body(
+            f"member{n}({_at('state', span.start)}, x, y[{n}]);"
+            for n, span in enumerate(model.state_spans)
+        ),
+        correct=indent(_body(_correct(model)), "    "),
+    ).encode()
+
+
+def _comment_text(text: object) -> str:
+    """With no `*`, `/`, `\\`, `?` or line end, which could end or continue a comment."""
+    return re.sub(r"[^\w .,:;()\[\]<>=+%#°-]", "_", str(text))
+
+
+def _legend(model: Model) -> Iterator[str]:
+    for column, coding in enumerate(model.inputs):
+        yield f"inputs[{column}]: {_comment_text(coding.name)}"
+        if isinstance(coding, CategoryCoding):
+            for code, label in zip(category_codes(coding), labels_of(coding), strict=True):
+                yield f"  {code:.17g} for {_comment_text(label)}"
+    prefix = "probability of " * bool(model.classes)
+    for column, name in enumerate(Coder(model.targets).signal_names):
+        yield f"outputs[{column}]: {prefix}{_comment_text(name)}"
+
+
+def _array(name: str, values: Floats) -> str:
+    """C has no empty arrays, so one with no values gets a 1 that nothing depends on."""
+    numbers = list(map(repr, values.tolist() or [1.0]))
+    lines = "".join(f"    {', '.join(numbers[n : n + 4])},\n" for n in range(0, len(numbers), 4))
+    return f"static const double {name}[] = {{\n{lines}}};"
+
+
+def _at(array: str, offset: int) -> str:
+    return f"{array} + {offset}" if offset else array
+
+
+def _body(statements: Iterator[str]) -> str:
+    return indent("\n".join(statements), "    ")
+
+
+def _encode(model: Model) -> Iterator[str]:
+    for column, (coding, span) in enumerate(zip(model.inputs, spans(model.inputs), strict=True)):
+        if isinstance(coding, CategoryCoding):
+            yield (
+                f"if (!one_hot({_at('x', span.start)}, inputs[{column}], categories{column}, "
+                f"{coding.width})) return NETFIT_BAD_INPUT;"
+            )
+        else:
+            yield f"x[{span.start}] = inputs[{column}];"
+
+
+def _correct(model: Model) -> Iterator[str]:
+    for member, span in zip(model.members, model.state_spans, strict=True):
+        graph = member.graph
+        if graph.lags[graph.output_layer] and not model.classes:
+            newest = span.start + graph.state_spans[graph.output_layer].start
+            yield f"state[{newest} + i] = signal;"
+
+
+def _member(number: int, member: Member) -> str:
+    weights = f"weights{number}"
+    return (
+        f"{_array(weights, member.weights)}\n\n"
+        f"static void member{number}(double *state, const double *x, double *y)\n"
+        f"{{\n{_body(_member_statements(member, weights))}\n}}"
+    )
+
+
+def _member_statements(member: Member, weights: str) -> Iterator[str]:
+    graph = member.graph
+    names = {INPUT: "x", **{n: f"h{n}" for n in range(graph.output_layer)}, graph.output_layer: "y"}
+    for hidden in range(graph.output_layer):
+        yield f"double {names[hidden]}[{graph.size(hidden)}];"
+    yield f"(void)state, (void)x, (void){weights};"
+    for target, (layer, bias) in enumerate(zip(graph.layers, graph.bias_spans, strict=True)):
+        signal, each = names[target], f"for (long i = 0; i < {layer.size}; i++)"
+        yield f"{each} {signal}[i] = {f'{weights}[{bias.start} + i]' if layer.bias else '0.0'};"
+        for link in graph.links:
+            if link.target == target:
+                size = graph.size(link.source)
+                lagged = graph.state_spans[link.source].start + (link.delay - 1) * size
+                source = _at("state", lagged) if link.delay else names[link.source]
+                matrix = _at(weights, link.span.start)
+                yield f"add_product({signal}, {layer.size}, {source}, {size}, {matrix});"
+        if formula := _ACTIVATIONS.get(layer.activation):
+            yield f"{each} {signal}[i] = {formula.format(f'{signal}[i]')};"
+    for source_layer, lags in graph.lags.items():
+        if lags:
+            past = _at("state", graph.state_spans[source_layer].start)
+            yield f"remember({past}, {lags}, {names[source_layer]}, {graph.size(source_layer)});"

@@ -1,0 +1,44 @@
+"""Every format, by its name."""
+
+from codecs import BOM_UTF8
+from importlib import import_module
+from typing import Literal, NamedTuple
+
+from netfit_engine.errors import InvalidInput
+from netfit_engine.formats import pyrenn, weight_json
+from netfit_engine.limits import Limits
+from netfit_engine.model.model import Model
+
+ExportFormat = Literal["json", "pyrenn", "onnx", "c"]
+
+_WRITERS: dict[ExportFormat, tuple[str, str, str]] = {
+    "json": ("weight_json", "application/json", ".json"),
+    "pyrenn": ("pyrenn", "text/csv", ".csv"),
+    "onnx": ("onnx", "application/octet-stream", ".onnx"),
+    "c": ("c", "text/x-c; charset=utf-8", ".c"),
+}
+"""Each module is imported on first use, since the onnx package is slow to load."""
+
+
+class Export(NamedTuple):
+    content: bytes
+    media_type: str
+    suffix: str
+
+
+def export_model(model: Model, format: ExportFormat) -> Export:
+    """Raises InvalidInput, with the reason, where the format cannot hold the model."""
+    module, media_type, suffix = _WRITERS[format]
+    return Export(import_module(f"netfit_engine.formats.{module}").dump(model), media_type, suffix)
+
+
+def import_model(data: bytes, limits: Limits) -> Model:
+    data = data.removeprefix(BOM_UTF8).lstrip()
+    if data.startswith(b"{"):
+        return weight_json.load(data, limits)
+    if data.startswith(b"nn"):
+        return pyrenn.load(data, limits)
+    raise InvalidInput(
+        "This is neither a netfit weight JSON, which starts with `{`, nor a network saved by "
+        "pyrenn, which starts with `nn`. Send one of those, in UTF-8, as the body."
+    )

@@ -1,0 +1,69 @@
+"""The schema of the weight JSON, which docs/reference/weight-json.md describes."""
+
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import Discriminator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, Tag
+
+from netfit_engine.encoding import CategoryCoding, NumberCoding
+from netfit_engine.model.model import Combine
+from netfit_engine.network.graph import Activation
+from netfit_engine.schema import Schema
+from netfit_engine.spec import HistoryMode, Structure
+
+MOST_LAYERS = 128
+MOST_MEMBERS = 1_000
+
+_Item = TypeVar("_Item")
+Items = Annotated[list[_Item], Field(fail_fast=True)]
+"""A long list of bad items gives one error, not one for each."""
+
+
+def _kind_of_column(column: object) -> str:
+    has_categories = isinstance(column, dict) and "categories" in column
+    return "CategoryCoding" if has_categories else "NumberCoding"
+
+
+Column = Annotated[
+    Annotated[NumberCoding, Tag("NumberCoding")] | Annotated[CategoryCoding, Tag("CategoryCoding")],
+    Discriminator(_kind_of_column),
+]
+
+
+class LayerDocument(Schema):
+    size: PositiveInt
+    activation: Activation
+    bias: Items[float] | None
+
+
+class ConnectionDocument(Schema):
+    source: Literal["input"] | NonNegativeInt
+    target: NonNegativeInt
+    """Layers are counted from 0."""
+    delays: Annotated[Items[NonNegativeInt], Field(min_length=1)]
+    matrices: Items[Items[Items[float]]]
+    """One for each delay, with a row for each source signal and a column for each target unit."""
+
+
+class MemberDocument(Schema):
+    network: Annotated[Structure, Field(discriminator="type")] | None = None
+    """The request that builds these layers and connections, where there is one."""
+    history: HistoryMode
+    """How a measured past sets the hidden signals."""
+    state_penalty: NonNegativeFloat = 0.0
+    fit_window: Annotated[int, Field(ge=0, le=10**9)] = 0
+    layers: Annotated[Items[LayerDocument], Field(min_length=1, max_length=MOST_LAYERS)]
+    connections: Items[ConnectionDocument]
+
+
+class WeightDocument(Schema):
+    """A whole model: its columns, scaling, structure and weights."""
+
+    format: Literal["netfit-weights"]
+    version: Literal[1]
+    inputs: Items[Column]
+    targets: Annotated[Items[Column], Field(min_length=1)]
+    min_history: Annotated[int, Field(ge=0, le=10**9)] = 0
+    combine: Combine = "mean"
+    members: Annotated[Items[MemberDocument], Field(min_length=1, max_length=MOST_MEMBERS)]
+    held_out_errors: Items[Items[NonNegativeFloat]] | None = None
+    """Rows of absolute scaled errors, ascending for each target. They give prediction intervals."""

@@ -1,0 +1,230 @@
+"""Models to and from the weight JSON. A round trip keeps every bit."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import orjson
+from pydantic import ValidationError
+
+from netfit_engine.arrays import Floats
+from netfit_engine.encoding import CategoryCoding, Coding, listing, width
+from netfit_engine.errors import InvalidInput, json_pointer
+from netfit_engine.formats.checks import SMALLER, check_columns, check_delay, check_size
+from netfit_engine.formats.weight_document import MemberDocument, WeightDocument
+from netfit_engine.limits import Limits
+from netfit_engine.model.model import Member, Model
+from netfit_engine.network.builders import build_graph
+from netfit_engine.network.graph import INPUT, Connection, Graph, Layer
+from netfit_engine.spec import Narx, Structure
+
+FORMAT = "netfit-weights"
+VERSION = 1
+_VALUES_BESIDE_WEIGHTS = 5_000_000
+_UNLIMITED = Limits(**dict.fromkeys(Limits.model_fields, 2**62))
+
+
+def dump(model: Model) -> bytes:
+    errors = model.held_out_errors
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "inputs": [_line(coding.model_dump()) for coding in model.inputs],
+        "targets": [_line(coding.model_dump()) for coding in model.targets],
+        "min_history": int(model.min_history),
+        "combine": "median" if model.takes_median else "mean",
+        "members": [_member_document(member) for member in model.members],
+        "held_out_errors": None if errors is None else _line(np.ascontiguousarray(errors)),
+    }
+    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+
+
+def _line(value: object) -> orjson.Fragment:
+    """Keeps a value on one line of the indented document."""
+    return orjson.Fragment(orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY))
+
+
+def _member_document(member: Member) -> dict[str, object]:
+    graph, weights = member.graph, np.ascontiguousarray(member.weights)
+    rows = {
+        (link.source, link.target, link.delay): [_line(row) for row in graph.matrix(weights, link)]
+        for link in graph.links
+    }
+    return {
+        "network": member.network and _line(member.network.model_dump()),
+        "history": member.history,
+        "state_penalty": float(member.state_penalty),
+        "fit_window": int(member.fit_window),
+        "layers": [
+            {
+                "size": layer.size,
+                "activation": layer.activation,
+                "bias": _line(weights[span]) if layer.bias else None,
+            }
+            for layer, span in zip(graph.layers, graph.bias_spans, strict=True)
+        ],
+        "connections": [
+            {
+                "source": "input" if c.source == INPUT else c.source,
+                "target": c.target,
+                "delays": _line(c.delays),
+                "matrices": [rows.get((c.source, c.target, delay), []) for delay in c.delays],
+            }
+            for c in graph.connections
+        ],
+    }
+
+
+def load(data: bytes, limits: Limits = _UNLIMITED) -> Model:
+    """Validates all of it. Raises InvalidInput with a pointer into the document.
+
+    Only a model that netfit has stored is loaded with no limits: lowering one must not lose it.
+    """
+    document = _parse(data, limits)
+    inputs, targets = tuple(document.inputs), tuple(document.targets)
+    _check_codings(inputs, targets, limits)
+    if document.combine != "mean" and isinstance(targets[0], CategoryCoding):
+        raise _wrong("/combine", "a classifier takes the mean of its members' probabilities")
+    parts = [(member, f"/members/{number}") for number, member in enumerate(document.members)]
+    graphs = [_graph(part, width(inputs), width(targets), limits, at) for part, at in parts]
+    check_size(graphs, limits)
+    members = tuple(
+        Member(
+            graph,
+            _weights(part, graph),
+            part.history,
+            part.network,
+            part.state_penalty,
+            part.fit_window,
+        )
+        for graph, part in zip(graphs, document.members, strict=True)
+    )
+    errors = _held_out_errors(document)
+    return Model(inputs, targets, members, document.min_history, errors, document.combine)
+
+
+def _parse(data: bytes, limits: Limits) -> WeightDocument:
+    values = data.count(b",")
+    found = f"The file holds about {values:,} weights"
+    limits.check("max_weights", values - _VALUES_BESIDE_WEIGHTS, found=found, mend=SMALLER)
+    try:
+        return WeightDocument.model_validate_json(data, strict=True)
+    except ValidationError as error:
+        faults = error.errors(include_url=False)
+    by_field = {fault["loc"]: fault for fault in faults}
+    if ("format",) in by_field or () in by_field:
+        cause = by_field[()]["msg"] if () in by_field else f'It lacks "format": "{FORMAT}"'
+        raise InvalidInput(
+            f"This is not a netfit weight JSON. {cause}. Send the file that "
+            "GET /v1/models/{ref}/export gives."
+        )
+    if ("version",) in by_field:
+        raise InvalidInput(
+            f"This netfit reads version {VERSION} of the weight JSON, and the file has another. "
+            "Import it with the release of netfit that wrote it, or a later one.",
+            "/version",
+        )
+    pointer = _pointer(faults[0]["loc"])
+    raise InvalidInput(f"The weight JSON is wrong at {pointer}: {faults[0]['msg']}.", pointer)
+
+
+def _pointer(location: Sequence[int | str]) -> str:
+    """Pydantic's location, less the names of the union members that it tried."""
+    tried = ("NumberCoding", "CategoryCoding", "mlp", "narx", "state_space")
+    steps = [str(step)[:80] for step in location if step not in tried and "[" not in str(step)]
+    return json_pointer(steps)
+
+
+def _wrong(pointer: str, cause: str) -> InvalidInput:
+    return InvalidInput(f"The weight JSON is wrong at {pointer}: {cause}.", pointer)
+
+
+def _repeated(items: Sequence[Any]) -> list[Any]:
+    return [item for item, count in Counter(items).items() if count > 1]
+
+
+def _check_codings(inputs: Sequence[Coding], targets: Sequence[Coding], limits: Limits) -> None:
+    check_columns(len(inputs) + len(targets), limits)
+    if names := _repeated([coding.name for coding in (*inputs, *targets)]):
+        raise _wrong("/inputs", f"{listing(names)} names two columns. Give each its own name")
+    if len(targets) > 1 and any(isinstance(coding, CategoryCoding) for coding in targets):
+        raise _wrong("/targets", "a classifier has one target. Remove the others")
+    for field, codings in (("inputs", inputs), ("targets", targets)):
+        for number, coding in enumerate(codings):
+            at = f"/{field}/{number}"
+            if isinstance(coding, CategoryCoding):
+                found = f"Column {coding.name[:80]!r} has {coding.width:,} categories"
+                limits.check("max_categories", coding.width, found=found, mend=SMALLER, pointer=at)
+                if not coding.categories or _repeated(coding.categories):
+                    raise _wrong(f"{at}/categories", "list one or more categories, each once")
+            elif coding.min is not None and coding.max is not None and coding.min > coding.max:
+                raise _wrong(f"{at}/min", "`min` must not exceed `max`")
+
+
+def _graph(member: MemberDocument, inputs: int, outputs: int, limits: Limits, at: str) -> Graph:
+    layers = tuple(Layer(x.size, x.activation, x.bias is not None) for x in member.layers)
+    if layers[-1].size != outputs:
+        raise _wrong(f"{at}/layers", f"the last layer must have the targets' {outputs} signals")
+    for number, layer in enumerate(member.layers):
+        if layer.bias is not None and len(layer.bias) != layer.size:
+            raise _wrong(f"{at}/layers/{number}/bias", f"it must hold {layer.size} numbers")
+    connections = tuple(
+        Connection(INPUT if c.source == "input" else c.source, c.target, tuple(c.delays))
+        for c in member.connections
+    )
+    if _repeated([(c.source, c.target, delay) for c in connections for delay in c.delays]):
+        raise _wrong(f"{at}/connections", "a source reaches a target twice with one delay")
+    try:
+        graph = Graph(inputs, layers, connections)
+    except ValueError as error:
+        raise _wrong(f"{at}/connections", str(error)) from None
+    for number, (connection, part) in enumerate(zip(connections, member.connections, strict=True)):
+        check_delay(max(connection.delays), limits, f"{at}/connections/{number}/delays")
+        rows, columns = graph.size(connection.source), graph.size(connection.target)
+        if len(part.matrices) != len(part.delays) or any(
+            len(matrix) != rows or set(map(len, matrix)) - {columns} for matrix in part.matrices
+        ):
+            raise _wrong(
+                f"{at}/connections/{number}/matrices",
+                f"each delay needs one matrix of {rows} rows and {columns} columns",
+            )
+    if member.network and not _builds(member.network, graph):
+        raise _wrong(
+            f"{at}/network", "it describes other layers or connections. Correct it or make it null"
+        )
+    return graph
+
+
+def _builds(network: Structure, graph: Graph) -> bool:
+    # Internal delays multiply by the pairs of layers, so count them before building.
+    loops = len(network.internal_delays) * len(network.hidden) if isinstance(network, Narx) else 0
+    if loops * len(network.hidden) > 2 * sum(len(c.delays) for c in graph.connections):
+        return False
+    return build_graph(network, graph.inputs, graph.outputs) == graph
+
+
+def _weights(member: MemberDocument, graph: Graph) -> Floats:
+    weights = np.empty(graph.weight_count)
+    matrices = {
+        (connection.source, connection.target, delay): matrix
+        for connection, part in zip(graph.connections, member.connections, strict=True)
+        for delay, matrix in zip(part.delays, part.matrices, strict=True)
+    }
+    for link in graph.links:
+        graph.matrix(weights, link)[:] = matrices[link.source, link.target, link.delay]
+    for layer, span in zip(member.layers, graph.bias_spans, strict=True):
+        weights[span] = layer.bias or []
+    return weights
+
+
+def _held_out_errors(document: WeightDocument) -> Floats | None:
+    rows, targets = document.held_out_errors, len(document.targets)
+    if rows is None:
+        return None
+    if set(map(len, rows)) != {targets}:
+        raise _wrong("/held_out_errors", f"give rows of {targets} errors, or null")
+    errors = np.array(rows)
+    if (errors[1:] < errors[:-1]).any():
+        raise _wrong("/held_out_errors", "each target's errors must ascend")
+    return errors

@@ -1,0 +1,133 @@
+"""A graph as the tables that kernels walk.
+
+Kernels keep signals on a flat *tape* with one row for each step, after `memory` rows of the past.
+A row holds a constant 1, the input and each layer, each padded with zeros to whole vectors. So
+every delayed signal lies at a fixed offset from the current row, and a bias is one more link.
+"""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from netfit_engine.arrays import Floats, Ints
+from netfit_engine.kernels.activations import CODES
+from netfit_engine.kernels.lanes import LANES
+from netfit_engine.network.graph import INPUT, Graph, Layer
+
+Records = NDArray[Any]
+
+FROM_LAYER, FROM_INPUT, FROM_CONSTANT = range(3)
+INPUT_COLUMN = LANES
+
+
+def record_type(*fields: str) -> np.dtype[Any]:
+    return np.dtype([(field, np.int64) for field in fields], align=True)
+
+
+_LAYER = record_type(
+    "column", "units", "activation", "first_link", "end_link", "first_tap", "end_tap", "weights"
+)
+_LINK = record_type("offset", "units", "weights", "origin")
+_SLOT = record_type("offset", "root", "lag")
+
+
+class Program(NamedTuple):
+    layers: Records
+    links: Records
+    """In the order of their weights."""
+    taps: Ints
+    """The offset of each unit that the links read, in the same order."""
+    slots: Records
+    """For each entry of the state: its offset on the tape, its root (or −1) and its lag."""
+    feeds: Records
+    """The slots that hold a layer's past and that some link reads."""
+    roots: Ints
+    """The columns whose derivatives are carried: the outputs, then other delayed units."""
+    width: int
+    memory: int
+    outputs: int
+    weight_count: int
+
+
+def whole_vectors(count: int) -> int:
+    return -(-count // LANES) * LANES
+
+
+def padded(weights: Floats) -> Floats:
+    result = np.zeros(len(weights) + 2 * LANES)
+    result[: len(weights)] = weights
+    return result
+
+
+def aligned_zeros(count: int) -> Floats:
+    """A vector that straddles two cache lines costs two accesses."""
+    room = np.zeros(count + LANES)
+    return room[-room.ctypes.data // room.itemsize % LANES :][:count]
+
+
+def tape_size(program: Program, steps: int) -> int:
+    return (program.memory + steps) * program.width
+
+
+def new_tape(program: Program, steps: int) -> Floats:
+    return np.zeros(tape_size(program, steps))
+
+
+@lru_cache(maxsize=512)
+def program_of(graph: Graph) -> Program:
+    columns, width = {}, INPUT_COLUMN
+    for source in graph.sources:
+        columns[source] = width
+        width += whole_vectors(graph.size(source))
+
+    layers: list[tuple[int, ...]] = []
+    links: list[tuple[int, ...]] = []
+    taps: list[int] = []
+    for target, (layer, bias) in enumerate(zip(graph.layers, graph.bias_spans, strict=True)):
+        first = len(links)
+        for link in graph.links:
+            if link.target == target:
+                offset = columns[link.source] - link.delay * width
+                origin = FROM_INPUT if link.source == INPUT else FROM_LAYER
+                links.append((offset, graph.size(link.source), link.span.start, origin))
+        if layer.bias:
+            links.append((0, 1, bias.start, FROM_CONSTANT))
+        first_tap = len(taps)
+        taps += [offset + unit for offset, units, *_ in links[first:] for unit in range(units)]
+        shape = (columns[target], layer.size, CODES[layer.activation])
+        start = bias.stop - layer.size * (len(taps) - first_tap)
+        layers.append((*shape, first, len(links), first_tap, len(taps), start))
+
+    delayed = [source for source in range(graph.output_layer) if graph.lags[source]]
+    roots = [
+        columns[source] + unit
+        for source in (graph.output_layer, *delayed)
+        for unit in range(graph.size(source))
+    ]
+    root_of = {column: root for root, column in enumerate(roots)}
+    read = {(link.source, link.delay) for link in graph.links if link.source != INPUT}
+    slots, feeds = [], []
+    for source in graph.sources:
+        for lag in range(1, graph.lags[source] + 1):
+            for column in range(columns[source], columns[source] + graph.size(source)):
+                slots.append((column - lag * width, root_of.get(column, -1), lag))
+                if (source, lag) in read:
+                    feeds.append(slots[-1])
+    return Program(
+        np.array(layers, _LAYER),
+        np.array(links, _LINK),
+        np.array(taps, np.int64),
+        np.array(slots, _SLOT),
+        np.array(feeds, _SLOT),
+        np.array(roots, np.int64),
+        width,
+        graph.memory,
+        graph.outputs,
+        graph.weight_count,
+    )
+
+
+PROGRAM = numba.typeof(program_of(Graph(1, (Layer(1, "linear"),), ())))

@@ -1,0 +1,83 @@
+"""Derivatives with respect to the weights, from the signals and δ on the tapes.
+
+Each function writes every weight's signal × δ, then up to a vector of zeros: a store runs over
+into the next weights' places, which the next store then mends.
+"""
+
+import numpy as np
+
+from netfit_engine.arrays import Floats
+from netfit_engine.kernels.compiling import inlined
+from netfit_engine.kernels.lanes import LANES, Lanes, fma, load, peek, splat, store
+from netfit_engine.kernels.program import Program
+
+
+@inlined
+def write_weight_derivatives(
+    program: Program, tape: Floats, now: int, adjoints: Floats, at: int, out: Floats, start: int
+) -> None:
+    """Of one step."""
+    for number in range(len(program.layers)):
+        layer = program.layers[number]
+        units, deltas, place = layer["units"], at + layer["column"], start + layer["weights"]
+        if units == 1:
+            delta = splat(peek(adjoints, deltas))
+            for index in range(layer["first_link"], layer["end_link"]):
+                link, tap = program.links[np.uint64(index)], 0
+                while tap < link["units"]:
+                    store(out, place + tap, load(tape, now + link["offset"] + tap) * delta)
+                    tap += LANES
+                place += link["units"]
+            continue
+        delta = load(adjoints, deltas)
+        for index in range(layer["first_tap"], layer["end_tap"]):
+            signal, unit = splat(peek(tape, now + program.taps[np.uint64(index)])), LANES
+            store(out, place, signal * delta)
+            while unit < units:
+                store(out, place + unit, signal * load(adjoints, deltas + unit))
+                unit += LANES
+            place += units
+
+
+@inlined
+def _sum_over_steps(
+    scalars: Floats, scalar: int, vectors: Floats, vector: int, steps: int, width: int
+) -> Lanes:
+    """Four steps at a time, so that no sum waits for the one before it."""
+    a = b = c = d = splat(0.0)
+    for _ in range(steps // 4):
+        a = fma(splat(peek(scalars, scalar)), load(vectors, vector), a)
+        b = fma(splat(peek(scalars, scalar + width)), load(vectors, vector + width), b)
+        c = fma(splat(peek(scalars, scalar + 2 * width)), load(vectors, vector + 2 * width), c)
+        d = fma(splat(peek(scalars, scalar + 3 * width)), load(vectors, vector + 3 * width), d)
+        scalar, vector = scalar + 4 * width, vector + 4 * width
+    for row in range(0, steps % 4 * width, width):
+        a = fma(splat(peek(scalars, scalar + row)), load(vectors, vector + row), a)
+    summed: Lanes = (a + b) + (c + d)
+    return summed
+
+
+@inlined
+def write_summed_derivatives(
+    program: Program, tape: Floats, adjoints: Floats, now: int, steps: int, out: Floats
+) -> None:
+    """Summed over some steps. Time is the inner loop, so the sums stay in registers."""
+    width = program.width
+    for number in range(len(program.layers)):
+        layer = program.layers[number]
+        units, deltas, place = layer["units"], now + layer["column"], layer["weights"]
+        if units == 1:
+            for index in range(layer["first_link"], layer["end_link"]):
+                link = program.links[index]
+                for tap in range(0, link["units"], LANES):
+                    signals = now + link["offset"] + tap
+                    summed = _sum_over_steps(adjoints, deltas, tape, signals, steps, width)
+                    store(out, place + tap, summed)
+                place += link["units"]
+            continue
+        for index in range(layer["first_tap"], layer["end_tap"]):
+            signal = now + program.taps[index]
+            for unit in range(0, units, LANES):
+                summed = _sum_over_steps(tape, signal, adjoints, deltas + unit, steps, width)
+                store(out, place + unit, summed)
+            place += units

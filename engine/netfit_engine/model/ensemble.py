@@ -1,0 +1,103 @@
+"""A model's members run together, on scaled signals and one joint state."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from netfit_engine.arrays import Floats
+from netfit_engine.model.model import Combine, Member, Model
+from netfit_engine.network.forward import Run, simulate
+from netfit_engine.network.history import state_after
+
+
+def softmax(logits: Floats) -> Floats:
+    powers: Floats = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    powers /= powers.sum(axis=-1, keepdims=True)
+    return powers
+
+
+def combine(outputs: Sequence[Floats], how: Combine, classifies: bool) -> Floats:
+    """One output from each member's. A classifier's is the mean of their probabilities."""
+    if classifies:
+        outputs = [softmax(logits) for logits in outputs]
+    elif how == "median":
+        ranked, count = np.sort(ranking_keys(outputs), axis=0), len(outputs)
+        outputs = list(ranked[(count - 1) // 2 : count // 2 + 1])
+    return outputs[0] if len(outputs) == 1 else sum(outputs[1:], outputs[0]) / len(outputs)
+
+
+def ranking_keys(outputs: Sequence[Floats]) -> Floats:
+    """For the median, a member that has overflowed counts as the greatest."""
+    stacked = np.asarray(outputs)
+    return np.where(np.isfinite(stacked), stacked, np.inf)
+
+
+def combined(model: Model, outputs: Sequence[Floats]) -> Floats:
+    return combine(outputs, model.combine, bool(model.classes))
+
+
+def run_members(
+    model: Model,
+    inputs: Floats,
+    state: Floats | None,
+    *,
+    measured: Floats | None = None,
+    keep_layers: bool = False,
+) -> list[Run]:
+    runs = []
+    for number, member in enumerate(model.members):
+        own = None if state is None else state[model.state_spans[number]]
+        graph, weights = member.graph, member.weights
+        runs.append(
+            simulate(graph, weights, inputs, own, measured=measured, keep_layers=keep_layers)
+        )
+    return runs
+
+
+def joint_state(runs: Sequence[Run]) -> Floats:
+    return np.concatenate([run.state for run in runs])
+
+
+def feedback(model: Model, targets: Floats) -> Floats:
+    """What measurements say of the members' outputs. A label says nothing of the logits."""
+    return np.full(targets.shape, np.nan) if model.classes else targets
+
+
+def member_state(member: Member, inputs: Floats, measured: Floats, prior: Floats | None) -> Floats:
+    if not member.graph.state_size:
+        return np.empty(0)
+    return state_after(
+        member.graph,
+        member.weights,
+        inputs,
+        measured,
+        mode=member.history,
+        prior=prior,
+        penalty=member.state_penalty,
+        window=member.fit_window,
+    )
+
+
+def state_from_history(
+    model: Model, inputs: Floats, targets: Floats, prior: Floats | None = None
+) -> Floats:
+    """The joint state after measured rows, where `prior` is the one before them."""
+    measured = feedback(model, targets)
+    return np.concatenate(
+        [
+            member_state(member, inputs, measured, None if prior is None else prior[span])
+            for member, span in zip(model.members, model.state_spans, strict=True)
+        ]
+    )
+
+
+def measurements_needed(model: Model) -> int:
+    """How often a history must measure each target to start from, with no state before it."""
+    if model.classes:
+        return 0
+    needs = (
+        max(member.graph.lags[member.graph.output_layer], int(member.history == "fit"))
+        for member in model.members
+        if member.graph.memory
+    )
+    return min(max(needs, default=0), model.min_history)

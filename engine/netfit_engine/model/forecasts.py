@@ -1,0 +1,154 @@
+"""A model's runs over measured sequences, each equal to a prediction from the rows before it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from netfit_engine.arrays import Floats, Ints
+from netfit_engine.model.ensemble import (
+    combined,
+    feedback,
+    joint_state,
+    measurements_needed,
+    member_state,
+    run_members,
+    state_from_history,
+)
+from netfit_engine.model.model import Member, Model
+from netfit_engine.network.forward import simulate
+from netfit_engine.samples import Samples
+
+MOST_ORIGINS = 10_000
+MOST_FORECAST_VALUES = 2_000_000
+FITS_FOR_ONE_STEP = 400
+FITS_FOR_LEADS = 2_000
+"""Members that fit their state anew at each origin share this many fits."""
+FEWEST_FITTED_ORIGINS = 40
+_CHUNK_VALUES = 2**18
+
+
+class Stretch(NamedTuple):
+    """One sequence: rows from `start` are history, and those from `first` are scored."""
+
+    start: int
+    first: int
+    stop: int
+
+
+def warm_rows(model: Model, targets: Floats, warmup: int) -> int:
+    """A sequence's warm-up, grown until it holds the measurements that a history needs."""
+    needed = measurements_needed(model)
+    if not needed or not np.isnan(targets[:warmup]).any():
+        return warmup
+    measured = [np.flatnonzero(~np.isnan(column)) for column in targets.T]
+    if min(map(len, measured)) < needed:
+        return len(targets)
+    return max(warmup, *(int(rows[needed - 1]) + 1 for rows in measured))
+
+
+def stretches(model: Model, samples: Samples, warmup: int) -> list[Stretch]:
+    """The sequences that outlast their warm-up."""
+    found = []
+    for sequence in samples.sequences:
+        start, stop = sequence.start, sequence.stop
+        if (first := start + warm_rows(model, samples.targets[start:stop], warmup)) < stop:
+            found.append(Stretch(start, first, stop))
+    return found
+
+
+def chunks(samples: Samples, start: int, stop: int) -> Iterator[slice]:
+    rows = max(_CHUNK_VALUES // samples.targets.shape[1], 1)
+    return (slice(row, min(row + rows, stop)) for row in range(start, stop, rows))
+
+
+def whole_run(
+    model: Model, samples: Samples, stretch: Stretch, *, one_step: bool = False
+) -> Iterator[tuple[slice, Floats]]:
+    """The scored rows and their outputs, in chunks: running free, or fed the measured outputs."""
+    state, past = None, slice(stretch.start, stretch.first)
+    if model.is_dynamic and stretch.first > stretch.start:
+        state = state_from_history(model, samples.inputs[past], samples.targets[past])
+    for rows in chunks(samples, stretch.first, stretch.stop):
+        measured = feedback(model, samples.targets[rows]) if one_step else None
+        runs = run_members(model, samples.inputs[rows], state, measured=measured)
+        state = joint_state(runs)
+        yield rows, combined(model, [run.outputs for run in runs])
+
+
+def replays_exactly(model: Model) -> bool:
+    """Whether one run that is fed the measured outputs gives every one-step prediction."""
+    return not any(
+        (member.history == "fit" and member.graph.memory)
+        or (member.history == "zero" and member.has_hidden_state)
+        for member in model.members
+    )
+
+
+def _most_origins(model: Model, horizon: int | None) -> int:
+    values = (horizon or 1) * model.members[0].graph.outputs
+    most = min(MOST_ORIGINS, max(MOST_FORECAST_VALUES // values, 1))
+    if fitting := sum(member.history == "fit" for member in model.members):
+        fits = FITS_FOR_LEADS if horizon else FITS_FOR_ONE_STEP
+        return min(most, max(fits // fitting, FEWEST_FITTED_ORIGINS))
+    return most
+
+
+class Leads:
+    """Forecasts from a bounded number of origins. Arrays are (origins, horizon, outputs)."""
+
+    def __init__(
+        self, model: Model, samples: Samples, parts: Sequence[Stretch], horizon: int | None
+    ) -> None:
+        most, horizon = _most_origins(model, horizon), horizon or 1
+        groups = zip(parts, _spread_origins(parts, horizon, most), strict=True)
+        starts = [(part.start, origins) for part, origins in groups if len(origins)]
+        self.outputs = np.concatenate([_forecasts(model, samples, *x, horizon) for x in starts])
+        rows = np.concatenate([origins for _, origins in starts])
+        self.targets = samples.targets[rows[:, None] + np.arange(horizon)]
+        self.last = np.concatenate([_before(samples, *start) for start in starts])[:, None]
+
+
+def _before(samples: Samples, start: int, rows: Ints) -> Floats:
+    """The targets one step before the given rows of the sequence that begins at `start`."""
+    return np.where((rows > start)[:, None], samples.targets[rows - 1], np.nan)
+
+
+def _spread_origins(parts: Sequence[Stretch], horizon: int, most: int) -> list[Ints]:
+    """For each stretch, rows that `horizon` steps can start at: all, or `most` evenly spaced."""
+    counts = [max(part.stop - part.first - horizon + 1, 0) for part in parts]
+    ends = np.cumsum(counts)
+    chosen = np.linspace(0, ends[-1] - 1, min(most, ends[-1])).round().astype(np.int64)
+    groups = np.split(chosen, np.searchsorted(chosen, ends[:-1]))
+    return [
+        group - (end - count) + part.first
+        for group, end, count, part in zip(groups, ends, counts, parts, strict=True)
+    ]
+
+
+def _forecasts(model: Model, samples: Samples, start: int, origins: Ints, horizon: int) -> Floats:
+    """(origins, horizon, outputs), each with the rows from `start` up to its origin as history."""
+    rows = slice(start, int(origins[-1]) + horizon)
+    inputs, measured = samples.inputs[rows], feedback(model, samples.targets[rows])
+    places = (origins - start).tolist()
+    return combined(
+        model, [_member_forecasts(m, inputs, measured, places, horizon) for m in model.members]
+    )
+
+
+def _member_forecasts(
+    member: Member, inputs: Floats, measured: Floats, origins: list[int], horizon: int
+) -> Floats:
+    graph, weights, fits = member.graph, member.weights, member.history == "fit"
+    outputs = np.empty((len(origins), horizon, graph.outputs))
+    carried, reached = np.zeros(graph.state_size), 0
+    for number, origin in enumerate(origins):
+        # One run is carried through the rows that every later history treats in the same way.
+        shared = max(origin - (member.fit_window or origin), 0) if fits else origin
+        known = None if fits else measured[reached:shared]
+        carried = simulate(graph, weights, inputs[reached:shared], carried, measured=known).state
+        state, reached = carried, shared
+        if member.history != "replay":
+            state = member_state(member, inputs[shared:origin], measured[shared:origin], carried)
+        outputs[number] = simulate(graph, weights, inputs[origin : origin + horizon], state).outputs
+    return outputs

@@ -1,0 +1,118 @@
+"""A model's derivatives along a prediction, in the user's units.
+
+For a dynamic model, with x the state before a row, u its input and y its output:
+
+    x' − x'₀ ≈ A (x − x₀) + B (u − u₀)        y − y₀ ≈ C (x − x₀) + D (u − u₀)
+
+Past inputs and outputs in x have their columns' units. Hidden signals have none.
+"""
+
+import numpy as np
+
+from netfit_engine.arrays import Floats
+from netfit_engine.model.ensemble import ranking_keys, softmax
+from netfit_engine.model.model import Model
+from netfit_engine.model.predict import Predictor
+from netfit_engine.model.query import Query
+from netfit_engine.network.graph import INPUT
+from netfit_engine.network.linearize import Linearization, linearize
+
+
+@np.errstate(all="ignore")
+def jacobian(predictor: Predictor, query: Query) -> dict[str, object]:
+    """The reply, for orjson with `OPT_SERIALIZE_NUMPY`. Each array has one entry for each row."""
+    model, inputs, targets = predictor.model, predictor.inputs, predictor.targets
+    notices: list[str] = []
+    if query.warmup is not None:
+        query = predictor.starter.with_history(query)
+    signals = predictor.input_signals(query, notices)
+    size = model.state_size
+    predictor.check_reply(len(signals), (size + len(targets.scale)) * (size + len(inputs.scale)))
+    before = predictor.starter.state_for(query, signals, notices)
+    prediction = predictor.run(signals, before)
+    prediction.notices = notices or None
+    states, a, b, c, d = _joint_linearization(model, signals, before)
+
+    def in_units(matrices: Floats, rows: Floats, columns: Floats) -> Floats:
+        matrices *= rows[:, None] / columns
+        predictor.check_finite(matrices)
+        return matrices
+
+    reply = prediction.reply()
+    reply |= {"input_names": inputs.signal_names, "output_names": targets.signal_names}
+    d = in_units(d, targets.scale, inputs.scale)
+    if prediction.state is None:
+        return reply | {"jacobian": d}
+    names, offset, scale = _state_units(predictor)
+    states = np.vstack([states, prediction.state.values]) * scale + offset
+    predictor.check_finite(states)
+    return reply | {
+        "state_names": names,
+        "A": in_units(a, scale, scale),
+        "B": in_units(b, scale, inputs.scale),
+        "C": in_units(c, targets.scale, scale),
+        "D": d,
+        "operating_point": {
+            "state": states[:-1],
+            "input": inputs.decode(signals),
+            "next_state": states[1:],
+            "output": prediction.outputs,
+        },
+    }
+
+
+def _joint_linearization(
+    model: Model, inputs: Floats, state: Floats | None
+) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+    """The states, A, B, C and D in scaled units. Members meet only in the output."""
+    (rows, width), size, outputs = inputs.shape, model.state_size, model.members[0].graph.outputs
+    states = np.empty((rows, size))
+    a, b = np.zeros((rows, size, size)), np.empty((rows, size, width))
+    c, d = np.empty((rows, outputs, size)), np.zeros((rows, outputs, width))
+    state = np.zeros(size) if state is None else state
+    members = zip(model.members, model.state_spans, strict=True)
+    parts = [linearize(m.graph, m.weights, inputs, state[span]) for m, span in members]
+    shares = _shares(model, [own.outputs for own in parts])
+    for own, span, share in zip(parts, model.state_spans, shares[..., None], strict=True):
+        if model.takes_median:
+            own = Linearization(*(np.where(np.isfinite(x), x, 0.0) for x in own))
+        states[:, span], a[:, span, span], b[:, span] = own.states, own.a, own.b
+        by_state, by_input = own.c, own.d
+        if model.classes:
+            p = softmax(own.outputs)[:, :, None]
+            by_state, by_input = (p * (x - (p * x).sum(1, keepdims=True)) for x in (own.c, own.d))
+        c[:, :, span] = share * by_state
+        d += share * by_input
+    return states, a, b, c, d
+
+
+def _shares(model: Model, outputs: list[Floats]) -> Floats:
+    """(members, rows, outputs): the derivative of the combination by each member's part in it."""
+    count = len(outputs)
+    if not model.takes_median:
+        return np.full((count, 1, 1), 1.0 / count)
+    ranks = ranking_keys(outputs).argsort(axis=0).argsort(axis=0)
+    shares: Floats = 0.5 * (ranks == (count - 1) // 2) + 0.5 * (ranks == count // 2)
+    return shares
+
+
+def _state_units(predictor: Predictor) -> tuple[list[str], Floats, Floats]:
+    """For each entry of the joint state: its name, such as `y[t-1]`, its offset and its scale."""
+    model, entries = predictor.model, []
+    for number, member in enumerate(model.members):
+        graph, owner = member.graph, f"member {number} " * (len(model.members) > 1)
+        for source, lags in graph.lags.items():
+            is_target = source == graph.output_layer and not model.classes
+            if source == INPUT or is_target:
+                coder = predictor.targets if is_target else predictor.inputs
+                units = list(zip(coder.signal_names, coder.offset, coder.scale, strict=True))
+            else:
+                layer = "logit " if source == graph.output_layer else f"hidden {source + 1}."
+                units = [(f"{layer}{unit + 1}", 0.0, 1.0) for unit in range(graph.size(source))]
+            entries += [
+                (f"{owner}{name}[t-{lag}]", offset, scale)
+                for lag in range(1, lags + 1)
+                for name, offset, scale in units
+            ]
+    names, offsets, scales = zip(*entries, strict=True)
+    return list(names), np.array(offsets), np.array(scales)

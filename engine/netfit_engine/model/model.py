@@ -1,0 +1,91 @@
+"""A trained model: codings around one or more member networks, whose outputs are combined."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Literal
+
+from netfit_engine.arrays import Floats
+from netfit_engine.encoding import CategoryCoding, Coding
+from netfit_engine.network.graph import Graph
+from netfit_engine.spec import HistoryMode, Structure
+
+Label = str | int | float
+Combine = Literal["mean", "median"]
+
+
+@dataclass(frozen=True)
+class Member:
+    """One network. It feeds back its own output, never the ensemble's."""
+
+    graph: Graph
+    weights: Floats
+    history: HistoryMode = "replay"
+    """How a measured past sets the hidden signals."""
+    network: Structure | None = None
+    """The spec that built the graph, where there is one."""
+    state_penalty: float = 0.0
+    """Under `fit`: the weight of the state's squared distance from its prior."""
+    fit_window: int = 0
+    """Under `fit`: the state is fitted to at most this many of the last rows of history."""
+
+    @property
+    def has_hidden_state(self) -> bool:
+        """Whether it remembers more than past inputs and outputs."""
+        return any(self.graph.lags[layer] for layer in range(self.graph.output_layer))
+
+
+@dataclass(frozen=True)
+class Model:
+    inputs: tuple[Coding, ...]
+    targets: tuple[Coding, ...]
+    members: tuple[Member, ...]
+    min_history: int = 0
+    """The fewest rows of history that a prediction needs, and the default warm-up."""
+    held_out_errors: Floats | None = None
+    """(count, targets): absolute scaled errors on held-out rows, or their evenly spaced
+    quantiles, ascending in each column. Prediction intervals come from them."""
+    combine: Combine = "mean"
+    """How the members' outputs become one. A classifier takes the mean of their probabilities."""
+
+    @cached_property
+    def is_dynamic(self) -> bool:
+        return any(member.graph.memory for member in self.members)
+
+    @cached_property
+    def classes(self) -> list[Label] | None:
+        """A classifier's labels, in the order of its outputs."""
+        target = self.targets[0]
+        return labels_of(target) if isinstance(target, CategoryCoding) else None
+
+    @cached_property
+    def takes_median(self) -> bool:
+        """If so, the model outlives members that overflow."""
+        return self.combine == "median" and not self.classes
+
+    @cached_property
+    def needs_start(self) -> bool:
+        """Whether a prediction must say what came before its first row."""
+        return any(m.graph.memory and m.history != "zero" for m in self.members)
+
+    @cached_property
+    def state_spans(self) -> tuple[slice, ...]:
+        """Each member's part of the model's state, which is their states end to end."""
+        ends = accumulate((member.graph.state_size for member in self.members), initial=0)
+        return tuple(slice(start, stop) for start, stop in pairwise(ends))
+
+    @property
+    def state_size(self) -> int:
+        return int(self.state_spans[-1].stop)
+
+    @cached_property
+    def weight_count(self) -> int:
+        return sum(member.graph.weight_count for member in self.members)
+
+
+def labels_of(coding: CategoryCoding) -> list[Label]:
+    """The categories as users wrote them: 3, not 3.0."""
+    return [
+        int(label) if isinstance(label, float) and label % 1 == 0 and abs(label) < 2**53 else label
+        for label in coding.categories
+    ]

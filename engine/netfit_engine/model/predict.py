@@ -1,0 +1,178 @@
+"""Predictions in the user's units."""
+
+from functools import cached_property
+from math import ceil
+
+import numpy as np
+
+from netfit_engine.arrays import Floats
+from netfit_engine.errors import Diverged, InvalidInput
+from netfit_engine.limits import Limits
+from netfit_engine.model.coder import Coder, all_true
+from netfit_engine.model.ensemble import combined, joint_state, run_members
+from netfit_engine.model.model import Model
+from netfit_engine.model.query import (
+    NUMBERS_PER_STEP,
+    Prediction,
+    Query,
+    Signal,
+    State,
+    check_numbers,
+)
+from netfit_engine.model.start import Starter, sendable
+from netfit_engine.network.forward import Run
+
+_MOST_NOTICES = 10
+
+
+class Predictor:
+    """A model made ready to answer. It may be shared between threads."""
+
+    def __init__(self, model: Model, model_id: str, limits: Limits) -> None:
+        self.model, self.model_id, self.limits = model, model_id, limits
+        self.inputs, self.targets = Coder(model.inputs, limits), Coder(model.targets, limits)
+        self.starter = Starter(model, model_id, self.inputs, self.targets, limits)
+        self._most_numbers = NUMBERS_PER_STEP * limits.max_predict_steps
+
+    @np.errstate(all="ignore")
+    def predict(self, query: Query) -> Prediction:
+        """Raises InvalidInput, StateMismatch or Diverged. Every number in the result is finite."""
+        notices: list[str] = []
+        if query.warmup is not None:
+            query = self.starter.with_history(query)
+        inputs = self.input_signals(query, notices)
+        before = self.starter.state_for(query, inputs, notices)
+        prediction = self.run(inputs, before, signals=query.signals)
+        if query.interval is not None:
+            self.add_interval(prediction, query.interval, notices)
+        prediction.notices = notices or None
+        return prediction
+
+    def input_signals(self, query: Query, notices: list[str]) -> Floats:
+        if query.inputs is None or query.steps is not None:
+            return self._steps(query)
+        signals, familiar = self.inputs.encode_rows(
+            query.inputs, "/inputs", indexed=query.category_indices, allow_missing=False
+        )
+        if not 0 < len(signals) <= self.limits.max_predict_steps:
+            self.check_rows(len(signals), "/inputs")
+        if not familiar:
+            self.inputs.check(signals, "/inputs")
+            notices += self.range_notices(signals)
+        return signals
+
+    def range_notices(self, signals: Floats) -> list[str]:
+        clauses = self.inputs.unfamiliar(signals)[:_MOST_NOTICES]
+        return [f"Input {clause}, where the model extrapolates." for clause in clauses]
+
+    def run(self, inputs: Floats, state: Floats | None, *, signals: bool = False) -> Prediction:
+        """A free run over scaled inputs from a joint state; zeros if that is None."""
+        model = self.model
+        each_row = self.numbers_per_row(signals=signals)
+        if len(inputs) * each_row > self._most_numbers:
+            self.check_reply(len(inputs), each_row)
+        runs = run_members(model, inputs, state, keep_layers=signals)
+        outputs, finite = self.targets.decode_rows(combined(model, [run.outputs for run in runs]))
+        if not finite:
+            self.check_finite(outputs)
+        prediction = Prediction(self.model_id, outputs)
+        if classes := model.classes:
+            prediction.classes = classes
+            prediction.labels = [classes[place] for place in outputs.argmax(axis=1).tolist()]
+        if model.is_dynamic:
+            after = joint_state(runs)
+            before = np.zeros_like(after) if state is None else state
+            if model.takes_median:
+                before, after = sendable(before), sendable(after)
+            self.check_finite(after[None], first_step=len(inputs) - 1)
+            prediction.state = State(self.model_id, after)
+            prediction.state_before = State(self.model_id, before)
+        if signals:
+            prediction.signals = self._signals(inputs, runs)
+        return prediction
+
+    def add_interval(self, prediction: Prediction, level: float, notices: list[str]) -> None:
+        """Split conformal: the ⌈(n + 1) · level⌉-th of n held-out errors is the half-width."""
+        errors = self.model.held_out_errors
+        if not 0.0 < level < 1.0:
+            raise InvalidInput("`interval` must lie between 0 and 1, such as 0.9.", "/interval")
+        if self.model.classes:
+            raise InvalidInput(
+                "A classifier has no interval: its outputs are probabilities. Remove `interval`.",
+                "/interval",
+            )
+        if errors is None:
+            raise InvalidInput(
+                "Intervals come from errors on held-out rows, and this model has none. Train it "
+                "with the network type `auto`, or with `training.validation` above 0.",
+                "/interval",
+            )
+        rank = max(ceil((len(errors) + 1) * level - 1e-9), 1)
+        if rank > len(errors):
+            notices.append(
+                f"The model has {len(errors):,} held-out errors, too few for this interval. The "
+                f"largest is used, which covers a share of {len(errors) / (len(errors) + 1):.4g}."
+            )
+        half_width = errors[min(rank, len(errors)) - 1] * self.targets.scale
+        if np.isinf(np.abs(prediction.outputs) + half_width).any():
+            raise Diverged("The interval overflows. Remove `interval`, or check the inputs' units.")
+        prediction.lower = prediction.outputs - half_width
+        prediction.upper = prediction.outputs + half_width
+
+    def numbers_per_row(self, *, signals: bool) -> int:
+        return self._signal_count if signals else len(self.targets.scale)
+
+    def check_rows(self, rows: int, pointer: str) -> None:
+        if rows < 1:
+            raise InvalidInput("There is no row to predict. Ask for one or more.", pointer)
+        mend = "Predict in parts" + ", each from the last one's `state`" * self.model.is_dynamic
+        found = f"The request has {rows:,} rows"
+        self.limits.check("max_predict_steps", rows, found=found, mend=mend, pointer=pointer)
+
+    def check_reply(self, rows: int, numbers_per_row: int) -> None:
+        check_numbers(rows * numbers_per_row, "The reply would hold", self.limits)
+
+    def check_finite(self, values: Floats, first_step: int = 0) -> None:
+        """`values` has one entry, of any shape, for each step."""
+        finite = np.isfinite(values)
+        if all_true(finite):
+            return
+        step = first_step + int(finite.reshape(len(values), -1).all(axis=1).argmin())
+        if self.model.is_dynamic:
+            raise Diverged(
+                f"The free run overflows at step {step}, counting from 0: the model is unstable "
+                "there. Predict fewer steps, keep the inputs within the training range, or train "
+                "on data that covers them."
+            )
+        raise Diverged(
+            f"The prediction overflows in row {step}, counting from 0. Check that row's units."
+        )
+
+    def _steps(self, query: Query) -> Floats:
+        if self.model.inputs:
+            raise InvalidInput(
+                "This model has inputs, so send `inputs`, with one row for each prediction. "
+                "`steps` is only for a model with no input.",
+                "/inputs" if query.steps is None else "/steps",
+            )
+        if query.steps is None or query.inputs is not None:
+            raise InvalidInput(
+                "This model has no input. Send `steps`, the number of steps to predict, and no "
+                "`inputs`.",
+                "/steps",
+            )
+        self.check_rows(query.steps, "/steps")
+        return np.empty((query.steps, 0))
+
+    @cached_property
+    def _signal_count(self) -> int:
+        return sum(sum(map(m.graph.size, m.graph.sources)) for m in self.model.members)
+
+    def _signals(self, inputs: Floats, runs: list[Run]) -> list[Signal]:
+        signals = []
+        for number, run in enumerate(runs):
+            names = ["input", *(f"hidden {n}" for n in range(1, len(run.layers))), "output"]
+            for name, values in zip(names, [inputs, *run.layers], strict=True):
+                self.check_finite(values)
+                signals.append(Signal(number, name, np.ascontiguousarray(values)))
+        return signals

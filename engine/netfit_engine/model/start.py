@@ -1,0 +1,216 @@
+"""The state that a prediction starts from."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from netfit_engine.arrays import Floats
+from netfit_engine.errors import Diverged, InvalidInput, StateMismatch
+from netfit_engine.limits import Limits
+from netfit_engine.model.coder import Coder
+from netfit_engine.model.ensemble import (
+    combined,
+    measurements_needed,
+    run_members,
+    state_from_history,
+)
+from netfit_engine.model.model import Model
+from netfit_engine.model.query import History, Query, State
+from netfit_engine.model.steady import steady_state
+
+_ZERO_ROWS = 100
+"""Hidden signals come to rest over a past of this many zeros."""
+_OVERFLOWED = 2.0**127
+"""Stands in a state for what is not finite, which JSON cannot hold. It is exact in float32 too."""
+
+
+def sendable(state: Floats) -> Floats:
+    """A median ensemble's state, in which members may have overflowed."""
+    return np.where(np.isfinite(state), state, _OVERFLOWED)
+
+
+def finite_state(
+    model: Model, inputs: Floats, targets: Floats, prior: Floats | None = None
+) -> Floats:
+    state = state_from_history(model, inputs, targets, prior)
+    if not (model.takes_median or np.isfinite(state).all()):
+        raise Diverged(
+            "The model overflows over the rows before the first step. Send a shorter `history`, "
+            "within the range of the training data."
+        )
+    return state
+
+
+def zero_state(model: Model, inputs: Coder, targets: Coder) -> Floats:
+    """After a past whose inputs and outputs are zero in the user's units."""
+    rows = max(_ZERO_ROWS, *(member.graph.memory for member in model.members))
+    return finite_state(model, np.tile(inputs.zero, (rows, 1)), np.tile(targets.zero, (rows, 1)))
+
+
+def check_warmup(model: Model, warmup: int) -> None:
+    if warmup < model.min_history and model.needs_start:
+        raise InvalidInput(
+            f"`warmup` is {warmup}, and this model needs at least {model.min_history} rows of "
+            "history. Raise it, or leave it out.",
+            "/warmup",
+        )
+
+
+@dataclass(frozen=True)
+class Starter:
+    model: Model
+    model_id: str
+    inputs: Coder
+    targets: Coder
+    limits: Limits
+
+    def state_for(self, query: Query, inputs: Floats, notices: list[str]) -> Floats | None:
+        """The joint state before the query's first row, or None for zero signals."""
+        prior = None if query.state is None else self._sent(query.state)
+        if not self.model.is_dynamic:
+            return None
+        self.check_one_start(query)
+        if query.history is not None:
+            return self._after_history(query.history, prior, query.category_indices)
+        if query.initial == "steady":
+            return self._steady(inputs[:1], notices)
+        if query.initial == "zero":
+            return self._zero_state.copy()
+        if prior is None and self.model.needs_start:
+            raise InvalidInput(
+                "This model is dynamic, so it needs to know what came before the first row. Send "
+                f"`history` with at least {self.model.min_history} measured rows, the `state` of "
+                'the last reply, or `"initial": "steady"` (at rest under the first input) or '
+                '`"initial": "zero"`.',
+                "/history",
+            )
+        return prior
+
+    def check_one_start(self, query: Query) -> None:
+        is_led_into = query.history is not None or query.state is not None
+        if query.initial and (is_led_into or query.warmup is not None):
+            raise InvalidInput(
+                "`initial` is for a prediction with no `history`, `warmup` or `state`. Remove it.",
+                "/initial",
+            )
+        if is_led_into and query.warmup is not None:
+            raise InvalidInput(
+                "`warmup` is for a prediction with no `history` or `state`. Remove it.", "/warmup"
+            )
+
+    def with_history(self, query: Query) -> Query:
+        """The query with its warm-up records moved from `inputs` to `history`."""
+        self.check_one_start(query)
+        records, warmup = query.inputs, query.warmup or 0
+        if not isinstance(records, list) or not all(isinstance(r, dict) for r in records[:warmup]):
+            raise InvalidInput(
+                "`warmup` needs `inputs` as records that hold the targets too. With rows of "
+                "numbers, send `history`.",
+                "/warmup",
+            )
+        check_warmup(self.model, warmup)
+        past, future = records[:warmup], records[warmup:]
+        # Checked before the split, so that an error points at the record as it was sent.
+        self.inputs.encode(records, "/inputs")
+        self.targets.encode(past, "/inputs", allow_missing=True)
+        if not self.model.inputs:
+            return replace(
+                query, inputs=None, steps=len(future), history=History(None, past), warmup=None
+            )
+        history = History(past, past) if past else None
+        return replace(query, inputs=future, history=history, warmup=None)
+
+    @cached_property
+    def _zero_state(self) -> Floats:
+        return zero_state(self.model, self.inputs, self.targets)
+
+    def _sent(self, state: State) -> Floats:
+        if state.model != self.model_id:
+            raise StateMismatch(
+                f"The state comes from model {state.model[:80]}, and this is {self.model_id}. Send "
+                "it to the model that made it, by its id, or start again from `history`."
+            )
+        with suppress(TypeError, ValueError, OverflowError):
+            values = np.array(state.values, dtype=np.float64)
+            if values.shape == (self.model.state_size,) and np.isfinite(values).all():
+                if self.model.takes_median:
+                    values[values == _OVERFLOWED] = np.nan
+                return values
+        raise InvalidInput(
+            f"This model's state is {self.model.state_size} finite numbers. Send `state` back "
+            "as the last reply gave it.",
+            "/state/values",
+        )
+
+    def _steady(self, row: Floats, notices: list[str]) -> Floats:
+        states, members = [], self.model.members
+        dispensable = (len(members) - 1) // 2 if self.model.takes_median else 0
+        for member in members:
+            try:
+                states.append(steady_state(member, row[0]))
+            except InvalidInput:
+                if (dispensable := dispensable - 1) < 0:
+                    raise
+                states.append(np.full(member.graph.state_size, np.nan))
+        state = np.concatenate(states)
+        rest = combined(self.model, [run.outputs for run in run_members(self.model, row, state)])
+        notices += [
+            f"At rest, {clause}. If the system integrates or drifts, start it from `history`."
+            for clause in self.targets.unfamiliar(rest)
+        ]
+        return state
+
+    def _after_history(self, history: History, prior: Floats | None, indexed: bool) -> Floats:
+        inputs, targets = self._history_signals(history, indexed)
+        found, mend = f"`history` has {len(inputs):,} rows", "Send only the latest"
+        self.limits.check(
+            "max_predict_steps", len(inputs), found=found, mend=mend, pointer="/history"
+        )
+        if prior is None:
+            self._check_enough(targets)
+        elif not len(inputs):
+            return prior
+        return finite_state(self.model, inputs, targets, prior)
+
+    def _history_signals(self, history: History, indexed: bool) -> tuple[Floats, Floats]:
+        inputs = targets = None
+        if self.model.inputs:
+            if history.inputs is None:
+                raise InvalidInput(
+                    "`history` needs `inputs`, with one row for each past step.", "/history/inputs"
+                )
+            inputs = self.inputs.encode(history.inputs, "/history/inputs", indexed=indexed)
+            self.inputs.check(inputs, "/history/inputs")
+        if history.outputs is not None:
+            at = "/history/outputs"
+            targets = self.targets.encode(history.outputs, at, indexed=indexed, allow_missing=True)
+            self.targets.check(targets, at, allow_missing=True)
+        if inputs is None:
+            inputs = np.empty((0 if targets is None else len(targets), 0))
+        if targets is None:
+            targets = np.full((len(inputs), len(self.targets.scale)), np.nan)
+        if len(inputs) != len(targets):
+            raise InvalidInput(
+                f"`history` has {len(inputs):,} rows of inputs and {len(targets):,} of outputs. "
+                "Send one row of each for every past step.",
+                "/history/outputs",
+            )
+        return inputs, targets
+
+    def _check_enough(self, targets: Floats) -> None:
+        if len(targets) < self.model.min_history:
+            raise InvalidInput(
+                f"`history` has {len(targets)} rows, and this model needs at least "
+                f"{self.model.min_history}. Send more of the past, or use `initial`.",
+                "/history",
+            )
+        counts = np.count_nonzero(~np.isnan(targets), axis=0)
+        if counts.min() < (needed := measurements_needed(self.model)):
+            raise InvalidInput(
+                f"`history.outputs` has {counts.min()} measurements of "
+                f"{self.targets.signal_names[counts.argmin()]!r}, and this model needs at least "
+                f"{needed}. Send more of the past, or use `initial`.",
+                "/history/outputs",
+            )

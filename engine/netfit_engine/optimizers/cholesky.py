@@ -1,0 +1,67 @@
+"""Cholesky factors through LAPACK, without the GIL.
+
+SciPy's Python wrappers hold the GIL, so a large factorisation would stall a worker's heartbeat.
+Calls to its Cython routines through ctypes release it.
+"""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba.extending import get_cython_function_address
+from scipy.linalg.lapack import dpotrs, spotrs
+
+from netfit_engine.arrays import Floats
+
+
+def _routine(name: str, flags: tuple[bytes, ...]) -> Callable[[Floats], int]:
+    """A routine that works in place on a square matrix, and returns LAPACK's `info`."""
+    address = get_cython_function_address("scipy.linalg.cython_lapack", name)
+    function: Any = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * (len(flags) + 4))(address)
+
+    def call(matrix: Floats) -> int:
+        size, info = ctypes.byref(ctypes.c_int(len(matrix))), ctypes.c_int()
+        if matrix.size:
+            function(*flags, size, matrix.ctypes.data, size, ctypes.byref(info))
+        return info.value
+
+    return call
+
+
+_ROUTINES: dict[type[Any], tuple[Any, Any, Any]] = {
+    precision: (_routine(f"{x}potrf", (b"L",)), solve, _routine(f"{x}trtri", (b"L", b"N")))
+    for precision, x, solve in ((np.float64, "d", dpotrs), (np.float32, "s", spotrs))
+}
+
+
+def row_squares(matrix: Floats) -> Floats:
+    squares: Floats = np.einsum("ij,ij->i", matrix, matrix)
+    return squares
+
+
+class Cholesky:
+    """The factor of `matrix + diag(shift)`. Raises LinAlgError if that is not positive definite."""
+
+    def __init__(
+        self, matrix: Floats, shift: Floats | float, precision: type[Any] = np.float64
+    ) -> None:
+        factorize, self._solve, self._invert = _ROUTINES[precision]
+        self._factor = np.array(matrix, dtype=precision, order="C")
+        self._factor.reshape(-1)[:: len(matrix) + 1] += shift
+        if factorize(self._factor):
+            raise np.linalg.LinAlgError("the matrix is not positive definite")
+
+    def solve(self, right: Floats) -> Floats:
+        if not self._factor.size:
+            return right
+        return np.asarray(self._solve(self._factor.T, right, lower=1)[0], np.float64)
+
+    def inverse_root(self) -> Floats:
+        """R such that the inverse is R Rᵀ."""
+        root = np.triu(self._factor)
+        self._invert(root)
+        return root
+
+    def inverse_diagonal(self) -> Floats:
+        return row_squares(self.inverse_root())

@@ -1,0 +1,68 @@
+"""The error of members' averaged outputs on held-out rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from netfit_engine.arrays import Floats, Ints
+from netfit_engine.model.ensemble import combine
+from netfit_engine.model.model import Combine
+from netfit_engine.samples import Samples
+
+_QUANTILES = 500
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    targets: Floats
+    weights: Floats
+    """Shaped like the targets, and zero where they are missing."""
+    is_classification: bool
+    how: Combine = "mean"
+
+    @classmethod
+    def of(cls, samples: Samples, rows: Ints) -> "HeldOut":
+        targets = samples.targets[rows]
+        weights = 1.0 if samples.row_weights is None else samples.row_weights[rows, None]
+        return cls(np.nan_to_num(targets), weights * ~np.isnan(targets), samples.is_classification)
+
+    def average(self, outputs: Sequence[Floats]) -> Floats:
+        return combine(outputs, self.how, self.is_classification)
+
+    def _mean(self, losses: Floats) -> float:
+        mean = float(np.sum(self.weights * losses) / (self.weights.sum() or 1.0))
+        return mean if np.isfinite(mean) else np.inf
+
+    def squared_error(self, outputs: Sequence[Floats]) -> float:
+        """What searches rank by; infinite after an overflow.
+
+        For classes it is the square of the share of wrong labels, with the probabilities' errors
+        to break ties. Cross-entropy would let one confident mistake outweigh many right answers.
+        """
+        predicted = self.average(outputs)
+        squares = self._mean((predicted - self.targets) ** 2)
+        if not self.is_classification:
+            return squares
+        is_wrong = predicted.argmax(axis=1) != self.targets.argmax(axis=1)
+        return (self._mean(1.0 * is_wrong[:, None]) + squares / 4) ** 2
+
+    def loss(self, outputs: Sequence[Floats]) -> float:
+        """The mean squared error or the mean cross-entropy, as in training."""
+        if not self.is_classification:
+            return self.squared_error(outputs)
+        surprise = -self.targets * np.log(np.clip(self.average(outputs), 1e-12, 1.0))
+        return self._mean(surprise * self.targets.shape[1])
+
+    def residuals(self, outputs: Sequence[Floats]) -> Floats:
+        """NaN where a target is missing."""
+        return np.where(self.weights > 0, self.average(outputs) - self.targets, np.nan)
+
+
+def error_quantiles(residuals: Floats) -> Floats | None:
+    """What a model keeps of its held-out residuals, for prediction intervals."""
+    columns = [np.abs(column[~np.isnan(column)]) for column in residuals.T]
+    count = min(_QUANTILES, *map(len, columns))
+    if not count or not all(np.isfinite(column).all() for column in columns):
+        return None
+    return np.column_stack([np.quantile(column, np.linspace(0, 1, count)) for column in columns])

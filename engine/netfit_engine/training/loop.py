@@ -1,0 +1,78 @@
+"""The one loop: it advances runs side by side, and owns time, cancelling and checkpoints."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from netfit_engine.network.cores import Cores
+from netfit_engine.packing import Packed
+from netfit_engine.progress import Monitor, Paused, StopReason
+from netfit_engine.training.trainer import Run, Trainer
+
+_RUNS = TypeAdapter(list[Run], config=Packed.model_config)
+_WORTH_A_THREAD = 2e7
+"""Rows × weights². Smaller iterations are mostly Python, which threads only slow down."""
+_WORTH_ALL_THREADS = 2e9
+
+
+class _Interrupted(Exception):
+    def __init__(self, reason: StopReason | None) -> None:
+        self.reason = reason
+
+
+def saved_runs(checkpoint: bytes) -> list[Run]:
+    return _RUNS.validate_json(checkpoint)
+
+
+def drive(
+    trainers: Sequence[Trainer],
+    runs: list[Run],
+    monitor: Monitor,
+    *,
+    deadline: float | None,
+    report: Callable[[list[Run]], None] = lambda runs: None,
+    finished: Callable[[list[Run]], bool] = lambda runs: False,
+) -> tuple[list[Run], StopReason | None]:
+    """The runs once all have stopped or are `finished`, and the reason if they were cut short.
+
+    An interrupted iteration is dropped whole, so a resumed job repeats an undisturbed one.
+    """
+
+    def check() -> None:
+        if interruption := monitor.interruption():
+            raise _Interrupted("cancelled" if interruption == "cancel" else None)
+        if deadline is not None and monitor.elapsed() >= deadline:
+            raise _Interrupted("max_seconds")
+
+    cores = Cores(monitor.cores, check)
+    try:
+        while not (finished(runs) or all(run.stop_reason for run in runs)):
+            runs = _advanced(trainers, runs, cores)
+            report(runs)
+            if monitor.wants_checkpoint():
+                monitor.save(_RUNS.dump_json(runs))
+    except _Interrupted as interrupted:
+        if interrupted.reason:
+            return runs, interrupted.reason
+        monitor.save(_RUNS.dump_json(runs))
+        raise Paused from None
+    return runs, None
+
+
+def _advanced(trainers: Sequence[Trainer], runs: list[Run], cores: Cores) -> list[Run]:
+    """Middling runs take a thread each; large ones take turns on all threads."""
+    active = sum(not run.stop_reason for run in runs)
+    recipe = trainers[0].recipe
+    work = len(recipe.problem.samples.targets) * recipe.graph.weight_count**2
+    threads = active if _WORTH_A_THREAD < work < _WORTH_ALL_THREADS else 1
+    inner = cores.alone() if threads > 1 else cores
+
+    def advance(pair: tuple[Trainer, Run]) -> Run:
+        trainer, run = pair
+        with np.errstate(all="ignore"):  # overflow is expected, and shows as an infinite error
+            return run if run.stop_reason else trainer.step(run, inner)
+
+    advanced: list[Run] = []
+    cores.each(zip(trainers, runs, strict=True), advance, advanced.append, threads)
+    return advanced

@@ -1,0 +1,48 @@
+"""A network's loss plus its penalties, as the optimisers see it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from netfit_engine.arrays import Floats
+from netfit_engine.network.cores import Cores
+from netfit_engine.network.loss import Loss
+from netfit_engine.optimizers.interface import Descent, Quadratic
+
+
+@dataclass(frozen=True)
+class Penalised:
+    loss: Loss
+    penalties: Floats
+    cores: Cores
+    local: Quadratic | None = None
+    """The loss alone around this iteration's point. The penalties were chosen from it."""
+
+    def penalty(self, point: Floats) -> float:
+        return 0.5 * float((self.penalties * point) @ point)
+
+    def value(self, point: Floats) -> float:
+        return self.loss.value(point, self.cores) + self.penalty(point)
+
+    def gradient(self, point: Floats) -> tuple[float, Floats]:
+        value, gradient = self.loss.gradient(point, self.cores)
+        return value + self.penalty(point), gradient + self.penalties * point
+
+    def quadratic(self, point: Floats) -> Quadratic:
+        assert self.local is not None
+        value, gradient, curvature = self.local
+        return Quadratic(value + self.penalty(point), gradient + self.penalties * point, curvature)
+
+    def probe(self, origin: Floats, point: Floats) -> tuple[float, Callable[[], Floats]]:
+        outputs = np.empty_like(self.loss.rows.targets)
+        value = self.loss.value(point, self.cores, outputs) + self.penalty(point)
+        return value, (
+            lambda: self.loss.gradient(origin, self.cores, outputs)[1] + self.penalties * point
+        )
+
+    def epoch(
+        self, point: Floats, memory: Floats, descent: Descent
+    ) -> tuple[float, Floats, Floats]:
+        value, point, memory = self.loss.epoch(point, memory, self.penalties, descent, self.cores)
+        return value + self.penalty(point), point, memory

@@ -1,0 +1,96 @@
+"""From a file's named cells to a table: the steps that every format shares."""
+
+import re
+import unicodedata
+from collections import Counter
+from itertools import pairwise
+
+import numpy as np
+
+from netfit_engine.errors import InvalidInput
+from netfit_engine.summary import time_column
+from netfit_engine.table import Column, Table
+from netfit_reading.columns import interpret
+from netfit_reading.task import NamedCells, Task, name_key
+from netfit_reading.times import DAY
+
+_INDEX_NAME = re.compile(r"|Unnamed: 0|__index_level_\d+__")
+_MOST_LABELS_COMPARED = 1_000
+
+
+def assemble(cells: NamedCells, task: Task) -> Table:
+    """Empties `cells` as it goes, so that a column's text is freed once it is converted."""
+    rows = len(cells[0][1]) if cells else 0
+    if not rows:
+        raise InvalidInput("The file has no rows of data. Check that it was saved in full.")
+    task.check_shape(rows, len(cells))
+    given = [tidy_name(name) for name, _ in cells]
+    names = _unique_names(given, task)
+    columns = {}
+    cells.reverse()
+    for position, name in enumerate(names):
+        unit = task.units[position] if position < len(task.units) else ""
+        is_index = any(given) and bool(_INDEX_NAME.fullmatch(given[position]))
+        is_index = is_index and (position == 0 or bool(given[position]))
+        column = interpret(name, cells.pop()[1], task, unit=unit or None, is_index=is_index)
+        if given[position] or column.summary.missing < rows or column.summary.stray:
+            columns[name] = column
+            _note_similar_labels(column, task)
+    if not columns:
+        raise InvalidInput("Every cell is empty. Check that the file was saved in full.")
+    keys = set(map(name_key, columns))
+    if unknown := [name for name in task.options.text if name_key(name) not in keys]:
+        raise InvalidInput(
+            f"text={unknown[0]} names no column. The columns are {list(columns)[:20]}."
+        )
+    _join_dates_and_clocks(columns, task)
+    return Table(rows, columns)
+
+
+def tidy_name(name: str) -> str:
+    name = name.encode(errors="replace").decode().replace("\ufeff", "")
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def _unique_names(given: list[str], task: Task) -> list[str]:
+    if not any(given):
+        return [task.default_name(position, len(given)) for position in range(len(given))]
+    taken = set(given)
+    seen: Counter[str] = Counter()
+    names = []
+    for position, original in enumerate(given):
+        name = base = original or f"column_{position + 1}"
+        seen[base] += 1
+        if seen[base] > 1 or (not original and name in taken):
+            while (name := f"{base}_{seen[base]}") in taken:
+                seen[base] += 1
+            task.notes.append(f"Named column {position + 1} {name!r}, since {base!r} is taken.")
+        taken.add(name)
+        names.append(name)
+    return names
+
+
+def _note_similar_labels(column: Column, task: Task) -> None:
+    """They stay apart, since case can matter: mW is not MW."""
+    seen: dict[str, str] = {}
+    for label in column.labels[:_MOST_LABELS_COMPARED]:
+        twin = seen.setdefault(name_key(unicodedata.normalize("NFKC", label)).rstrip("."), label)
+        if twin != label:
+            task.notes.append(
+                f"{twin[:80]!r} and {label[:80]!r} in {column.summary.name!r} are different "
+                "categories. If they mean the same, spell them alike."
+            )
+            return
+
+
+def _join_dates_and_clocks(columns: dict[str, Column], task: Task) -> None:
+    """Adds the date to a time of day that follows it, so that it can be a job's time column."""
+    for date, clock in pairwise(list(columns.values())):
+        if (
+            date.summary.type == clock.summary.type == "time"
+            and (clock.summary.max or 0) <= DAY < (date.summary.min or 0)
+            and not np.nansum(date.values % DAY)
+        ):
+            name = clock.summary.name
+            columns[name] = time_column(name, date.values + clock.values, stray=clock.summary.stray)
+            task.notes.append(f"Added the date in {date.summary.name!r} to the time in {name!r}.")

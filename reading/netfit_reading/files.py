@@ -1,0 +1,206 @@
+"""Recognises a file's format from its bytes, and reads it as a table."""
+
+import bz2
+import gzip
+import lzma
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from io import BufferedIOBase
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO
+from zipfile import ZipFile
+
+import numpy as np
+import polars as pl
+
+from netfit_engine.encoding import Coding
+from netfit_engine.errors import InvalidInput, NetfitError
+from netfit_engine.limits import Limits
+from netfit_engine.table import Column, Table
+from netfit_reading.arrays import read_mat, read_npy, read_npz
+from netfit_reading.arrival import Arrival
+from netfit_reading.assemble import assemble
+from netfit_reading.decoding import BLOCK_BYTES, find_encoding
+from netfit_reading.delimited import read_delimited
+from netfit_reading.options import ReadOptions
+from netfit_reading.parquet import read_parquet
+from netfit_reading.records import is_json, read_json
+from netfit_reading.result import Format, Reading, Understood
+from netfit_reading.task import NamedCells, Task
+from netfit_reading.times import DAY
+from netfit_reading.workbook import check_workbook, read_workbook
+
+_FIRST_ROWS = 5
+_LONGEST_LABEL_SHOWN = 200
+_MOST_NOTES = 50
+_EPOCH = datetime.fromtimestamp(0, UTC).replace(tzinfo=None)
+
+_ZIP = (b"PK\3\4", b"PK\5\6")
+_COMPRESSED: dict[bytes, Callable[[Path], BufferedIOBase]] = {
+    b"\x1f\x8b": gzip.GzipFile,
+    b"BZh91AY": bz2.BZ2File,
+    b"\xfd7zXZ\0": lzma.LZMAFile,
+}
+_BINARY: dict[bytes | tuple[bytes, ...], tuple[Format, Callable[[Path, Task], NamedCells]]] = {
+    (b"PAR1\x15", b"PAR1\0"): ("parquet", read_parquet),
+    b"\x93NUMPY": ("npy", read_npy),
+    (b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"): ("mat", read_mat),
+    b"\xd0\xcf\x11\xe0": ("excel", read_workbook),
+}
+
+
+def read_table(
+    path: Path,
+    options: ReadOptions,
+    limits: Limits,
+    max_bytes: int,
+    *,
+    codings: Sequence[Coding] = (),
+    check_disk: Callable[[], None] = lambda: None,
+) -> Reading:
+    """`max_bytes` bounds the unpacked size. A compressed file is unpacked beside `path`, with a
+    call of `check_disk` as it grows.
+
+    `codings` are the inputs of a model that is to predict on the file. Its text categories are
+    then read as text, and a file with no header and one column for each takes their names.
+    """
+    task = Task(options, limits, max_bytes, codings, options.decimal_mark, check_disk)
+    with _as_user_error(task):
+        table = assemble(_read(path, task), task)
+    return _reading(table, task)
+
+
+def read_arriving(
+    arrival: Arrival, options: ReadOptions, limits: Limits, max_bytes: int
+) -> Reading | None:
+    """What `read_table` will give for a file that is still being written.
+
+    None for anything but a sound text table in UTF-8. `read_table` then reads it, or says why not.
+    """
+    path, task = arrival.path, Task(options, limits, max_bytes, decimal=options.decimal_mark)
+    task.found["format"] = "text"
+    with suppress(Exception, pl.exceptions.PanicException):
+        with arrival.open() as file:
+            head = file.read(BLOCK_BYTES)
+        if any(map(head.startswith, [*_COMPRESSED, *_BINARY, _ZIP])):
+            return None
+        if find_encoding(path, task) != "utf-8" or is_json(head.decode("utf-8-sig", "replace")):
+            return None
+        cells = read_delimited(arrival, "utf-8", task)
+        if find_encoding(path, task) == "utf-8":  # now that the file is whole
+            return _reading(assemble(cells, task), task)
+    return None
+
+
+def _reading(table: Table, task: Task) -> Reading:
+    understood = Understood(
+        **task.found,
+        decimal={".": "point", ",": "comma", None: None}[task.decimal],
+        notes=task.notes[:_MOST_NOTES],
+        first_rows=_first_rows(table),
+    )
+    return Reading(table, understood)
+
+
+@contextmanager
+def _as_user_error(task: Task) -> Iterator[None]:
+    """The libraries report a damaged file with errors of every kind."""
+    try:
+        yield
+    except NetfitError:
+        raise
+    except UnicodeError as error:
+        raise InvalidInput(
+            f"The text is not all in one encoding ({error}). Save it as UTF-8, or set encoding."
+        ) from None
+    except (Exception, pl.exceptions.PanicException) as error:
+        is_system_failure = isinstance(error, OSError) and error.errno
+        if is_system_failure or task.found.get("format") == "text":
+            raise
+        reason = str(error).partition("\n")[0][:200]
+        if "pickle" in reason or "Python objects" in reason:
+            raise InvalidInput(
+                "The array holds Python objects, which are never unpickled. "
+                "Save it as numbers, with astype(float)."
+            ) from None
+        raise InvalidInput(
+            f"The {task.found.get('format', 'compressed')} file is damaged, cut short or "
+            f"encrypted ({reason}). Save it again."
+        ) from error
+
+
+def _read(path: Path, task: Task, *, unpacked: bool = False) -> NamedCells:
+    with path.open("rb") as file:
+        magic = file.read(16)
+    for start, decompress in _COMPRESSED.items():
+        if magic.startswith(start):
+            with decompress(path) as packed:
+                return _read_packed(packed, path.parent, task, unpacked)
+    if magic.startswith(_ZIP):
+        return _read_zip(path, task, unpacked)
+    for starts, (name, read) in _BINARY.items():
+        if magic.startswith(starts):
+            task.found["format"] = name
+            return read(path, task)
+    task.found["format"] = "text"
+    encoding = find_encoding(path, task)
+    columns = read_json(path, encoding, task)
+    return read_delimited(path, encoding, task) if columns is None else columns
+
+
+def _read_zip(path: Path, task: Task, unpacked: bool) -> NamedCells:
+    """A workbook, an .npz file, or one zipped file."""
+    with ZipFile(path) as archive:
+        task.check_bytes(sum(member.file_size for member in archive.infolist()))
+        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+        if "xl/workbook.xml" in names:
+            task.found["format"] = "excel"
+            check_workbook(archive, task)
+            return read_workbook(path, task)
+        if all(name.endswith(".npy") for name in names):
+            task.found["format"] = "npz"
+            return read_npz(path, task)
+        if len(names) > 1:
+            raise InvalidInput(
+                "The file is a zip archive of several files, or a document other than xlsx. "
+                "Send one table, such as a CSV or xlsx file."
+            )
+        with archive.open(names[0]) as packed:
+            return _read_packed(packed, path.parent, task, unpacked)
+
+
+def _read_packed(
+    packed: BufferedIOBase | IO[bytes], folder: Path, task: Task, unpacked: bool
+) -> NamedCells:
+    if unpacked:
+        raise InvalidInput("The file is compressed twice. Unpack it once, and send that.")
+    with NamedTemporaryFile(dir=folder) as file:
+        while chunk := packed.read(2**20):
+            task.check_bytes(file.tell() + len(chunk))
+            if file.tell():
+                task.check_disk()
+            file.write(chunk)
+        file.flush()
+        return _read(Path(file.name), task, unpacked=True)
+
+
+def _first_rows(table: Table) -> list[list[float | str | None]]:
+    columns = table.columns.values()
+    return [
+        [_shown(column, float(column.values[row])) for column in columns]
+        for row in range(min(table.rows, _FIRST_ROWS))
+    ]
+
+
+def _shown(column: Column, value: float) -> float | str | None:
+    if np.isnan(value):
+        return None
+    if column.summary.type == "text":
+        return column.labels[int(value)][:_LONGEST_LABEL_SHOWN]
+    if column.summary.type == "time" and abs(value) < 6e10:
+        moment = _EPOCH + timedelta(seconds=value)
+        is_clock = 0 <= (column.summary.min or 0) <= (column.summary.max or 0) < DAY
+        return (moment.time() if is_clock else moment).isoformat()
+    return value

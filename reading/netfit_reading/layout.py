@@ -1,0 +1,66 @@
+"""Finds where a table starts in a text file or a sheet, and its names and units."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from netfit_engine.errors import InvalidInput
+from netfit_reading.header import RULE, Grid
+from netfit_reading.rows import Row, is_value
+from netfit_reading.task import Task
+
+_FEWEST_ROWS_IN_A_TABLE = 10
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: Row
+    """One for each column that is named or used; empty where the file gives none."""
+    units: Row
+    header_row: int
+    """Counted from 1; 0 if there is no header."""
+    start: int
+    """The number of rows above the data."""
+    numeric: frozenset[int]
+    """The columns that hold numbers or times."""
+
+
+def find_layout(
+    rows: Sequence[Row], task: Task, *, spaced: bool = False, split_numbers: bool = False
+) -> Layout:
+    """`spaced` says that spaces separate the cells, so that any title splits into several.
+
+    `split_numbers` says that a cell too many could come from a decimal comma.
+    """
+    if not any(map(any, rows)):
+        raise InvalidInput("The file has no rows of data. Check that it was saved in full.")
+    given = task.options.header_row
+    if given and (given > len(rows) or not any(rows[given - 1])):
+        raise InvalidInput(f"Row {given} is empty. Give the row of the names as header_row.")
+    grid = Grid(rows, rows[given or 0 :], task, spaced)
+    header, start = (given - 1, given) if given else grid.find_header()
+    names = [""] * grid.width
+    units: Row = []
+    if header is not None:
+        names = grid.fit_names(header, split_numbers)
+        start = header + 1
+        while start < len(rows) and start - header <= 4 and grid.annotates(start):
+            if not units and not all(map(RULE.fullmatch, rows[start])):
+                units = [re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell) for cell in rows[start]]
+            elif any(rows[start]):
+                task.notes.append(f"Skipped row {start + 1}, which holds no values.")
+            start += 1
+    above = start if header is None else header
+    if not given and sum(map(_is_all_values, rows[:above])) >= _FEWEST_ROWS_IN_A_TABLE:
+        raise InvalidInput(
+            f"There seem to be several tables, and one starts on row {above + 1}. Save each in a "
+            "file of its own, or give the last one's names as header_row."
+        )
+    if any(map(any, rows[:above])):
+        task.notes.append(f"Skipped {above} row(s) above the table; see header_row.")
+    return Layout(names, units, 0 if header is None else header + 1, start, grid.numeric)
+
+
+def _is_all_values(row: Row) -> bool:
+    cells = [cell for cell in row if cell]
+    return len(cells) > 1 and all(map(is_value, cells))

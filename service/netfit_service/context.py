@@ -1,0 +1,59 @@
+"""What the routes of one API process share."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import partial
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from netfit_engine.encoding import Coding
+from netfit_reading import Reading, ReadOptions, read_table
+from netfit_service.metrics import RequestMetrics
+from netfit_service.model_cache import ModelCache
+from netfit_service.settings import ServiceSettings
+from netfit_service.uploads import Upload
+from netfit_store.quota import require_spare_disk
+from netfit_store.store import Store
+from netfit_store.watcher import JobWatcher
+from netfit_worker.wake import Waker
+
+_LARGE_FILE_BYTES = 64 * 2**20
+_LARGE_FILES_AT_ONCE = 2
+
+
+class Context:
+    def __init__(self, settings: ServiceSettings) -> None:
+        self.settings = settings
+        self.store = Store(settings)
+        self.waker = Waker(settings)
+        self.watcher = JobWatcher(self.store)
+        self.models = ModelCache(self.store, settings)
+        self.metrics = RequestMetrics(self.store)
+        self.early_reading: asyncio.Task[Reading | None] | None = None
+        self._large_files = asyncio.Semaphore(_LARGE_FILES_AT_ONCE)
+
+    async def read(
+        self, upload: Upload, options: ReadOptions, codings: Sequence[Coding] = ()
+    ) -> Reading:
+        """Large files take turns, since each needs all the cores and much memory."""
+        limits = self.settings
+        async with self._large_files if upload.size > _LARGE_FILE_BYTES else nullcontext():
+            return await asyncio.to_thread(
+                read_table,
+                upload.path,
+                options,
+                limits,
+                limits.max_upload_bytes,
+                codings=codings,
+                check_disk=partial(require_spare_disk, self.settings, upload.path),
+            )
+
+
+async def _context(request: Request) -> Context:
+    context: Context = request.state.context
+    return context
+
+
+AppContext = Annotated[Context, Depends(_context)]

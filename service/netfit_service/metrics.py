@@ -1,0 +1,149 @@
+"""Prometheus metrics for the whole service, the same from any API process.
+
+Each process tallies its requests in memory and adds the tallies to Redis in the background.
+"""
+
+import asyncio
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import accumulate
+
+from prometheus_client import generate_latest
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+
+from netfit_store.errors import StoreUnavailable
+from netfit_store.records import Figures, Histogram
+from netfit_store.store import Store
+
+_BOUNDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0, 30.0)
+_METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
+_GAUGES = {
+    "queue_depth": ("queued_jobs", "Jobs that wait for a worker."),
+    "running_jobs": ("running_jobs", "Jobs that have started and not ended."),
+    "queued_trials": ("queued_trials", "Trials of searches that wait for a worker."),
+    "workers": ("workers", "Live workers."),
+    "worker_slots": ("slots", "Jobs and trials that the live workers can run at a time."),
+    "busy_worker_slots": ("busy_slots", "Slots in use."),
+    "datasets": ("datasets", "Stored datasets."),
+    "models": ("models", "Stored models."),
+    "pending_webhooks": ("pending_webhooks", "Webhooks not yet delivered or given up."),
+    "stored_bytes": ("stored_bytes", "Bytes counted against the storage quota."),
+    "max_stored_bytes": ("max_stored_bytes", "The storage quota."),
+}
+
+
+class RequestMetrics:
+    """Used on the event loop only."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._counts: Counter[tuple[str, str, int, int]] = Counter()
+        self._seconds: defaultdict[str, float] = defaultdict(float)
+
+    def observe(self, method: str, route: str, status: int, seconds: float) -> None:
+        method = method if method in _METHODS else "other"
+        self._counts[method, route, status, bisect_left(_BOUNDS, seconds)] += 1
+        self._seconds[route] += seconds
+
+    async def flush(self) -> None:
+        counts, seconds = self._counts, self._seconds
+        if not counts:
+            return
+        self._counts, self._seconds = Counter(), defaultdict(float)
+        amounts = defaultdict(float, {f"seconds {route}": sum for route, sum in seconds.items()})
+        for (method, route, status, bucket), count in counts.items():
+            amounts[f"requests {route} {method} {status}"] += count
+            amounts[f"bucket {route} {bucket}"] += count
+        try:
+            await asyncio.to_thread(self._store.counters.add, amounts)
+        except StoreUnavailable:
+            self._counts.update(counts)
+            for route, spent in seconds.items():
+                self._seconds[route] += spent
+            raise
+
+    async def exposition(self) -> bytes:
+        await self.flush()
+        return await asyncio.to_thread(
+            lambda: generate_latest(_Snapshot(self._store.figures(), self._store.counters.read()))
+        )
+
+
+@dataclass(frozen=True)
+class _Snapshot:
+    figures: Figures
+    totals: Mapping[str, float]
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._store_metrics()
+        yield from self._request_metrics()
+
+    def _store_metrics(self) -> Iterator[Metric]:
+        figures = self.figures
+        for name, (field, text) in _GAUGES.items():
+            yield GaugeMetricFamily(f"netfit_{name}", text, getattr(figures, field))
+        ended = CounterMetricFamily("netfit_jobs", "Jobs that have ended.", labels=["status"])
+        for status, count in figures.ended_jobs.items():
+            ended.add_metric([status], count)
+        yield ended
+        yield CounterMetricFamily(
+            "netfit_worker_deaths", "Leases that ran out.", figures.worker_deaths
+        )
+        for name, text, histogram in (
+            ("wait", "From a job's submission to its start.", figures.wait_seconds),
+            ("run", "From a job's start to its end.", figures.run_seconds),
+        ):
+            yield HistogramMetricFamily(
+                f"netfit_job_{name}_seconds", text, _buckets(histogram), histogram.sum
+            )
+
+    def _request_metrics(self) -> Iterator[Metric]:
+        requests = CounterMetricFamily(
+            "netfit_requests", "Requests answered.", labels=["route", "method", "status"]
+        )
+        latency = HistogramMetricFamily(
+            "netfit_request_seconds", "The time to answer a request.", labels=["route"]
+        )
+        predicting = []
+        for name, total in sorted(self.totals.items()):
+            kind, *labels = name.split()
+            if kind == "requests":
+                requests.add_metric(labels, total)
+            elif kind == "seconds":
+                latency.add_metric(labels, _buckets(self._latency(labels)), total)
+                if labels[0].endswith(("/predict", "/infer")):
+                    predicting += labels
+        yield requests
+        yield latency
+        predictions = self._latency(predicting)
+        yield HistogramMetricFamily(
+            "netfit_predict_seconds",
+            "The time to answer a prediction, under /v1 or /v2.",
+            _buckets(predictions),
+            predictions.sum,
+        )
+
+    def _latency(self, routes: list[str]) -> Histogram:
+        def total(names: Iterable[str]) -> float:
+            return sum(self.totals.get(name, 0.0) for name in names)
+
+        *counts, count = accumulate(
+            int(total(f"bucket {route} {bucket}" for route in routes))
+            for bucket in range(len(_BOUNDS) + 1)
+        )
+        return Histogram(
+            buckets=list(zip(_BOUNDS, counts, strict=True)),
+            count=count,
+            sum=total(f"seconds {route}" for route in routes),
+        )
+
+
+def _buckets(histogram: Histogram) -> list[tuple[str, float]]:
+    return [*((str(bound), count) for bound, count in histogram.buckets), ("+Inf", histogram.count)]

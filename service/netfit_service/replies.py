@@ -1,0 +1,95 @@
+"""Replies made of arrays: JSON, raw floats or CSV."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import polars as pl
+from starlette.responses import Response
+
+from netfit_engine.arrays import Floats
+from netfit_engine.model.model import Model
+from netfit_engine.model.query import Prediction
+from netfit_service.json_arrays import dump_json, in_blocks
+from netfit_service.schemas.predictions import ReplyFormat
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
+_SIGNED_NUMBER = re.compile(r"[+-][0-9]+(\.[0-9]+)?")
+_MAX_NOTICES_BYTES = 3000
+_JSON_TYPE = (b"content-type", b"application/json")
+
+
+class JsonReply(Response):
+    """Skips Starlette's general set-up, which takes longer than serialising a small reply."""
+
+    status_code = 200
+    background = None
+
+    def __init__(self, content: bytes) -> None:
+        self.body = content
+        self.raw_headers = [(b"content-length", b"%d" % len(content)), _JSON_TYPE]
+
+
+def json_reply(document: dict[str, Any]) -> Response:
+    return JsonReply(dump_json({name: in_blocks(value) for name, value in document.items()}))
+
+
+def binary_reply(columns: Iterable[Floats]) -> Response:
+    content = b"".join(np.ascontiguousarray(column, "<f8").data for column in columns)
+    return Response(content, media_type="application/octet-stream")
+
+
+def prediction_reply(prediction: Prediction, model: Model, form: ReplyFormat) -> Response:
+    if form == "json":
+        return json_reply(prediction.reply())
+    columns = _columns(prediction, model)
+    if form == "binary":
+        response = binary_reply(values for _, values in columns)
+    else:
+        response = _csv_reply(columns, prediction, model)
+    response.headers["Netfit-Model"] = prediction.model
+    notices = list(prediction.notices or ())
+    while len(json.dumps(notices)) > _MAX_NOTICES_BYTES:
+        notices.pop()
+    if notices:
+        response.headers["Netfit-Notices"] = json.dumps(notices)
+    return response
+
+
+def _columns(prediction: Prediction, model: Model) -> list[tuple[str, Floats]]:
+    names = [target.name for target in model.targets]
+    if model.classes is not None:
+        names = [f"probability_{label}" for label in model.classes]
+    blocks = {"": prediction.outputs, "_lower": prediction.lower, "_upper": prediction.upper}
+    return [
+        (name + suffix, block[:, position])
+        for suffix, block in blocks.items()
+        if block is not None
+        for position, name in enumerate(names)
+    ]
+
+
+def _csv_reply(columns: list[tuple[str, Floats]], prediction: Prediction, model: Model) -> Response:
+    names = [name for name, _ in columns]
+    cells = [pl.Series(values, nan_to_null=True) for _, values in columns]
+    if prediction.labels is not None:
+        texts: dict[object, str] = {label: _inert(str(label)) for label in model.classes or ()}
+        names.insert(0, model.targets[0].name)
+        cells.insert(0, pl.Series(list(map(texts.get, prediction.labels)), dtype=pl.String))
+    header = io.StringIO()
+    csv.writer(header).writerow(map(_inert, names))
+    content = io.BytesIO()
+    content.write(header.getvalue().removesuffix("\r\n").encode() + b"\n")
+    frame = pl.DataFrame({str(position): column for position, column in enumerate(cells)})
+    # Readers skip blank lines, so an empty cell that is alone in its row is quoted.
+    frame.write_csv(content, include_header=False, null_value='""' if len(cells) == 1 else "")
+    return Response(content.getvalue(), media_type="text/csv")
+
+
+def _inert(text: str) -> str:
+    """An apostrophe makes a spreadsheet show what it would otherwise run as a formula."""
+    return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text

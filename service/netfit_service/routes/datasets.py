@@ -1,0 +1,98 @@
+"""Uploaded tables."""
+
+import asyncio
+from contextlib import closing
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from netfit_service import examples
+from netfit_service.bodies import Body
+from netfit_service.context import AppContext
+from netfit_service.dataset_values import values_reply
+from netfit_service.early_reading import EarlyReading
+from netfit_service.openapi import failures, other_content, request_body
+from netfit_service.schemas.common import PagingQuery
+from netfit_service.schemas.datasets import (
+    Dataset,
+    DatasetList,
+    DatasetValues,
+    UploadQuery,
+    ValuesQuery,
+)
+from netfit_service.uploads import receive_files
+
+router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
+
+
+@router.post(
+    "",
+    status_code=201,
+    responses=failures(413, 507),
+    openapi_extra=request_body(file_example=examples.TABLE),
+)
+async def upload_dataset(
+    request: Request,
+    response: Response,
+    context: AppContext,
+    query: Annotated[UploadQuery, Query()],
+) -> Dataset:
+    """Store a file, sent as the body or as a multipart upload, and show what was understood.
+
+    The same file and options give the same id.
+    """
+    datasets, options = context.store.datasets, query.read_options()
+    await asyncio.to_thread(context.store.quota.require)
+    body = Body(request, context.settings)
+    early = EarlyReading(context, options, int(body.headers.get(b"content-length", 0)))
+    with closing(early):
+        async with receive_files(body, on_growth=early.follow) as files:
+            upload = files["file"]
+            upload.digest.update(options.model_dump_json(exclude_defaults=True).encode())
+            dataset_id = f"data-{upload.digest.hexdigest()[:32]}"
+            dataset = await asyncio.to_thread(datasets.find, dataset_id)
+            if dataset is None:
+                reading = await early.finish(upload)
+                storing = asyncio.to_thread(
+                    datasets.add,
+                    dataset_id,
+                    reading.table,
+                    name=query.name or upload.filename,
+                    details=reading.understood.model_dump(mode="json"),
+                )
+                # Deleting a large file takes a while, and Redis may need its room.
+                dataset, _ = await asyncio.gather(storing, asyncio.to_thread(upload.path.unlink))
+    response.headers["Location"] = f"/v1/datasets/{dataset.id}"
+    return Dataset.of(dataset)
+
+
+@router.get("")
+async def list_datasets(context: AppContext, paging: PagingQuery) -> DatasetList:
+    """Newest first."""
+    return DatasetList(**dict(await asyncio.to_thread(context.store.datasets.list, **dict(paging))))
+
+
+@router.get("/{dataset_id}", responses=failures(404))
+async def get_dataset(dataset_id: str, context: AppContext) -> Dataset:
+    """Each column's type, range and missing count, and how the file was read."""
+    return Dataset.of(await asyncio.to_thread(context.store.datasets.get, dataset_id))
+
+
+@router.get(
+    "/{dataset_id}/values",
+    response_model=DatasetValues,
+    responses={**other_content("application/octet-stream"), **failures(404)},
+)
+async def get_dataset_values(
+    dataset_id: str, context: AppContext, query: Annotated[ValuesQuery, Query()]
+) -> Response:
+    """The values of a range of rows, by column."""
+    return await asyncio.to_thread(
+        lambda: values_reply(context.store.datasets.table(dataset_id), query)
+    )
+
+
+@router.delete("/{dataset_id}", status_code=204, responses=failures(404, 409))
+async def delete_dataset(dataset_id: str, context: AppContext) -> None:
+    """Refused while a job still needs the dataset."""
+    await asyncio.to_thread(context.store.datasets.delete, dataset_id)

@@ -1,0 +1,147 @@
+"""The registry: models, their versions and their aliases."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query, Request, Response
+
+from netfit_engine.formats.registry import export_model, import_model
+from netfit_engine.formats.weight_document import WeightDocument
+from netfit_engine.model.describe import describe
+from netfit_service import examples
+from netfit_service.bodies import Body, parse_body
+from netfit_service.context import AppContext
+from netfit_service.openapi import failures, other_content, request_body
+from netfit_service.schemas.common import NAME_PATTERN, PagingQuery, Ref
+from netfit_service.schemas.models import (
+    AliasList,
+    AliasRequest,
+    ExportQuery,
+    ImportQuery,
+    Model,
+    ModelFilter,
+    ModelList,
+)
+from netfit_service.uploads import receive_files
+from netfit_service.validation import parse_json, validate
+from netfit_store.errors import NotFound
+from netfit_store.records import Alias
+
+router = APIRouter(prefix="/v1/models", tags=["models"])
+
+ModelName = Annotated[str, Path(pattern=NAME_PATTERN, examples=["line"])]
+AliasName = Annotated[str, Path(pattern=NAME_PATTERN, examples=["production"])]
+
+
+@router.post(
+    "",
+    status_code=201,
+    name="import_model",
+    responses=failures(413, 507),
+    openapi_extra=request_body(WeightDocument, file_example=examples.PYRENN_FILE),
+)
+async def import_file(
+    request: Request,
+    response: Response,
+    context: AppContext,
+    query: Annotated[ImportQuery, Query()],
+) -> Model:
+    """Store the body, which is a weight JSON or a pyrenn CSV, as a model."""
+    settings = context.settings
+    async with receive_files(Body(request, settings), limit="max_model_bytes") as files:
+        path = files["file"].path
+        model = await asyncio.to_thread(lambda: import_model(path.read_bytes(), settings))
+    record = await asyncio.to_thread(context.store.models.add, model, name=query.name)
+    context.models.forget_refs()
+    response.headers["Location"] = f"/v1/models/{record.id}"
+    return Model.of(record, describe(model))
+
+
+@router.get("")
+async def list_models(context: AppContext, query: Annotated[ModelFilter, Query()]) -> ModelList:
+    """Newest first."""
+    return ModelList(**dict(await asyncio.to_thread(context.store.models.list, **dict(query))))
+
+
+@router.get("/{ref}", responses=failures(404))
+async def get_model(ref: Ref, context: AppContext) -> Model:
+    """Columns, structure, metrics and origin."""
+    record = await asyncio.to_thread(context.store.models.get, ref)
+    return Model.of(record, describe((await context.models.of(record)).predictor.model))
+
+
+@router.get(
+    "/{ref}/export",
+    name="export_model",
+    response_model=WeightDocument,
+    responses={
+        **other_content("application/octet-stream", "text/csv", "text/x-c"),
+        **failures(404),
+    },
+)
+async def export_file(
+    ref: Ref, context: AppContext, query: Annotated[ExportQuery, Query()]
+) -> Response:
+    """The weight JSON, a pyrenn CSV, an ONNX model or a C99 file."""
+    cached = await context.models.get(ref)
+    export = await asyncio.to_thread(export_model, cached.predictor.model, query.format)
+    stem = f"{cached.name}-{cached.version}" if cached.version else cached.id
+    return Response(
+        export.content,
+        media_type=export.media_type,
+        headers={"Content-Disposition": f'attachment; filename="{stem}{export.suffix}"'},
+    )
+
+
+@router.get("/{name}/versions", responses=failures(404))
+async def list_versions(name: ModelName, context: AppContext, paging: PagingQuery) -> ModelList:
+    """The versions of a name, newest first."""
+    await asyncio.to_thread(context.store.models.resolve, name)
+    return await list_models(context, ModelFilter(name=name, **dict(paging)))
+
+
+@router.put(
+    "/{name}/aliases/{alias}",
+    responses=failures(404, 409, 413),
+    openapi_extra=request_body(AliasRequest, examples=examples.ALIASES),
+)
+async def set_alias(
+    name: ModelName, alias: AliasName, request: Request, context: AppContext
+) -> Alias:
+    """Point an alias at a version, in one step. Every API process follows within a second."""
+    body = await Body(request, context.settings).read()
+    wanted = validate(AliasRequest, await parse_body(parse_json, body))
+    moved = await asyncio.to_thread(
+        context.store.models.set_alias, name, alias, wanted.version, expected=wanted.expected
+    )
+    context.models.forget_refs()
+    return moved
+
+
+@router.get("/{name}/aliases", responses=failures(404))
+async def list_aliases(name: ModelName, context: AppContext) -> AliasList:
+    """All the aliases of a name."""
+    return AliasList(items=await asyncio.to_thread(context.store.models.aliases, name), next=None)
+
+
+@router.get("/{name}/aliases/{alias}", responses=failures(404))
+async def get_alias(name: ModelName, alias: AliasName, context: AppContext) -> Alias:
+    """The version that an alias points at."""
+    for found in (await list_aliases(name, context)).items:
+        if found.alias == alias:
+            return found
+    raise NotFound(f"{name} has no alias {alias!r}. Set it with PUT.")
+
+
+@router.delete("/{name}/aliases/{alias}", status_code=204, responses=failures(404))
+async def delete_alias(name: ModelName, alias: AliasName, context: AppContext) -> None:
+    """Without `production`, the bare name means the latest version again."""
+    await asyncio.to_thread(context.store.models.delete_alias, name, alias)
+    context.models.forget_refs()
+
+
+@router.delete("/{ref}", status_code=204, responses=failures(404, 409))
+async def delete_model(ref: Ref, context: AppContext) -> None:
+    """Refused while an alias points at the model."""
+    await asyncio.to_thread(context.store.models.delete, ref)
+    context.models.forget_refs()

@@ -1,0 +1,65 @@
+"""A stored model and its aliases."""
+
+from datetime import datetime
+from typing import Annotated, Any, Self
+
+from pydantic import Field
+
+from netfit_engine.fields import NumbersOnly
+from netfit_engine.formats.registry import ExportFormat
+from netfit_engine.model.describe import Description
+from netfit_engine.progress import StopReason
+from netfit_engine.schema import Schema
+from netfit_service.schemas.common import Name, Paging
+from netfit_store import records
+
+_Version = Annotated[int, Field(ge=1, le=10**12 - 1), NumbersOnly]
+
+
+class Model(Description):
+    id: str
+    name: str | None
+    version: int | None
+    aliases: list[str]
+    metrics: dict[str, Any] | None
+    """From its training; an imported model has none."""
+    stop_reason: StopReason | None
+    notes: list[str]
+    choice: str | None
+    """What a search chose, and why."""
+    origin: records.Origin
+    bytes: int
+    """What it takes of the storage quota."""
+    created_at: datetime
+
+    @classmethod
+    def of(cls, record: records.ModelRecord, description: Description) -> Self:
+        return cls(**dict(record) | dict(description))
+
+
+class ModelList(records.Page[records.ModelRecord]):
+    pass
+
+
+class ModelFilter(Paging):
+    name: Name | None = None
+    """Only the versions of this name."""
+
+
+class ImportQuery(Schema):
+    name: Name | None = None
+    """The model becomes the next version of this name."""
+
+
+class ExportQuery(Schema):
+    format: ExportFormat = "json"
+
+
+class AliasRequest(Schema):
+    version: _Version
+    expected: _Version | None = None
+    """Move the alias only if it points at this version now."""
+
+
+class AliasList(records.Page[records.Alias]):
+    pass

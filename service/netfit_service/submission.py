@@ -1,0 +1,122 @@
+"""From a job request's bytes to a queued job. Nothing is queued until it is known to be sound."""
+
+import hashlib
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import orjson
+
+from netfit_engine.errors import InvalidInput
+from netfit_engine.limits import Limits
+from netfit_engine.planning.planner import make_plan
+from netfit_engine.spec import Narx, Training
+from netfit_engine.table import Table
+from netfit_reading import Inline, from_matrices, from_pairs, from_rows
+from netfit_service.context import Context
+from netfit_service.json_arrays import parse_with_arrays
+from netfit_service.schemas.jobs import JobData, JobRequest
+from netfit_service.validation import validate
+from netfit_service.webhooks import check_destination
+from netfit_store.errors import NotFound
+from netfit_store.records import Idempotency, Job, Submission
+
+logger = logging.getLogger(__name__)
+
+
+def submit(context: Context, body: bytes, *, key: str | None, request_id: str) -> Job:
+    store, settings = context.store, context.settings
+    document = parse_with_arrays(body)
+    request = validate(JobRequest, document)
+    idempotency = None
+    if key is not None:
+        idempotency = Idempotency(key=key, fingerprint=_fingerprint(document))
+        if earlier := store.jobs.replay(idempotency):
+            return earlier
+    if request.webhook is not None:
+        check_destination(request.webhook, settings)
+
+    initial, initial_id = None, None
+    if request.initial_model is not None:
+        with referring("/initial_model"):
+            initial_id = store.models.resolve(request.initial_model)
+            initial = store.models.load(initial_id)
+    data = request.data
+    datasets = [data.dataset] if data.dataset else data.datasets or []
+    tables: list[Table] = []
+    for position, dataset in enumerate(datasets):
+        with referring("/data/dataset" if data.dataset else f"/data/datasets/{position}"):
+            tables.append(store.datasets.table(dataset))
+    if inline := _inline(data, settings):
+        tables = [inline.table]
+        request = _with_implied_columns(request, inline)
+
+    try:
+        plan = make_plan(request, data.roles(), tables, initial, settings)
+    except InvalidInput as error:
+        error.pointer = _as_sent(error.pointer, document)
+        raise
+    submission = Submission(
+        plan=plan,
+        name=request.name,
+        datasets=datasets,
+        initial_model=initial_id,
+        webhook=request.webhook,
+        request_id=request_id,
+    )
+    job = store.jobs.submit(
+        submission, inline=tables[0] if inline else None, idempotency=idempotency
+    )
+    context.waker.wake()
+    logger.info("A job was queued", extra={"job_id": job.id})
+    return job
+
+
+@contextmanager
+def referring(pointer: str) -> Iterator[None]:
+    """A field that names something absent is a bad field, not a missing page."""
+    try:
+        yield
+    except NotFound as error:
+        raise InvalidInput(str(error), pointer) from None
+
+
+def _as_sent(pointer: str, document: dict[str, Any]) -> str:
+    """The pointer, with an option under whichever of its names the caller used."""
+    match pointer.split("/"):
+        case ["", "network" | "training" as section, field, *rest]:
+            names = Training.names() if section == "training" else Narx.names()
+            for sent in document.get(section, ()):
+                if names.get(sent) == field:
+                    return "/".join(["", section, sent, *rest])
+    return pointer
+
+
+def _fingerprint(document: object) -> str:
+    try:
+        return hashlib.sha256(orjson.dumps(document, option=orjson.OPT_SORT_KEYS)).hexdigest()
+    except orjson.JSONEncodeError:
+        raise InvalidInput("The body is nested too deeply.") from None
+
+
+def _inline(data: JobData, limits: Limits) -> Inline | None:
+    if data.rows is not None:
+        return from_rows(data.rows, limits)
+    if data.pairs is not None:
+        return from_pairs(data.pairs, limits)
+    if data.P is not None and data.Y is not None:
+        return from_matrices(data.P, data.Y, limits)
+    return None
+
+
+def _with_implied_columns(request: JobRequest, inline: Inline) -> JobRequest:
+    """Pairs and matrices say which columns are inputs, even one that looks like an index."""
+    if inline.targets is None:
+        return request
+    targets = inline.targets if request.targets is None else request.targets
+    others = {*inline.targets, *targets, *dict(request.data.roles()).values()}
+    inputs = [name for name in inline.table.columns if name not in others]
+    return request.model_copy(
+        update={"targets": targets, "inputs": inputs if request.inputs is None else request.inputs}
+    )

@@ -1,0 +1,147 @@
+"""Streams uploaded files to disk, whether one is the body or they are a multipart form's parts."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import MultipartParser, parse_options_header
+
+from netfit_engine.errors import InvalidInput
+from netfit_service.bodies import Body
+from netfit_store.quota import require_spare_disk
+
+_BATCH_BYTES = 4 * 2**20
+
+
+class Upload:
+    """A file in a private temporary folder."""
+
+    def __init__(self, folder: Path, filename: str | None = None) -> None:
+        folder.mkdir()
+        self.path = folder / "upload"
+        self.filename = filename
+        self.size = 0
+        self.digest = hashlib.sha256()
+        self.path.touch()
+
+    def append(self, data: bytes | memoryview) -> None:
+        with self.path.open("ab") as file:
+            self.size += file.write(data)
+        self.digest.update(data)
+
+
+@asynccontextmanager
+async def receive_files(
+    body: Body,
+    *,
+    further_parts: Collection[str] = (),
+    limit: str = "max_upload_bytes",
+    on_growth: Callable[[Upload], None] | None = None,
+) -> AsyncIterator[dict[str, Upload]]:
+    """The files by part name, until the block ends. `limit` is the setting that bounds them.
+
+    A plain body, or a part whose name is not among `further_parts`, is the `file`.
+    `on_growth` is shown that file every few megabytes.
+    """
+    media_type, options = parse_options_header(body.headers.get(b"content-type", b""))
+    folder = TemporaryDirectory(prefix="netfit-upload-")
+    uploads: dict[str, Upload] = {}
+
+    def after_batch() -> None:
+        require_spare_disk(body.settings, Path(folder.name))
+        if on_growth and "file" in uploads:
+            on_growth(uploads["file"])
+
+    try:
+        if media_type.lower() == b"multipart/form-data":
+            form = _Form(options.get(b"boundary", b""), Path(folder.name), further_parts)
+            uploads = form.uploads
+            await _copy(body.chunks(limit), form.write, after_batch)
+            form.check_complete()
+        else:
+            uploads["file"] = Upload(Path(folder.name, "file"))
+            await _copy(body.chunks(limit), uploads["file"].append, after_batch)
+        yield uploads
+    except FormParserError as error:
+        raise InvalidInput(f"The multipart form is malformed: {error}") from None
+    finally:
+        await asyncio.to_thread(folder.cleanup)
+
+
+async def _copy(
+    chunks: AsyncIterator[bytes], write: Callable[[bytes], None], after_batch: Callable[[], None]
+) -> None:
+    """One batch is written and hashed on a thread while the next arrives."""
+    writing = asyncio.create_task(asyncio.sleep(0))
+    batch, size = [], 0
+    try:
+        async for chunk in chunks:
+            batch.append(chunk)
+            if (size := size + len(chunk)) >= _BATCH_BYTES:
+                await writing
+                after_batch()
+                writing = asyncio.create_task(asyncio.to_thread(write, b"".join(batch)))
+                batch, size = [], 0
+    finally:
+        await writing
+    await asyncio.to_thread(write, b"".join(batch))
+
+
+class _Form:
+    """Writes each part of a multipart form straight to its file, with no second copy."""
+
+    _current: Upload
+
+    def __init__(self, boundary: bytes, folder: Path, further_parts: Collection[str]) -> None:
+        self._folder = folder
+        self._further_parts = further_parts
+        self.uploads: dict[str, Upload] = {}
+        self._header = b""
+        self._options: dict[bytes, bytes] = {}
+        self._complete = False
+        self._parser = MultipartParser(
+            boundary,
+            {
+                "on_header_value": self._add_to_header,
+                "on_header_end": self._end_header,
+                "on_headers_finished": self._begin_file,
+                "on_part_data": self._add_data,
+                "on_end": self._end,
+            },
+        )
+
+    def write(self, data: bytes) -> None:
+        self._parser.write(data)
+
+    def check_complete(self) -> None:
+        if not (self._complete and self.uploads):
+            raise InvalidInput("The multipart form is empty or cut short. Send a whole file.")
+
+    def _add_to_header(self, data: bytes, start: int, end: int) -> None:
+        self._header += data[start:end]
+
+    def _end_header(self) -> None:
+        self._options |= parse_options_header(self._header)[1]
+        self._header = b""
+
+    def _begin_file(self) -> None:
+        name, filename = (
+            self._options.pop(key, b"").decode(errors="replace") for key in (b"name", b"filename")
+        )
+        name = name if name in self._further_parts else "file"
+        if name in self.uploads:
+            raise InvalidInput(
+                "The form has more parts than this route takes. Send one file, and put options "
+                "in the query, such as ?missing=-200."
+            )
+        self._current = self.uploads[name] = Upload(self._folder / name, filename[:255] or None)
+
+    def _add_data(self, data: bytes, start: int, end: int) -> None:
+        self._current.append(memoryview(data)[start:end])
+
+    def _end(self) -> None:
+        self._complete = True

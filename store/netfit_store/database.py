@@ -1,0 +1,132 @@
+"""The connection to Redis, and the one Lua program through which records are read and written.
+
+The files in `lua/` are joined into that program. Each call runs one of its operations,
+atomically, with JSON arguments and a JSON reply.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from typing import Any, TypeVar
+
+import orjson
+import redis
+from redis.backoff import NoBackoff
+from redis.commands.core import Script
+from redis.retry import Retry
+
+from netfit_engine.errors import InvalidInput, NetfitError
+from netfit_store.errors import LayoutMismatch, StorageFull, StoreUnavailable
+from netfit_store.records import Page
+
+LAYOUT_VERSION = 1
+PREFIX = "netfit:"
+WAKE_QUEUE = PREFIX + "wake"
+CHANGES_CHANNEL = PREFIX + "changes"
+BLOB_PREFIX = PREFIX + "blob:"
+CHUNK_BYTES = 2**20
+HISTOGRAM_BOUNDS = (0.01, 0.05, 0.25, 1, 5, 15, 60, 300, 1800, 7200)
+
+_CONSTANTS = f"""
+local LAYOUT_VERSION, PREFIX, BLOB_PREFIX = '{LAYOUT_VERSION}', '{PREFIX}', '{BLOB_PREFIX}'
+local WAKE_QUEUE, CHANGES_CHANNEL = '{WAKE_QUEUE}', '{CHANGES_CHANNEL}'
+local CHUNK_BYTES, HISTOGRAM_BOUNDS = {CHUNK_BYTES}, {{{", ".join(map(str, HISTOGRAM_BOUNDS))}}}
+"""
+# Each part uses only those before it.
+_PARTS = "records datasets models queue clock outbox jobs leases upkeep backup dispatch"
+
+# A read gives up soon, so that requests are answered during an outage. A write waits out a slow
+# disk, because giving up would leave its outcome unknown.
+_READ_TIMEOUT = 1.5
+_WRITE_TIMEOUT = 30.0
+
+Fields = dict[str, Any]
+"""A record as the Lua program gives it."""
+Item = TypeVar("Item")
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        if not url:
+            raise NetfitError(
+                "No Redis is named. Set NETFIT_REDIS_URL, or run `netfit serve`, which starts one."
+            )
+        self.quick = _client(url, _READ_TIMEOUT)
+        self.patient = _client(url, _WRITE_TIMEOUT)
+        parts = [
+            (files("netfit_store") / "lua" / f"{part}.lua").read_text() for part in _PARTS.split()
+        ]
+        self._program: Script = self.quick.register_script("\n".join([_CONSTANTS, *parts]))
+
+    def read(self, operation: str, /, **arguments: object) -> Any:
+        return self._run(self.quick, operation, arguments)
+
+    def write(self, operation: str, /, **arguments: object) -> Any:
+        """`blobs` maps record fields to staged blobs. Those that no record takes are dropped."""
+        return self._run(self.patient, operation, arguments)
+
+    def page(
+        self,
+        operation: str,
+        parse: Callable[[Fields], Item],
+        *,
+        cursor: str | None,
+        limit: int,
+        **filters: object,
+    ) -> Page[Item]:
+        if cursor is not None and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 16):
+            raise InvalidInput("The cursor is not valid. Send the `next` of the page before.")
+        reply = self.read(operation, cursor=cursor, limit=limit, **filters)
+        return Page(items=[parse(fields) for fields in reply["items"]], next=reply.get("next"))
+
+    def close(self) -> None:
+        self.quick.close()
+        self.patient.close()
+
+    def _run(self, client: redis.Redis, operation: str, arguments: dict[str, object]) -> Any:
+        # JSON's null would be a true value in Lua.
+        given = {name: value for name, value in arguments.items() if value is not None}
+        with translated_errors():
+            reply = self._program(args=[operation, orjson.dumps(given)], client=client)
+        return orjson.loads(reply) if reply else None
+
+
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    """Raises the store's own errors in place of Redis's."""
+    try:
+        yield
+    except redis.AuthenticationError as error:
+        raise StoreUnavailable("Redis refuses the password. Check NETFIT_REDIS_URL.") from error
+    except (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError) as error:
+        raise StoreUnavailable("Redis does not answer. Try again in a moment.") from error
+    except redis.ResponseError as error:
+        message = str(error)
+        if "maxmemory" in message or "MISCONF" in message:
+            raise StorageFull(
+                "Redis has run out of memory or disk. Delete datasets or models, or give it more."
+            ) from error
+        if message.startswith(("BUSY", "STAGING")):
+            raise StoreUnavailable("Redis was held up. Try again in a moment.") from error
+        if message.startswith("LAYOUT"):
+            raise layout_mismatch("This Redis", message.split()[1]) from error
+        raise
+
+
+def layout_mismatch(holder: str, version: object) -> LayoutMismatch:
+    return LayoutMismatch(
+        f"{holder} holds netfit data in layout {version}, and this netfit reads layout "
+        f"{LAYOUT_VERSION}. Use the version of netfit that wrote it."
+    )
+
+
+def _client(url: str, timeout: float) -> redis.Redis:
+    return redis.Redis.from_url(
+        url,
+        protocol=2,
+        socket_timeout=timeout,
+        socket_connect_timeout=_READ_TIMEOUT,
+        socket_read_size=CHUNK_BYTES // 4,
+        max_connections=10_000,
+        retry=Retry(NoBackoff(), 0),  # Only the caller knows whether a write is safe to repeat.
+    )

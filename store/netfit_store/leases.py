@@ -1,0 +1,214 @@
+"""Jobs as workers see them.
+
+A claim takes a lease and raises the job's fence number. Every later write names that number,
+and does nothing once the lease has gone: a worker that was thought dead can do no harm.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import orjson
+
+from netfit_engine.formats import weight_json
+from netfit_engine.model.model import Model
+from netfit_engine.progress import HistoryEntry, LeaderboardRow, Outcome
+from netfit_engine.table import Table
+from netfit_store import tables
+from netfit_store.blobs import Blob, stage
+from netfit_store.database import Database
+from netfit_store.datasets import Datasets
+from netfit_store.errors import NotFound
+from netfit_store.models import about, netfit_version
+from netfit_store.records import JobResult, Origin, Submission
+from netfit_store.settings import Settings
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What the holder of a lease should do."""
+
+    sharing: int = 1
+    """The number of leases held on its machine."""
+    rank: int = 0
+    """Its place among them, from 0."""
+    order: Literal["cancel", "pause", "lost"] | None = None
+
+
+@dataclass(frozen=True)
+class Lease:
+    id: str
+    """Of the job or the trial."""
+    job: str
+    """The job that the user submitted: for a trial, its search."""
+    fence: int
+    is_search: bool
+    elapsed: float
+    """Seconds for which that job, or any of its trials, held a slot before this claim."""
+    slots: int
+    """The training slots of all live workers."""
+    standing: Standing
+    request_id: str | None = None
+    trial: str | None = None
+    """The trial's JSON, if this is one."""
+    checkpoint_blob: str | None = None
+
+
+@dataclass(frozen=True)
+class Materials:
+    submission: Submission
+    tables: list[Table]
+    initial: Model | None
+    origin: Origin
+    """For the model that the job will make."""
+
+
+@dataclass(frozen=True)
+class EndedTrial:
+    trial: str
+    result: str | None = None
+    lost: str | None = None
+    """Why there is no result."""
+
+
+@dataclass(frozen=True)
+class Reaped:
+    requeued: list[str]
+    failed: list[str]
+    missing_wakes: int
+    """The wake-up calls to publish, so that no slot idles while a job waits."""
+
+
+class Leases:
+    """A method that returns a bool says whether the lease still held, and so the write was made."""
+
+    def __init__(self, database: Database, datasets: Datasets, settings: Settings) -> None:
+        self._database = database
+        self._datasets = datasets
+        self._settings = settings
+
+    def claim(self, machine: str) -> Lease | None:
+        """The oldest waiting job or, with none, a trial. Leases on one `machine` share cores."""
+        reply = self._database.write("claim", machine=machine, lease=self._settings.lease_seconds)
+        if reply is None:
+            return None
+        return Lease(**{**reply, "standing": Standing(**reply["standing"])})
+
+    def materials(self, lease: Lease) -> Materials:
+        fields = self._database.read("get_job", id=lease.job)
+        if fields is None:
+            raise NotFound("The job's record has gone.")
+        submission = Submission.model_validate_json(fields["submission"])
+        data = [self._datasets.table(dataset) for dataset in submission.datasets]
+        if token := fields.get("table_blob"):
+            data.append(tables.unpack(Blob(self._database, token)))
+        initial = None
+        if token := fields.get("initial_blob"):
+            initial = weight_json.load(Blob(self._database, token).read())
+        origin = Origin(
+            netfit_version=netfit_version(),
+            job=lease.job,
+            datasets=submission.datasets,
+            inline_data_sha256=fields.get("inline_sha256"),
+            roles=submission.plan.roles,
+            request=submission.plan.request,
+            seed=submission.plan.request.training.seed,
+            initial_model=submission.initial_model,
+        )
+        return Materials(submission, data, initial, origin)
+
+    def checkpoint(self, lease: Lease) -> bytes | None:
+        token = lease.checkpoint_blob
+        return Blob(self._database, token).read() if token else None
+
+    def check_in(
+        self, lease: Lease, entries: Sequence[HistoryEntry] = (), *, renew: bool, can_pause: bool
+    ) -> Standing:
+        """With no entries and no renewal, this costs Redis no write to disk."""
+        seconds = self._settings.lease_seconds if renew else None
+        reply = self._fenced("check_in", lease, entries, lease=seconds, can_pause=can_pause)
+        return Standing(**reply) if reply else Standing(order="lost")
+
+    def save(self, lease: Lease, checkpoint: bytes, entries: Sequence[HistoryEntry] = ()) -> bool:
+        blobs = {"checkpoint_blob": stage(self._database, [checkpoint])}
+        return bool(self._fenced("save_checkpoint", lease, entries, blobs=blobs))
+
+    def release(self, lease: Lease, entries: Sequence[HistoryEntry] = ()) -> bool:
+        """Puts the job back in its place in the queue. This is not a death."""
+        return bool(self._fenced("release", lease, entries))
+
+    def finish(
+        self, lease: Lease, outcome: Outcome, origin: Origin, entries: Sequence[HistoryEntry] = ()
+    ) -> bool:
+        """Stores the model, gives it its version and ends the job, all in one step."""
+        result = JobResult(
+            stop_reason=outcome.stop_reason,
+            metrics=outcome.metrics,
+            notes=list(outcome.notes),
+            choice=outcome.choice,
+        )
+        reply = self._fenced(
+            "finish",
+            lease,
+            entries,
+            model=lease.job.replace("job-", "model-"),
+            about=about(outcome.model, origin, result),
+            result=result.model_dump_json(),
+            leaderboard=_leaderboard_json(outcome.leaderboard),
+            blobs={"weights_blob": stage(self._database, [weight_json.dump(outcome.model)])},
+        )
+        return bool(reply)
+
+    def fail(self, lease: Lease, error: str, entries: Sequence[HistoryEntry] = ()) -> bool:
+        """Ends a job with no model, or a trial with no result."""
+        return bool(self._fenced("fail", lease, entries, error=error))
+
+    def issue_trials(
+        self,
+        lease: Lease,
+        trials: Sequence[str],
+        leaderboard: Sequence[LeaderboardRow],
+        entries: Sequence[HistoryEntry] = (),
+    ) -> bool:
+        """Queues a round of trials and gives up the lease. The last to end requeues the search."""
+        board = _leaderboard_json(leaderboard)
+        return bool(self._fenced("issue_trials", lease, entries, trials=trials, leaderboard=board))
+
+    def finish_trial(self, lease: Lease, result: str) -> bool:
+        return bool(self._fenced("finish_trial", lease, (), result=result))
+
+    def ended_trials(self, lease: Lease, start: int = 0) -> list[EndedTrial]:
+        """The search's trials from position `start`, in the order they were issued."""
+        ended: list[EndedTrial] = []
+        while more := self._database.read("ended_trials", id=lease.job, start=start + len(ended)):
+            ended += [EndedTrial(**fields) for fields in more]
+        return ended
+
+    def announce(self, worker: str, slots: int) -> None:
+        """Counts a worker as alive for the length of a lease."""
+        lease = self._settings.lease_seconds
+        self._database.write("announce_worker", worker=worker, slots=slots, lease=lease)
+
+    def withdraw(self, worker: str, slots: int) -> None:
+        self._database.write("withdraw_worker", worker=worker, slots=slots)
+
+    def reap(self) -> Reaped:
+        """Takes back expired leases and deletes expired records. Any process may call it."""
+        reply = self._database.write(
+            "reap",
+            lease=self._settings.lease_seconds,
+            retention=self._settings.job_retention_seconds,
+        )
+        return Reaped(list(reply["requeued"]), list(reply["failed"]), reply["missing_wakes"])
+
+    def _fenced(
+        self, operation: str, held: Lease, entries: Sequence[HistoryEntry], /, **arguments: object
+    ) -> Any:
+        history = [(entry.iteration, entry.model_dump_json()) for entry in entries]
+        return self._database.write(
+            operation, id=held.id, fence=held.fence, entries=history, **arguments
+        )
+
+
+def _leaderboard_json(rows: Sequence[LeaderboardRow]) -> str | None:
+    return orjson.dumps([row.model_dump(mode="json") for row in rows]).decode() if rows else None

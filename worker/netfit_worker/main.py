@@ -1,0 +1,108 @@
+"""Runs a Celery worker until it is told to stop."""
+
+import logging
+import os
+import secrets
+import signal
+import socket
+import warnings
+from contextlib import suppress
+from functools import partial
+
+import billiard
+from celery import signals
+from celery.exceptions import SecurityWarning
+from celery.worker.consumer import Consumer
+from celery.worker.state import maybe_shutdown
+from kombu import Connection
+
+from netfit_store.errors import StoreUnavailable
+from netfit_store.settings import Settings
+from netfit_store.store import Store
+from netfit_worker.app import TASK_NAME, create_app
+from netfit_worker.host import Host
+from netfit_worker.logs import configure_logging
+from netfit_worker.reaper import reaper
+from netfit_worker.routine import Routine
+from netfit_worker.slot import Slot  # Loads every compiled kernel, once, before the pool forks.
+from netfit_worker.wake import Waker
+
+logger = logging.getLogger(__name__)
+
+_ANNOUNCEMENTS_PER_LEASE = 5
+
+
+class PromptConsumer(Consumer):  # type: ignore[misc]
+    """Tries Redis twice a second. Celery's own pauses grow to 30 s, while jobs wait."""
+
+    def ensure_connected(self, conn: Connection) -> Connection:
+        warned = False
+
+        def warn_once(error: Exception, _: float) -> None:
+            nonlocal warned
+            if not warned:
+                logger.warning("Waiting for Redis: %s", error)
+            warned = True
+
+        conn.ensure_connection(
+            warn_once, interval_start=0.5, interval_step=0, callback=maybe_shutdown
+        )
+        return super().ensure_connected(conn)
+
+
+def run(settings: Settings) -> int:
+    """Returns the exit code. On SIGTERM or SIGINT, running jobs are saved and handed back."""
+    configure_logging(settings.log_level)
+    # Run as root, Celery advises a --uid option that netfit does not have.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser", SecurityWarning)
+    store, host = Store(settings), Host(settings)
+    name = f"{secrets.token_hex(4)}@{socket.gethostname()}"
+    # The pool inherits this slot unused, and so with no connection or lock of the parent's.
+    slot = Slot(Store(settings), Waker(settings), host)
+    routines = [
+        Routine(
+            partial(store.leases.announce, name, host.slots),
+            settings.lease_seconds / _ANNOUNCEMENTS_PER_LEASE,
+        ),
+        reaper(store, waker := Waker(settings)),
+    ]
+    main_process = os.getpid()
+
+    def work() -> None:
+        # A service manager may send SIGTERM to the pool as well, which would die of it mid-job.
+        previous = signal.signal(signal.SIGTERM, lambda number, _: os.kill(main_process, number))
+        try:
+            slot.work()
+        finally:
+            signal.signal(signal.SIGTERM, previous)
+
+    def on_ready(**_: object) -> None:
+        for routine in routines:
+            routine.start()
+        waker.wake(host.slots)
+        logger.info("Worker ready", extra={"slots": host.slots, "cores": host.cores})
+
+    app = create_app(settings)
+    app.task(name=TASK_NAME, shared=False)(work)
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then leaves logging alone.
+    signals.worker_ready.connect(on_ready, weak=False)
+    signals.worker_shutting_down.connect(lambda **_: host.stop(), weak=False)
+    billiard.set_start_method("fork", force=True)
+    worker = app.Worker(
+        hostname=name,
+        concurrency=host.slots,
+        consumer_cls=PromptConsumer,
+        quiet=True,
+        redirect_stdouts=False,
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    )
+    try:
+        worker.start()
+    finally:
+        for routine in routines:
+            routine.stop()
+        with suppress(StoreUnavailable):
+            store.leases.withdraw(name, host.slots)
+    return int(worker.exitcode or 0)

@@ -1,13 +1,11 @@
-"""Tables from uploaded files and from data sent inline."""
+"""Tables from files and from inline data."""
 
-from netfit_reading.arrival import Arrival
-from netfit_reading.files import read_arriving, read_table
+from netfit_reading.files import read_table
 from netfit_reading.inline import Inline, from_matrices, from_pairs, from_rows
 from netfit_reading.options import ReadOptions
 from netfit_reading.result import Reading, Understood
 
 __all__ = [
-    "Arrival",
     "Inline",
     "ReadOptions",
     "Reading",
@@ -15,6 +13,5 @@ __all__ = [
     "from_matrices",
     "from_pairs",
     "from_rows",
-    "read_arriving",
     "read_table",
 ]

@@ -12,7 +12,6 @@ import polars as pl
 
 from netfit_engine.errors import InvalidInput
 from netfit_reading import decoding
-from netfit_reading.arrival import Arrival
 from netfit_reading.blocks import BlockParser
 from netfit_reading.cells import parse_plain
 from netfit_reading.columns import stray_words, trim
@@ -28,7 +27,7 @@ _BLOCKS_AHEAD = 2
 Result = TypeVar("Result")
 
 
-def read_delimited(source: Path | Arrival, encoding: str, task: Task) -> NamedCells:
+def read_delimited(source: Path, encoding: str, task: Task) -> NamedCells:
     size = max(decoding.BLOCK_BYTES, 2**20, 200 * (task.options.header_row or 0))
     head = next(_blocks(source, encoding, size), b"")
     _refuse_wide_lines(head, task)
@@ -51,8 +50,8 @@ def read_delimited(source: Path | Arrival, encoding: str, task: Task) -> NamedCe
         del task.notes[notes:]
 
 
-def _blocks(source: Path | Arrival, encoding: str, size: int) -> Iterator[bytes]:
-    with source.open("rb") if isinstance(source, Path) else source.open() as file:
+def _blocks(source: Path, encoding: str, size: int) -> Iterator[bytes]:
+    with source.open("rb") as file:
         yield from decoding.read_blocks(file, encoding, size)
 
 
@@ -74,8 +73,8 @@ class _Reader:
         self.parser = BlockParser(dialect, self.numbers, task)
         self.rows = self.blank_rows = 0
 
-    def read(self, source: Path | Arrival, encoding: str) -> None:
-        size = source.stat().st_size if isinstance(source, Path) else source.expected_bytes
+    def read(self, source: Path, encoding: str) -> None:
+        size = source.stat().st_size
         for block, frame in _ahead(self.parser.parse_clean, self._body(source, encoding)):
             if frame is None:
                 frame = self._without_blanks(self.parser.parse_text(block))
@@ -93,7 +92,7 @@ class _Reader:
                 columns[place] = pl.concat(parts or [pl.Series(dtype=pl.String)], rechunk=False)
         return [(name, columns[place]) for place, name in enumerate(self.dialect.layout.names)]
 
-    def _body(self, source: Path | Arrival, encoding: str) -> Iterator[bytes]:
+    def _body(self, source: Path, encoding: str) -> Iterator[bytes]:
         """The blocks between the header and the footer."""
         size = max(decoding.BLOCK_BYTES, _BYTES_PER_COLUMN * self.width)
         to_skip, held = self.dialect.skipped_lines, b""

@@ -4,7 +4,7 @@ import bz2
 import gzip
 import lzma
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from io import BufferedIOBase
 from pathlib import Path
@@ -20,13 +20,12 @@ from netfit_engine.errors import InvalidInput, NetfitError
 from netfit_engine.limits import Limits
 from netfit_engine.table import Column, Table
 from netfit_reading.arrays import read_mat, read_npy, read_npz
-from netfit_reading.arrival import Arrival
 from netfit_reading.assemble import assemble
-from netfit_reading.decoding import BLOCK_BYTES, find_encoding
+from netfit_reading.decoding import find_encoding
 from netfit_reading.delimited import read_delimited
 from netfit_reading.options import ReadOptions
 from netfit_reading.parquet import read_parquet
-from netfit_reading.records import is_json, read_json
+from netfit_reading.records import read_json
 from netfit_reading.result import Format, Reading, Understood
 from netfit_reading.task import NamedCells, Task
 from netfit_reading.times import DAY
@@ -69,32 +68,6 @@ def read_table(
     task = Task(options, limits, max_bytes, codings, options.decimal_mark, check_disk)
     with _as_user_error(task):
         table = assemble(_read(path, task), task)
-    return _reading(table, task)
-
-
-def read_arriving(
-    arrival: Arrival, options: ReadOptions, limits: Limits, max_bytes: int
-) -> Reading | None:
-    """What `read_table` will give for a file that is still being written.
-
-    None for anything but a sound text table in UTF-8. `read_table` then reads it, or says why not.
-    """
-    path, task = arrival.path, Task(options, limits, max_bytes, decimal=options.decimal_mark)
-    task.found["format"] = "text"
-    with suppress(Exception, pl.exceptions.PanicException):
-        with arrival.open() as file:
-            head = file.read(BLOCK_BYTES)
-        if any(map(head.startswith, [*_COMPRESSED, *_BINARY, _ZIP])):
-            return None
-        if find_encoding(path, task) != "utf-8" or is_json(head.decode("utf-8-sig", "replace")):
-            return None
-        cells = read_delimited(arrival, "utf-8", task)
-        if find_encoding(path, task) == "utf-8":  # now that the file is whole
-            return _reading(assemble(cells, task), task)
-    return None
-
-
-def _reading(table: Table, task: Task) -> Reading:
     understood = Understood(
         **task.found,
         decimal={".": "point", ",": "comma", None: None}[task.decimal],

@@ -1,22 +1,25 @@
-"""Reads a request's body as it arrives, counting it against a limit."""
+"""Reads a request's body, counting it against a limit as it arrives."""
 
 import asyncio
+import pickle
 import zlib
-from collections.abc import AsyncIterator, Callable
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
 
+from anyio import BrokenWorkerProcess, to_process
 from starlette.requests import ClientDisconnect, Request
 
 from netfit_engine.errors import InvalidInput
+from netfit_service.documents import parse_document, replace_with_pickle
 from netfit_service.problems import Refusal
 from netfit_service.settings import ServiceSettings
 
-Result = TypeVar("Result")
-
-INLINE_BYTES = 256 * 2**10
-"""A larger body takes over a millisecond to parse, so that is done off the event loop."""
-
-_INLINE_JOIN_BYTES = 4 * 2**20
+# JSON parsers hold the GIL for a whole call, so a thread shields other requests only from the
+# work around it. A body that takes more than some milliseconds is parsed in another process.
+THREAD_BYTES = 256 * 2**10
+_PROCESS_BYTES = 4 * 2**20
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _UNDECLARED_TYPES = (b"", b"application/x-www-form-urlencoded", b"text/plain")
 
@@ -24,34 +27,53 @@ _UNDECLARED_TYPES = (b"", b"application/x-www-form-urlencoded", b"text/plain")
 class Body:
     def __init__(self, request: Request, settings: ServiceSettings) -> None:
         self.headers: dict[bytes, bytes] = dict(request.scope["headers"])
-        self._receive = request.receive
         self.settings = settings
-        self._first: bytes | None = None
+        self._receive = request.receive
+        self._first = b""
         self._more = True
 
     async def is_document(self) -> bool:
         """Whether it is a JSON request rather than a data file. `curl -d` declares neither."""
-        content_type = self.headers.get(b"content-type", b"")
-        if content_type == b"application/json" and (await self._peek()).startswith(b"{"):
-            return True
-        media_type = content_type.partition(b";")[0].strip().lower()
-        if media_type != b"application/json" and media_type not in _UNDECLARED_TYPES:
-            return False
+        media_type = self.headers.get(b"content-type", b"").partition(b";")[0].strip().lower()
         start = (await self._peek())[:256].lstrip(b"\xef\xbb\xbf \t\r\n")[:1]
-        return start != b"[" if media_type == b"application/json" else start in b"{"
+        if media_type == b"application/json":
+            return start != b"["
+        return media_type in _UNDECLARED_TYPES and start in (b"{", b"")
 
-    async def read(self, setting: str = "max_json_bytes") -> bytes:
+    async def document(self, array_field: str | None = None) -> dict[str, Any]:
+        return await self.parse(await self.read(), array_field)
+
+    async def parse(self, text: bytes, array_field: str | None = None) -> dict[str, Any]:
+        if len(text) <= THREAD_BYTES:
+            return parse_document(text, array_field)
+        if len(text) <= _PROCESS_BYTES:
+            return await asyncio.to_thread(parse_document, text, array_field)
+        # Through a file, since reading and writing one lets other threads run.
+        with NamedTemporaryFile(prefix="netfit-upload-") as file:
+            path = Path(file.name)
+            await asyncio.to_thread(path.write_bytes, text)
+            try:
+                await to_process.run_sync(replace_with_pickle, path, array_field)
+            except BrokenWorkerProcess as error:
+                raise MemoryError from error  # for want of which the system ends a process
+            document: dict[str, Any] = await asyncio.to_thread(pickle.load, file)
+            return document
+
+    async def read(self) -> bytes:
+        setting = "max_json_bytes"
         limit = self._limit(setting)
-        body = await self._peek()
-        if self._more or len(body) > limit:
+        content = await self._peek()
+        if self._more:
             chunks = [chunk async for chunk in self.chunks(setting)]
-            is_long = sum(map(len, chunks)) > _INLINE_JOIN_BYTES
-            body = await asyncio.to_thread(b"".join, chunks) if is_long else b"".join(chunks)
+            if sum(map(len, chunks)) > _PROCESS_BYTES:
+                content = await asyncio.to_thread(b"".join, chunks)
+            else:
+                content = b"".join(chunks)
         if self.headers.get(b"content-encoding", b"").lower() in (b"gzip", b"deflate"):
-            body = await asyncio.to_thread(_decompress, body, limit)
-            if len(body) > limit:
-                raise _too_large(setting, limit)
-        return body
+            content = await asyncio.to_thread(_decompress, content, limit)
+        if len(content) > limit:
+            raise _too_large(setting, limit)
+        return content
 
     async def chunks(self, setting: str) -> AsyncIterator[bytes]:
         limit, size = self._limit(setting), 0
@@ -73,7 +95,7 @@ class Body:
     async def _peek(self) -> bytes:
         while not self._first and self._more:
             self._first = await self._next()
-        return self._first or b""
+        return self._first
 
     async def _next(self) -> bytes:
         message = await self._receive()
@@ -82,12 +104,6 @@ class Body:
         self._more = message.get("more_body", False)
         chunk: bytes = message.get("body", b"")
         return chunk
-
-
-async def parse_body(parse: Callable[..., Result], body: bytes, *arguments: Any) -> Result:
-    if len(body) <= INLINE_BYTES:
-        return parse(body, *arguments)
-    return await asyncio.to_thread(parse, body, *arguments)
 
 
 def _decompress(body: bytes, limit: int) -> bytes:

@@ -31,7 +31,6 @@ class Context:
         self.watcher = JobWatcher(self.store)
         self.models = ModelCache(self.store, settings)
         self.metrics = RequestMetrics(self.store)
-        self.early_reading: asyncio.Task[Reading | None] | None = None
         self._large_files = asyncio.Semaphore(_LARGE_FILES_AT_ONCE)
 
     async def read(

@@ -8,34 +8,38 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import orjson
 import polars as pl
 from starlette.responses import Response
 
 from netfit_engine.arrays import Floats
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import Prediction
-from netfit_service.json_arrays import dump_json, in_blocks
 from netfit_service.schemas.predictions import ReplyFormat
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
 _SIGNED_NUMBER = re.compile(r"[+-][0-9]+(\.[0-9]+)?")
 _MAX_NOTICES_BYTES = 3000
-_JSON_TYPE = (b"content-type", b"application/json")
+_BLOCK_VALUES = 20_000
 
 
-class JsonReply(Response):
-    """Skips Starlette's general set-up, which takes longer than serialising a small reply."""
+def dump_json(value: Any) -> bytes:
+    """NaN becomes null."""
+    return orjson.dumps(value, default=np.ascontiguousarray, option=orjson.OPT_SERIALIZE_NUMPY)
 
-    status_code = 200
-    background = None
 
-    def __init__(self, content: bytes) -> None:
-        self.body = content
-        self.raw_headers = [(b"content-length", b"%d" % len(content)), _JSON_TYPE]
+def in_blocks(value: Any) -> Any:
+    """Serialises a large array ahead, in blocks, since orjson holds the GIL for a whole call."""
+    if not isinstance(value, np.ndarray) or value.size <= _BLOCK_VALUES:
+        return value
+    rows = max(1, _BLOCK_VALUES * len(value) // value.size)
+    blocks = (dump_json(value[row : row + rows])[1:-1] for row in range(0, len(value), rows))
+    return orjson.Fragment(b"[%b]" % b",".join(blocks))
 
 
 def json_reply(document: dict[str, Any]) -> Response:
-    return JsonReply(dump_json({name: in_blocks(value) for name, value in document.items()}))
+    content = dump_json({name: in_blocks(value) for name, value in document.items()})
+    return Response(content, media_type="application/json")
 
 
 def binary_reply(columns: Iterable[Floats]) -> Response:

@@ -1,4 +1,4 @@
-"""From a job request's bytes to a queued job. Nothing is queued until it is known to be sound."""
+"""From a job request to a queued job. Nothing is queued until it is known to be sound."""
 
 import hashlib
 import logging
@@ -15,7 +15,6 @@ from netfit_engine.spec import Narx, Training
 from netfit_engine.table import Table
 from netfit_reading import Inline, from_matrices, from_pairs, from_rows
 from netfit_service.context import Context
-from netfit_service.json_arrays import parse_with_arrays
 from netfit_service.schemas.jobs import JobData, JobRequest
 from netfit_service.validation import validate
 from netfit_service.webhooks import check_destination
@@ -25,9 +24,8 @@ from netfit_store.records import Idempotency, Job, Submission
 logger = logging.getLogger(__name__)
 
 
-def submit(context: Context, body: bytes, *, key: str | None, request_id: str) -> Job:
+def submit(context: Context, document: dict[str, Any], *, key: str | None, request_id: str) -> Job:
     store, settings = context.store, context.settings
-    document = parse_with_arrays(body)
     request = validate(JobRequest, document)
     idempotency = None
     if key is not None:

@@ -1,5 +1,6 @@
 """Between the inference protocol's tensors, JSON or binary, and the engine's queries."""
 
+import asyncio
 import math
 import zlib
 from typing import Any
@@ -11,8 +12,8 @@ from netfit_engine.arrays import Floats
 from netfit_engine.errors import InvalidInput, StateMismatch
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import History, Prediction, Query, State
-from netfit_service.json_arrays import dump_json, in_blocks, parse_with_arrays
-from netfit_service.replies import JsonReply
+from netfit_service.bodies import THREAD_BYTES, Body
+from netfit_service.replies import dump_json, in_blocks
 from netfit_service.schemas.inference import (
     InferenceParameters,
     InferenceRequest,
@@ -21,8 +22,7 @@ from netfit_service.schemas.inference import (
 )
 from netfit_service.validation import validate
 
-HEADER_LENGTH = "inference-header-content-length"
-
+_HEADER_LENGTH = "inference-header-content-length"
 _DTYPES = {
     **{f"FP{8 * size}": np.dtype(f"<f{size}") for size in (2, 4, 8)},
     **{f"INT{8 * size}": np.dtype(f"<i{size}") for size in (1, 2, 4, 8)},
@@ -33,17 +33,24 @@ _USUAL_OUTPUTS = ("outputs", "lower", "upper", "state")
 _DEFAULTS = InferenceParameters()
 
 
-def read_request(
-    body: bytes, header_length: bytes | None, model_id: str
-) -> tuple[InferenceRequest, Query]:
-    """With the binary extension, the first `header_length` bytes are JSON and the rest tensors."""
-    end = len(body)
+async def read_request(body: Body, model_id: str) -> tuple[InferenceRequest, Query]:
+    """With the binary extension, a header gives the length of the JSON, and tensors follow it."""
+    content = await body.read()
+    end = len(content)
+    header_length = body.headers.get(_HEADER_LENGTH.encode())
     if header_length is not None:
         if not (header_length.isdigit() and len(header_length) < 16 and int(header_length) <= end):
             raise InvalidInput("Inference-Header-Content-Length must be the length of the JSON.")
         end = int(header_length)
-    request = validate(InferenceRequest, parse_with_arrays(body[:end], "data"))
-    rest, tensors = memoryview(body)[end:], {}
+    request = validate(InferenceRequest, await body.parse(content[:end], "data"))
+    rest = memoryview(content)[end:]
+    if len(content) > THREAD_BYTES:
+        return request, await asyncio.to_thread(_read_tensors, request, rest, model_id)
+    return request, _read_tensors(request, rest, model_id)
+
+
+def _read_tensors(request: InferenceRequest, rest: memoryview, model_id: str) -> Query:
+    tensors = {}
     for tensor in request.inputs:
         if tensor.name in tensors:
             raise InvalidInput(f"The tensor {tensor.name} is sent twice.")
@@ -54,7 +61,7 @@ def read_request(
             tensors[tensor.name], rest = _from_bytes(tensor, rest[:size], size), rest[size:]
     if rest:
         raise InvalidInput(f"{len(rest)} bytes follow the last tensor. Check `binary_data_size`.")
-    return request, _query(tensors, request.parameters or _DEFAULTS, model_id)
+    return _query(tensors, request.parameters or _DEFAULTS, model_id)
 
 
 def write_reply(
@@ -82,10 +89,10 @@ def write_reply(
         reply["id"] = request.id
     header = dump_json(reply)
     if not pieces:
-        return JsonReply(header)
+        return Response(header, media_type="application/json")
     return Response(
         b"".join([header, *pieces]),
-        headers={HEADER_LENGTH: str(len(header))},
+        headers={_HEADER_LENGTH: str(len(header))},
         media_type="application/octet-stream",
     )
 

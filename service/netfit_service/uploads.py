@@ -20,9 +20,8 @@ _BATCH_BYTES = 4 * 2**20
 class Upload:
     """A file in a private temporary folder."""
 
-    def __init__(self, folder: Path, filename: str | None = None) -> None:
-        folder.mkdir()
-        self.path = folder / "upload"
+    def __init__(self, path: Path, filename: str | None = None) -> None:
+        self.path = path
         self.filename = filename
         self.size = 0
         self.digest = hashlib.sha256()
@@ -36,59 +35,41 @@ class Upload:
 
 @asynccontextmanager
 async def receive_files(
-    body: Body,
-    *,
-    further_parts: Collection[str] = (),
-    limit: str = "max_upload_bytes",
-    on_growth: Callable[[Upload], None] | None = None,
+    body: Body, *, further_parts: Collection[str] = (), limit: str = "max_upload_bytes"
 ) -> AsyncIterator[dict[str, Upload]]:
     """The files by part name, until the block ends. `limit` is the setting that bounds them.
 
     A plain body, or a part whose name is not among `further_parts`, is the `file`.
-    `on_growth` is shown that file every few megabytes.
     """
     media_type, options = parse_options_header(body.headers.get(b"content-type", b""))
-    folder = TemporaryDirectory(prefix="netfit-upload-")
-    uploads: dict[str, Upload] = {}
+    temporary = TemporaryDirectory(prefix="netfit-upload-")
+    folder = Path(temporary.name)
 
-    def after_batch() -> None:
-        require_spare_disk(body.settings, Path(folder.name))
-        if on_growth and "file" in uploads:
-            on_growth(uploads["file"])
+    async def copy_body(write: Callable[[bytes], object]) -> None:
+        batch = bytearray()
+        async for chunk in body.chunks(limit):
+            batch += chunk
+            if len(batch) >= _BATCH_BYTES:
+                require_spare_disk(body.settings, folder)
+                await asyncio.to_thread(write, bytes(batch))
+                batch.clear()
+        await asyncio.to_thread(write, bytes(batch))
 
     try:
         if media_type.lower() == b"multipart/form-data":
-            form = _Form(options.get(b"boundary", b""), Path(folder.name), further_parts)
-            uploads = form.uploads
-            await _copy(body.chunks(limit), form.write, after_batch)
-            form.check_complete()
+            form = _Form(options.get(b"boundary", b""), folder, further_parts)
+            await copy_body(form.parser.write)
+            if not (form.is_complete and form.uploads):
+                raise InvalidInput("The multipart form is empty or cut short. Send a whole file.")
+            yield form.uploads
         else:
-            uploads["file"] = Upload(Path(folder.name, "file"))
-            await _copy(body.chunks(limit), uploads["file"].append, after_batch)
-        yield uploads
+            upload = Upload(folder / "file")
+            await copy_body(upload.append)
+            yield {"file": upload}
     except FormParserError as error:
         raise InvalidInput(f"The multipart form is malformed: {error}") from None
     finally:
-        await asyncio.to_thread(folder.cleanup)
-
-
-async def _copy(
-    chunks: AsyncIterator[bytes], write: Callable[[bytes], None], after_batch: Callable[[], None]
-) -> None:
-    """One batch is written and hashed on a thread while the next arrives."""
-    writing = asyncio.create_task(asyncio.sleep(0))
-    batch, size = [], 0
-    try:
-        async for chunk in chunks:
-            batch.append(chunk)
-            if (size := size + len(chunk)) >= _BATCH_BYTES:
-                await writing
-                after_batch()
-                writing = asyncio.create_task(asyncio.to_thread(write, b"".join(batch)))
-                batch, size = [], 0
-    finally:
-        await writing
-    await asyncio.to_thread(write, b"".join(batch))
+        await asyncio.to_thread(temporary.cleanup)
 
 
 class _Form:
@@ -102,8 +83,8 @@ class _Form:
         self.uploads: dict[str, Upload] = {}
         self._header = b""
         self._options: dict[bytes, bytes] = {}
-        self._complete = False
-        self._parser = MultipartParser(
+        self.is_complete = False
+        self.parser = MultipartParser(
             boundary,
             {
                 "on_header_value": self._add_to_header,
@@ -114,13 +95,6 @@ class _Form:
             },
         )
 
-    def write(self, data: bytes) -> None:
-        self._parser.write(data)
-
-    def check_complete(self) -> None:
-        if not (self._complete and self.uploads):
-            raise InvalidInput("The multipart form is empty or cut short. Send a whole file.")
-
     def _add_to_header(self, data: bytes, start: int, end: int) -> None:
         self._header += data[start:end]
 
@@ -129,9 +103,8 @@ class _Form:
         self._header = b""
 
     def _begin_file(self) -> None:
-        name, filename = (
-            self._options.pop(key, b"").decode(errors="replace") for key in (b"name", b"filename")
-        )
+        name = self._options.pop(b"name", b"").decode(errors="replace")
+        filename = self._options.pop(b"filename", b"").decode(errors="replace")
         name = name if name in self._further_parts else "file"
         if name in self.uploads:
             raise InvalidInput(
@@ -144,4 +117,4 @@ class _Form:
         self._current.append(memoryview(data)[start:end])
 
     def _end(self) -> None:
-        self._complete = True
+        self.is_complete = True

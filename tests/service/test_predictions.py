@@ -37,7 +37,7 @@ def test_rows_and_records_give_the_same(client, line):
     assert predict(client, line, inputs=records)["outputs"] == [[3], [6]]
 
 
-@pytest.mark.parametrize("count", [300, 60_000])
+@pytest.mark.parametrize("count", [300, 60_000, 250_000])
 def test_large_requests_keep_every_digit(client, line, count):
     rows = np.random.default_rng(0).normal(size=(count, 1))
     outputs = predict(client, line, inputs=rows.tolist())["outputs"]
@@ -49,6 +49,23 @@ def test_large_requests_keep_every_digit(client, line, count):
 def test_a_bad_row_is_pointed_at_in_small_and_large_requests(client, line, good_rows, bad_row):
     reply = post(client, line, '{"inputs": [' + "[0.25], " * good_rows + bad_row + "]}")
     assert pointers(reply)[0].startswith(f"/inputs/{good_rows}")
+
+
+@pytest.mark.parametrize(
+    ("rows", "pointer"),
+    [("[[1], [NaN]]", "/inputs/1/0"), ("[[1], [1, 2]]", "/inputs/1"), ("[[1], ]", "")],
+)
+def test_a_body_parsed_in_another_process_is_refused_alike(client, line, rows, pointer):
+    body = f'{{"inputs": {rows}}}'
+    assert pointers(post(client, line, body + " " * 2**22)) == [pointer]
+    assert pointers(post(client, line, body)) == [pointer]
+
+
+def test_a_large_body_may_hold_records_but_not_endless_nesting(client, line):
+    padding = " " * 2**22
+    assert post(client, line, '{"inputs": [{"x1": 1}]}' + padding).json()["outputs"] == [[3]]
+    nested = "[" * 1000 + "]" * 1000
+    assert post(client, line, f'{{"inputs": {nested}}}' + padding).status_code == 422
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Uploaded tables."""
 
 import asyncio
-from contextlib import closing
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -10,7 +9,6 @@ from netfit_service import examples
 from netfit_service.bodies import Body
 from netfit_service.context import AppContext
 from netfit_service.dataset_values import values_reply
-from netfit_service.early_reading import EarlyReading
 from netfit_service.openapi import failures, other_content, request_body
 from netfit_service.schemas.common import PagingQuery
 from netfit_service.schemas.datasets import (
@@ -43,25 +41,21 @@ async def upload_dataset(
     """
     datasets, options = context.store.datasets, query.read_options()
     await asyncio.to_thread(context.store.quota.require)
-    body = Body(request, context.settings)
-    early = EarlyReading(context, options, int(body.headers.get(b"content-length", 0)))
-    with closing(early):
-        async with receive_files(body, on_growth=early.follow) as files:
-            upload = files["file"]
-            upload.digest.update(options.model_dump_json(exclude_defaults=True).encode())
-            dataset_id = f"data-{upload.digest.hexdigest()[:32]}"
-            dataset = await asyncio.to_thread(datasets.find, dataset_id)
-            if dataset is None:
-                reading = await early.finish(upload)
-                storing = asyncio.to_thread(
-                    datasets.add,
-                    dataset_id,
-                    reading.table,
-                    name=query.name or upload.filename,
-                    details=reading.understood.model_dump(mode="json"),
-                )
-                # Deleting a large file takes a while, and Redis may need its room.
-                dataset, _ = await asyncio.gather(storing, asyncio.to_thread(upload.path.unlink))
+    async with receive_files(Body(request, context.settings)) as files:
+        upload = files["file"]
+        upload.digest.update(options.model_dump_json(exclude_defaults=True).encode())
+        dataset_id = f"data-{upload.digest.hexdigest()[:32]}"
+        dataset = await asyncio.to_thread(datasets.find, dataset_id)
+        if dataset is None:
+            reading = await context.read(upload, options)
+            await asyncio.to_thread(upload.path.unlink)  # Redis may need its room
+            dataset = await asyncio.to_thread(
+                datasets.add,
+                dataset_id,
+                reading.table,
+                name=query.name or upload.filename,
+                details=reading.understood.model_dump(mode="json"),
+            )
     response.headers["Location"] = f"/v1/datasets/{dataset.id}"
     return Dataset.of(dataset)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Request, Response
 
 from netfit_service import examples, scheduling, tensors
-from netfit_service.bodies import Body, parse_body
+from netfit_service.bodies import Body
 from netfit_service.context import AppContext
 from netfit_service.openapi import failures, other_content, request_body
 from netfit_service.schemas.common import Ref
@@ -26,7 +26,6 @@ router = APIRouter(prefix="/v2", tags=["inference"])
 Version = Annotated[str, Path(examples=["1"])]
 
 _LISTED_VERSIONS = 1000
-_HEADER_LENGTH = tensors.HEADER_LENGTH.encode()
 _INFER_RESPONSES = {**other_content("application/octet-stream"), **failures(404, 409, 413)}
 _INFER_BODY = request_body(InferenceRequest, examples=examples.INFERENCES)
 
@@ -83,11 +82,7 @@ async def infer(name: Ref, request: Request, context: AppContext) -> Response:
     reply, or the parameter `initial`.
     """
     cached = await context.models.get(name)
-    body = Body(request, context.settings)
-    header_length = body.headers.get(_HEADER_LENGTH)
-    asked, query = await parse_body(
-        tensors.read_request, await body.read(), header_length, cached.id
-    )
+    asked, query = await tensors.read_request(Body(request, context.settings), cached.id)
 
     def answer() -> Response:
         prediction = cached.predictor.predict(query)

@@ -57,10 +57,10 @@ async def create_job(
     ] = "",
 ) -> Job:
     """Check a request against its data, and queue it."""
-    body = await Body(request, context.settings).read()
+    document = await Body(request, context.settings).document()
     key = idempotency_key.strip('"') or None  # the IETF draft quotes it; many clients do not
     job = await asyncio.to_thread(
-        submit, context, body, key=key, request_id=request.state.request_id
+        submit, context, document, key=key, request_id=request.state.request_id
     )
     if seconds := _wait_seconds(prefer, response):
         with suppress(StoreUnavailable):  # it is accepted, so the caller must learn its id

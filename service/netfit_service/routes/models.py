@@ -9,7 +9,7 @@ from netfit_engine.formats.registry import export_model, import_model
 from netfit_engine.formats.weight_document import WeightDocument
 from netfit_engine.model.describe import describe
 from netfit_service import examples
-from netfit_service.bodies import Body, parse_body
+from netfit_service.bodies import Body
 from netfit_service.context import AppContext
 from netfit_service.openapi import failures, other_content, request_body
 from netfit_service.schemas.common import NAME_PATTERN, PagingQuery, Ref
@@ -23,7 +23,7 @@ from netfit_service.schemas.models import (
     ModelList,
 )
 from netfit_service.uploads import receive_files
-from netfit_service.validation import parse_json, validate
+from netfit_service.validation import validate
 from netfit_store.errors import NotFound
 from netfit_store.records import Alias
 
@@ -109,8 +109,7 @@ async def set_alias(
     name: ModelName, alias: AliasName, request: Request, context: AppContext
 ) -> Alias:
     """Point an alias at a version, in one step. Every API process follows within a second."""
-    body = await Body(request, context.settings).read()
-    wanted = validate(AliasRequest, await parse_body(parse_json, body))
+    wanted = validate(AliasRequest, await Body(request, context.settings).document())
     moved = await asyncio.to_thread(
         context.store.models.set_alias, name, alias, wanted.version, expected=wanted.expected
     )

@@ -1,7 +1,7 @@
 """Using a model: predict, jacobian and evaluate."""
 
 import asyncio
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from fastapi import APIRouter, Query, Request, Response
@@ -18,9 +18,8 @@ from netfit_engine.spec import ColumnRoles
 from netfit_engine.table import Table
 from netfit_service import examples, scheduling
 from netfit_service.access import needs_full_key
-from netfit_service.bodies import Body, parse_body
+from netfit_service.bodies import Body
 from netfit_service.context import AppContext, Context
-from netfit_service.json_arrays import parse_with_arrays
 from netfit_service.openapi import failures, other_content, request_body
 from netfit_service.replies import json_reply, prediction_reply
 from netfit_service.schemas.common import FileQuery, Ref
@@ -37,7 +36,7 @@ from netfit_service.schemas.predictions import (
 )
 from netfit_service.submission import referring
 from netfit_service.uploads import receive_files
-from netfit_service.validation import parse_json, validate
+from netfit_service.validation import validate
 
 router = APIRouter(prefix="/v1/models/{ref}", tags=["predictions"])
 
@@ -80,7 +79,7 @@ async def predict(
 
     if options is not _NO_QUERY:
         _refuse_file_options(options)
-    document = await _read_document(body)
+    document = await body.document("inputs")
     if len(document) == 1 and isinstance(document.get("inputs"), (list, np.ndarray)):
         query = engine.Query(document["inputs"])  # the commonest request needs no more checking
     else:
@@ -105,7 +104,7 @@ async def predict(
 async def get_jacobian(ref: Ref, request: Request, context: AppContext) -> Response:
     """The outputs' derivatives at each row; for a dynamic model, the local A, B, C and D."""
     predictor = (await context.models.get(ref)).predictor
-    document = await _read_document(Body(request, context.settings))
+    document = await Body(request, context.settings).document("inputs")
     query = validate(JacobianRequest, document).to_query()
     return await asyncio.to_thread(lambda: json_reply(jacobian(predictor, query)))
 
@@ -124,7 +123,7 @@ async def evaluate(
     wanted: EvaluateRequest | EvaluateQuery = options
     if await body.is_document():
         _refuse_file_options(options)
-        wanted = validate(EvaluateRequest, await parse_body(parse_json, await body.read()))
+        wanted = validate(EvaluateRequest, await body.document())
         table = await _stored_table(context, wanted.dataset)
     else:
         table = (await _read_files(body, context, cached.predictor, options))["file"]
@@ -156,10 +155,6 @@ def _refuse_file_options(options: FileQuery) -> None:
             "body. A file of JSON Lines needs the Content-Type application/jsonl.",
             f"/{name}",
         )
-
-
-async def _read_document(body: Body) -> dict[str, Any]:
-    return await parse_body(parse_with_arrays, await body.read(), "inputs")
 
 
 async def _read_files(

@@ -5,16 +5,11 @@ import numpy as np
 import pytest
 
 from netfit_engine.errors import InvalidInput
-from netfit_service import json_arrays, json_pieces
-from netfit_service.json_arrays import parse_with_arrays
+from netfit_service.documents import parse_document
 
 
-@pytest.fixture(params=["whole", "in pieces"])
-def parse(request, monkeypatch):
-    if request.param == "in pieces":
-        monkeypatch.setattr(json_arrays, "_WHOLE_BYTES", 0)
-        monkeypatch.setattr(json_pieces, "PIECE_BYTES", 24)
-    return lambda text: parse_with_arrays(text.ljust(2000).encode(), "inputs")
+def parse(text):
+    return parse_document(text.ljust(2000).encode(), "inputs")
 
 
 def as_lists(document):
@@ -34,7 +29,7 @@ def random_value(draw, depth):
     return [random_value(draw, depth - 1) for _ in range(draw.randrange(7))]
 
 
-def test_regular_rows_become_an_array(parse):
+def test_regular_rows_become_an_array():
     rows = np.arange(600.0).reshape(-1, 2)
     document = parse("\ufeff" + json.dumps({"inputs": rows.tolist(), "other": [[1], {"a": []}]}))
     assert isinstance(document["inputs"], np.ndarray)
@@ -46,13 +41,13 @@ def test_regular_rows_become_an_array(parse):
     [([1], [[1]]), ([1, 2], [[1, 2], []]), ([1, 2], [1, [2]]), (1, [1]), ([1], 1), ([1], [1, 2])],
 )
 @pytest.mark.parametrize("place", [0, 150, 300])
-def test_an_odd_row_is_kept_as_it_was_sent(parse, usual, odd, place):
+def test_an_odd_row_is_kept_as_it_was_sent(usual, odd, place):
     rows = [usual] * 300
     rows.insert(place, odd)
     assert parse(json.dumps({"inputs": rows})) == {"inputs": rows}
 
 
-def test_any_text_reads_as_json_reads_it(parse):
+def test_any_text_reads_as_json_reads_it():
     draw = random.Random(0)
     for _ in range(1500):
         text = json.dumps({"inputs": random_value(draw, 3), "history": random_value(draw, 3)})
@@ -68,7 +63,7 @@ def test_any_text_reads_as_json_reads_it(parse):
             assert as_lists(parse(text)) == expected
 
 
-def test_a_late_nan_is_pointed_at(parse):
+def test_a_late_nan_is_pointed_at():
     with pytest.raises(InvalidInput) as caught:
         parse(json.dumps({"history": {"outputs": [[1, 2]] * 300 + [[1, float("nan")]]}}))
     assert caught.value.pointer == "/history/outputs/300/1"

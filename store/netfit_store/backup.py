@@ -5,7 +5,8 @@
     blobs/{token}             the tables, weights and checkpoints that they own
 
 The service may keep running during a backup. The backup then holds all that was stored when it
-began, unless that has been deleted, and each record is whole.
+began, unless that has been deleted, and each record is whole. A store in an earlier layout is
+backed up as it is, so that the netfit that wrote it can restore the file.
 """
 
 import os
@@ -23,15 +24,15 @@ import orjson
 
 from netfit_engine.errors import InvalidInput
 from netfit_store.blobs import Blob, stage
-from netfit_store.database import CHUNK_BYTES, LAYOUT_VERSION, Database, Fields, layout_mismatch
+from netfit_store.database import CHUNK_BYTES, KINDS, Database, Fields
 from netfit_store.errors import Conflict, NotFound
+from netfit_store.migrations import Upgrade
 from netfit_store.store import Store
 
 _MANIFEST = "manifest.json"
 # A record is read before those that it points at, and restored after them. So the models that
 # arrive while the names are read, and that an alias may point at, are read in a second pass.
 _READING_ORDER = ("job", "delivery", "dataset", "model", "name", "model")
-_RESTORING_ORDER = ("dataset", "model", "name", "job", "delivery")
 
 
 def backup(store: Store, path: Path) -> dict[str, int]:
@@ -62,14 +63,16 @@ def restore(store: Store, path: Path) -> dict[str, int]:
 
 
 def _write_archive(database: Database, file: IO[bytes]) -> dict[str, int]:
-    counts = dict.fromkeys(_RESTORING_ORDER, 0)
-    reached = dict.fromkeys(_RESTORING_ORDER, 0)
+    layout = database.layout()
+    Upgrade("This Redis", layout)  # Refuses a later layout.
+    counts = dict.fromkeys(KINDS, 0)
+    reached = dict.fromkeys(KINDS, 0)
     written: set[str] = set()
     stuck: Fields | None = None
     with ZipFile(file, "w") as archive:
         for kind in _READING_ORDER:
             # As a write, a large page is given time.
-            while records := database.write("dump", kind=kind, after=reached[kind]):
+            while records := database.write("dump", layout=layout, kind=kind, after=reached[kind]):
                 # The next page starts at a record that lost a blob, and so reads it afresh.
                 whole = list(takewhile(partial(_copy_blobs, database, archive, written), records))
                 if whole:
@@ -84,7 +87,7 @@ def _write_archive(database: Database, file: IO[bytes]) -> dict[str, int]:
                 else:
                     stuck = records[0]
         manifest = {
-            "layout": LAYOUT_VERSION,
+            "layout": layout,
             "id": secrets.token_hex(10),
             "sequence": max(reached.values()),
         }
@@ -108,19 +111,21 @@ def _copy_blobs(database: Database, archive: ZipFile, written: set[str], record:
 def _read_archive(store: Store, archive: ZipFile) -> dict[str, int]:
     database = store.database
     manifest = orjson.loads(archive.read(_MANIFEST))
-    if manifest["layout"] != LAYOUT_VERSION:
-        raise layout_mismatch("This backup", manifest["layout"])
+    upgrade = Upgrade("This backup", manifest["layout"])
     if not database.write("begin_restore", backup=manifest["id"], sequence=manifest["sequence"]):
         raise Conflict("This store already holds datasets, jobs or models. Restore to a fresh one.")
-    counts = dict.fromkeys(_RESTORING_ORDER, 0)
-    for kind in _RESTORING_ORDER:
+    counts = dict.fromkeys(KINDS, 0)
+    for kind in KINDS:
         for record in _records(archive, kind):
+            record["fields"] |= upgrade.changes(kind, record["fields"])
             blobs = {}
             for field, token in _blobs(record).items():
                 store.quota.require(archive.getinfo(f"blobs/{token}").file_size)
                 with archive.open(f"blobs/{token}") as entry:
                     blobs[field] = stage(database, iter(partial(entry.read, CHUNK_BYTES), b""))
-            database.write("restore", kind=kind, record=record, blobs=blobs)
+            database.write(
+                "restore", kind=kind, record=record, blobs=blobs, restart=upgrade.restarts_jobs
+            )
             counts[kind] += 1
     database.write("end_restore")
     return counts

@@ -4,8 +4,10 @@ The files in `lua/` are joined into that program. Each call runs one of its oper
 atomically, with JSON arguments and a JSON reply.
 """
 
+import logging
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from typing import Any, TypeVar
 
@@ -17,9 +19,13 @@ from redis.retry import Retry
 
 from netfit_engine.errors import InvalidInput, NetfitError
 from netfit_store.errors import LayoutMismatch, StorageFull, StoreUnavailable
+from netfit_store.migrations import LAYOUT_VERSION, Upgrade
 from netfit_store.records import Page
 
-LAYOUT_VERSION = 1
+logger = logging.getLogger(__name__)
+
+KINDS = ("dataset", "model", "name", "job", "delivery")
+"""Of records. Each points only at kinds before it."""
 PREFIX = "netfit:"
 WAKE_QUEUE = PREFIX + "wake"
 CHANGES_CHANNEL = PREFIX + "changes"
@@ -28,12 +34,12 @@ CHUNK_BYTES = 2**20
 HISTOGRAM_BOUNDS = (0.01, 0.05, 0.25, 1, 5, 15, 60, 300, 1800, 7200)
 
 _CONSTANTS = f"""
-local LAYOUT_VERSION, PREFIX, BLOB_PREFIX = '{LAYOUT_VERSION}', '{PREFIX}', '{BLOB_PREFIX}'
+local LAYOUT_VERSION, PREFIX, BLOB_PREFIX = {LAYOUT_VERSION}, '{PREFIX}', '{BLOB_PREFIX}'
 local WAKE_QUEUE, CHANGES_CHANNEL = '{WAKE_QUEUE}', '{CHANGES_CHANNEL}'
 local CHUNK_BYTES, HISTOGRAM_BOUNDS = {CHUNK_BYTES}, {{{", ".join(map(str, HISTOGRAM_BOUNDS))}}}
 """
 # Each part uses only those before it.
-_PARTS = "records datasets models queue clock outbox jobs leases upkeep backup dispatch"
+_PARTS = "records datasets models queue clock outbox jobs leases upkeep backup migration dispatch"
 
 # A read gives up soon, so that requests are answered during an outage. A write waits out a slow
 # disk, because giving up would leave its outcome unknown.
@@ -46,6 +52,8 @@ Item = TypeVar("Item")
 
 
 class Database:
+    """The first operation that meets an earlier layout migrates it."""
+
     def __init__(self, url: str) -> None:
         if not url:
             raise NetfitError(
@@ -53,6 +61,7 @@ class Database:
             )
         self.quick = _client(url, _READ_TIMEOUT)
         self.patient = _client(url, _WRITE_TIMEOUT)
+        self._migrating = threading.Lock()
         parts = [
             (files("netfit_store") / "lua" / f"{part}.lua").read_text() for part in _PARTS.split()
         ]
@@ -79,11 +88,39 @@ class Database:
         reply = self.read(operation, cursor=cursor, limit=limit, **filters)
         return Page(items=[parse(fields) for fields in reply["items"]], next=reply.get("next"))
 
+    def layout(self) -> int:
+        with translated_errors():
+            return int(self.quick.hget(PREFIX + "meta", "layout") or LAYOUT_VERSION)
+
     def close(self) -> None:
         self.quick.close()
         self.patient.close()
 
     def _run(self, client: redis.Redis, operation: str, arguments: dict[str, object]) -> Any:
+        try:
+            return self._call(client, operation, arguments)
+        except LayoutMismatch:
+            with self._migrating:
+                self._migrate(self.layout())
+            return self._call(client, operation, arguments)
+
+    def _migrate(self, layout: int) -> None:
+        upgrade = Upgrade("This Redis", layout)
+        if layout == LAYOUT_VERSION:
+            return
+        logger.info("Migrating the store from layout %s to layout %s", layout, LAYOUT_VERSION)
+        reached = dict.fromkeys(KINDS, "0")
+        arguments = {"layout": layout, "reached": reached, "restart": upgrade.restarts_jobs}
+        changes: list[Fields] = []
+        with suppress(LayoutMismatch):  # Another process has finished first.
+            while page := self._call(self.patient, "migrate", {**arguments, "changes": changes}):
+                kind, changes = page["kind"], []
+                for record in page["records"]:
+                    reached[kind] = sequence = record["fields"]["sequence"]
+                    fields = upgrade.changes(kind, record["fields"])
+                    changes.append({"kind": kind, "sequence": sequence, "fields": fields})
+
+    def _call(self, client: redis.Redis, operation: str, arguments: dict[str, object]) -> Any:
         # JSON's null would be a true value in Lua.
         given = {name: value for name, value in arguments.items() if value is not None}
         with translated_errors():
@@ -109,15 +146,8 @@ def translated_errors() -> Iterator[None]:
         if message.startswith(("BUSY", "STAGING")):
             raise StoreUnavailable("Redis was held up. Try again in a moment.") from error
         if message.startswith("LAYOUT"):
-            raise layout_mismatch("This Redis", message.split()[1]) from error
+            raise LayoutMismatch("Another netfit has migrated this Redis. Try again.") from error
         raise
-
-
-def layout_mismatch(holder: str, version: object) -> LayoutMismatch:
-    return LayoutMismatch(
-        f"{holder} holds netfit data in layout {version}, and this netfit reads layout "
-        f"{LAYOUT_VERSION}. Use the version of netfit that wrote it."
-    )
 
 
 def _client(url: str, timeout: float) -> redis.Redis:

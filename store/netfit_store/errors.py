@@ -38,4 +38,4 @@ class StoreUnavailable(NetfitError):
 
 
 class LayoutMismatch(NetfitError):
-    """The data was written in a layout that this version of netfit does not read."""
+    """A later version of netfit has written the data, or has changed its layout."""

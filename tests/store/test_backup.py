@@ -6,8 +6,8 @@ import pytest
 from netfit_engine.errors import InvalidInput
 from netfit_store import backup as backup_module
 from netfit_store.backup import backup, restore
-from netfit_store.database import LAYOUT_VERSION
 from netfit_store.errors import Conflict, StoreUnavailable
+from netfit_store.migrations import LAYOUT_VERSION
 from netfit_store.records import Idempotency
 from tests.support.records import entries, finish, line_model, run_job, slope_of, submission
 from tests.support.tables import table

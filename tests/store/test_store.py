@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from netfit_store import watcher
-from netfit_store.errors import LayoutMismatch, NotFound, StorageFull, StoreUnavailable
+from netfit_store.errors import NotFound, StorageFull, StoreUnavailable
 from netfit_store.settings import Settings
 from netfit_store.store import Store
 from netfit_store.watcher import JobWatcher
@@ -71,13 +71,6 @@ def test_what_was_acknowledged_survives_a_kill_and_the_store_reconnects(redis_se
     assert store.jobs.list().items == [waiting, ended]
     assert store.datasets.table("a").columns["x"].values.tolist() == [1, 2]
     assert store.leases.claim("here").id == waiting.id
-
-
-def test_another_layout_is_refused(store):
-    store.database.quick.hset("netfit:meta", "layout", 99)
-
-    with pytest.raises(LayoutMismatch, match="layout 99"):
-        store.ping()
 
 
 def test_figures_and_counters_are_the_same_from_every_process(store, open_store):

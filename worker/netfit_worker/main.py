@@ -16,7 +16,7 @@ from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 from kombu import Connection
 
-from netfit_store.errors import StoreUnavailable
+from netfit_store.errors import LayoutMismatch, StoreUnavailable
 from netfit_store.settings import Settings
 from netfit_store.store import Store
 from netfit_worker.app import TASK_NAME, create_app
@@ -56,6 +56,12 @@ def run(settings: Settings) -> int:
     # Run as root, Celery advises a --uid option that netfit does not have.
     warnings.filterwarnings("ignore", "You're running the worker with superuser", SecurityWarning)
     store, host = Store(settings), Host(settings)
+    try:
+        with suppress(StoreUnavailable):
+            store.ping()
+    except LayoutMismatch as error:
+        logger.error("%s", error)
+        return 1
     name = f"{secrets.token_hex(4)}@{socket.gethostname()}"
     # The pool inherits this slot unused, and so with no connection or lock of the parent's.
     slot = Slot(Store(settings), Waker(settings), host)

@@ -2,19 +2,24 @@
 
 local RECORDS_PER_READ, BYTES_PER_READ = 200, 4 * CHUNK_BYTES
 
--- The records of one kind whose sequence number is above `after`, oldest first.
-function ops.dump(args)
+-- The records of one kind whose sequence number is above `sequence`, oldest first.
+local function records_after(kind, sequence)
   local records, bytes = {}, 0
-  local index, above = key('index', args.kind), '(' .. args.after
+  local index, above = key('index', kind), '(' .. sequence
   for i, id in ipairs(call('ZRANGEBYSCORE', index, above, '+inf', 'LIMIT', 0, RECORDS_PER_READ)) do
-    local record = {fields = read(args.kind, id)}
-    if args.kind == 'job' then
-      record.history = call('LRANGE', key('history', id), 0, -1)
-      record.trials = read_hash(key('trials', id))
-    end
-    records[i] = record
-    bytes = bytes + record.fields.bytes
+    records[i] = {fields = read(kind, id)}
+    bytes = bytes + records[i].fields.bytes
     if bytes > BYTES_PER_READ then break end
+  end
+  return records
+end
+
+function ops.dump(args)
+  local records = records_after(args.kind, args.after)
+  if args.kind ~= 'job' then return records end
+  for _, record in ipairs(records) do
+    record.history = call('LRANGE', key('history', record.fields.id), 0, -1)
+    record.trials = read_hash(key('trials', record.fields.id))
   end
   return records
 end
@@ -75,6 +80,7 @@ function ops.restore(args)
   if exists(kind, id) then return end
   if kind == 'job' then
     restore_job(id, args.record, args.blobs)
+    if args.restart then restart_job(id) end
   elseif kind == 'model' then
     add_model(id, fields, args.blobs)
   elseif kind == 'delivery' then

@@ -1,9 +1,13 @@
 -- Runs the operation ARGV[1] with the arguments ARGV[2].
 
-local layout = call('HGET', META, 'layout')
-if layout and layout ~= LAYOUT_VERSION then return redis.error_reply('LAYOUT ' .. layout) end
-
 local args = cjson.decode(ARGV[2])
+
+-- Only a backup and a migration name an earlier layout.
+local layout = tonumber(call('HGET', META, 'layout'))
+if layout and layout ~= (args.layout or LAYOUT_VERSION) then
+  return redis.error_reply('LAYOUT ' .. layout)
+end
+
 local staged = args.blobs or {}
 
 -- Redis does not undo a script's writes, so whatever can fail is checked first.

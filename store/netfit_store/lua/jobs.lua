@@ -79,6 +79,13 @@ local function end_trial(id, outcome, text)
   announce_change(search)
 end
 
+local function drop_trials(search)
+  for _, label in ipairs(call('HKEYS', key('trials', search))) do
+    charge('job', search, -call('HSTRLEN', key('trials', search), label))
+  end
+  call('UNLINK', key('trials', search))
+end
+
 local function end_job(id, status, fields)
   if is_cancelled(id) then status = 'cancelled' end
   for name, value in pairs(fields) do charge('job', id, #name + #tostring(value)) end
@@ -88,10 +95,7 @@ local function end_job(id, status, fields)
   call('ZADD', ENDED, now, id)
 
   drop_blobs('job', id)
-  for _, label in ipairs(call('HKEYS', key('trials', id))) do
-    charge('job', id, -call('HSTRLEN', key('trials', id), label))
-  end
-  call('UNLINK', key('trials', id))
+  drop_trials(id)
   for _, dataset in ipairs(datasets_of(id)) do call('SREM', key('users', dataset), id) end
   if call('SREM', ADMITTED, id) == 1 then admit_searches() end
 
@@ -131,6 +135,31 @@ local function queue_new_job(id)
   if not field('job', id, 'is_search') then return enqueue(id) end
   call('ZADD', UNADMITTED, field('job', id, 'sequence'), id)
   admit_searches()
+end
+
+local function unschedule(id)
+  for _, lane in ipairs({QUEUE, UNADMITTED, TURNS, LEASES}) do call('ZREM', lane, id) end
+end
+
+-- For a job whose checkpoint or trials cannot be used: it is as if it had just been submitted.
+local function restart_job(id)
+  if field('job', id, 'ended_at') then return end
+  unschedule(id)
+  for _, trial in ipairs(call('SMEMBERS', key('pending', id))) do
+    unschedule(trial)
+    destroy('job', trial)
+  end
+  call('UNLINK', key('pending', id), key('waiting', id))
+  if is_cancelled(id) then return end_job(id, 'cancelled', {}) end
+
+  drop_trials(id)
+  drop_blob('job', id, 'checkpoint_blob')
+  charge('job', id, -#table.concat(call('LRANGE', key('history', id), 0, -1)))
+  call('UNLINK', key('history', id))
+  call('HDEL', key('job', id), 'iteration', 'issued', 'trials', 'leaderboard', 'clock_ms', 'deaths')
+  call('SREM', ADMITTED, id)
+  set_status(id, 'queued')
+  queue_new_job(id)
 end
 
 function ops.replay(args)

@@ -15,12 +15,10 @@ local function standing(id)
 end
 
 local function append_history(id, lines)
-  local bytes = 0
   for first = 1, #lines, 1000 do
     call('RPUSH', key('history', id), unpack(lines, first, math.min(first + 999, #lines)))
   end
-  for _, line in ipairs(lines) do bytes = bytes + #line end
-  charge('job', id, bytes)
+  charge('job', id, #table.concat(lines))
 end
 
 -- A resumed job reports again what followed its checkpoint, and so does a repeated call.

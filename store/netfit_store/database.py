@@ -27,7 +27,6 @@ logger = logging.getLogger(__name__)
 KINDS = ("dataset", "model", "name", "job", "delivery")
 """Of records. Each points only at kinds before it."""
 PREFIX = "netfit:"
-WAKE_QUEUE = PREFIX + "wake"
 CHANGES_CHANNEL = PREFIX + "changes"
 BLOB_PREFIX = PREFIX + "blob:"
 CHUNK_BYTES = 2**20
@@ -35,7 +34,7 @@ HISTOGRAM_BOUNDS = (0.01, 0.05, 0.25, 1, 5, 15, 60, 300, 1800, 7200)
 
 _CONSTANTS = f"""
 local LAYOUT_VERSION, PREFIX, BLOB_PREFIX = {LAYOUT_VERSION}, '{PREFIX}', '{BLOB_PREFIX}'
-local WAKE_QUEUE, CHANGES_CHANNEL = '{WAKE_QUEUE}', '{CHANGES_CHANNEL}'
+local CHANGES_CHANNEL = '{CHANGES_CHANNEL}'
 local CHUNK_BYTES, HISTOGRAM_BOUNDS = {CHUNK_BYTES}, {{{", ".join(map(str, HISTOGRAM_BOUNDS))}}}
 """
 # Each part uses only those before it.

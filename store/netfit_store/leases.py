@@ -75,8 +75,9 @@ class EndedTrial:
 class Reaped:
     requeued: list[str]
     failed: list[str]
-    missing_wakes: int
-    """The wake-up calls to publish, so that no slot idles while a job waits."""
+    waiting: int
+    """The jobs and trials that wait for a slot."""
+    slots: int
 
 
 class Leases:
@@ -199,7 +200,9 @@ class Leases:
             lease=self._settings.lease_seconds,
             retention=self._settings.job_retention_seconds,
         )
-        return Reaped(list(reply["requeued"]), list(reply["failed"]), reply["missing_wakes"])
+        return Reaped(
+            list(reply["requeued"]), list(reply["failed"]), reply["waiting"], reply["slots"]
+        )
 
     def _fenced(
         self, operation: str, held: Lease, entries: Sequence[HistoryEntry], /, **arguments: object

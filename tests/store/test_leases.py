@@ -2,7 +2,6 @@ import time
 
 import pytest
 
-from netfit_store.database import WAKE_QUEUE
 from tests.support.records import blob_keys, entries, finish, submission
 
 
@@ -70,20 +69,6 @@ def test_an_outage_is_not_a_death(open_store):
 
     assert store.leases.reap().requeued == []
     assert finish(store, lease)
-
-
-def test_the_reaper_asks_for_just_the_missing_wake_up_calls(store):
-    for _ in range(5):
-        store.jobs.submit(submission())
-    assert store.leases.reap().missing_wakes == 0
-
-    store.leases.announce("one", slots=3)
-    store.database.quick.lpush(WAKE_QUEUE, "call")
-    assert store.leases.reap().missing_wakes == 2
-
-    store.database.quick.lpush(WAKE_QUEUE, *["call"] * 9)
-    assert store.leases.reap().missing_wakes == 0
-    assert store.database.quick.llen(WAKE_QUEUE) == 3
 
 
 def test_leases_know_how_many_share_their_machine(store):

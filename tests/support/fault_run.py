@@ -15,9 +15,10 @@ from dataclasses import dataclass
 import httpx
 import numpy as np
 
-from netfit_store.database import BLOB_PREFIX, WAKE_QUEUE
+from netfit_store.database import BLOB_PREFIX
 from netfit_store.settings import Settings
 from netfit_store.store import Store
+from netfit_worker.app import WAKE_QUEUE
 from netfit_worker.wake import Waker
 from tests.support.processes import wait_for
 

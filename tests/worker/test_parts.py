@@ -35,10 +35,32 @@ def test_a_wake_up_call_is_json_with_no_arguments(redis_url):
     assert message.decode()[:2] == [[], {}]
 
 
+def test_the_reaper_sends_just_the_missing_wake_up_calls(redis_url):
+    settings = Settings(redis_url=redis_url)
+    store, waker = Store(settings), Waker(settings)
+
+    def calls_after_reaping():
+        reaped = store.leases.reap()
+        waker.top_up(reaped.waiting, reaped.slots)
+        return store.database.quick.llen("netfit:wake")
+
+    for _ in range(5):
+        store.jobs.submit(submission())
+    assert calls_after_reaping() == 0
+
+    store.leases.announce("one", slots=3)
+    waker.wake()
+    assert calls_after_reaping() == 3
+
+    waker.wake(9)
+    assert calls_after_reaping() == 3
+
+
 def test_waking_with_redis_down_raises_nothing(redis_server, caplog):
     waker = Waker(Settings(redis_url=redis_server.url))
     redis_server.kill()
 
+    waker.top_up(1, 1)
     waker.wake()
 
     assert "Could not wake" in caplog.text

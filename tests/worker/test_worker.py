@@ -6,7 +6,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.support.processes import wait_for
+from tests.support.processes import START_SECONDS, wait_for
 from tests.worker.conftest import LEASE_SECONDS
 
 
@@ -169,6 +169,17 @@ def test_a_job_that_kills_every_worker_fails_and_the_queue_moves_on(site):
     assert (job.status, job.model) == ("failed", None)
     assert "died 3 times" in job.error
     assert site.ended(following).status == "succeeded"
+
+
+def test_a_worker_waits_for_redis_and_can_be_stopped_meanwhile(site):
+    site.redis.kill()
+    workers = [site.start_worker(), site.start_worker()]
+    wait_for(lambda: all("Waiting for Redis" in worker.log for worker in workers), START_SECONDS)
+
+    assert workers[0].stop() == 0
+    site.redis.start()
+
+    assert site.ended(site.submit(QUICK)).status == "succeeded"
 
 
 def test_a_stopped_worker_hands_its_job_over(site, undisturbed):

@@ -4,10 +4,11 @@ from urllib.parse import parse_qs, quote, urlsplit
 
 from celery import Celery
 
-from netfit_store.database import WAKE_QUEUE
+from netfit_store.database import PREFIX
 from netfit_store.settings import Settings
 
 TASK_NAME = "netfit.work"
+WAKE_QUEUE = PREFIX + "wake"
 
 
 def create_app(settings: Settings) -> Celery:

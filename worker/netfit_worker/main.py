@@ -13,14 +13,13 @@ import billiard
 from celery import signals
 from celery.exceptions import SecurityWarning
 from celery.worker.consumer import Consumer
-from celery.worker.state import maybe_shutdown
 from kombu import Connection
 
-from netfit_store.errors import LayoutMismatch, StoreUnavailable
+from netfit_store.errors import LayoutMismatch, StorageFull, StoreUnavailable
 from netfit_store.settings import Settings
 from netfit_store.store import Store
 from netfit_worker.app import TASK_NAME, create_app
-from netfit_worker.host import Host
+from netfit_worker.host import Abandoned, Host
 from netfit_worker.logs import configure_logging
 from netfit_worker.reaper import reaper
 from netfit_worker.routine import Routine
@@ -32,24 +31,6 @@ logger = logging.getLogger(__name__)
 _ANNOUNCEMENTS_PER_LEASE = 5
 
 
-class PromptConsumer(Consumer):  # type: ignore[misc]
-    """Tries Redis twice a second. Celery's own pauses grow to 30 s, while jobs wait."""
-
-    def ensure_connected(self, conn: Connection) -> Connection:
-        warned = False
-
-        def warn_once(error: Exception, _: float) -> None:
-            nonlocal warned
-            if not warned:
-                logger.warning("Waiting for Redis: %s", error)
-            warned = True
-
-        conn.ensure_connection(
-            warn_once, interval_start=0.5, interval_step=0, callback=maybe_shutdown
-        )
-        return super().ensure_connected(conn)
-
-
 def run(settings: Settings) -> int:
     """Returns the exit code. On SIGTERM or SIGINT, running jobs are saved and handed back."""
     configure_logging(settings.log_level)
@@ -59,7 +40,7 @@ def run(settings: Settings) -> int:
     try:
         with suppress(StoreUnavailable):
             store.ping()
-    except LayoutMismatch as error:
+    except (LayoutMismatch, StorageFull) as error:
         logger.error("%s", error)
         return 1
     name = f"{secrets.token_hex(4)}@{socket.gethostname()}"
@@ -73,6 +54,18 @@ def run(settings: Settings) -> int:
         reaper(store, waker := Waker(settings)),
     ]
     main_process = os.getpid()
+
+    class PromptConsumer(Consumer):  # type: ignore[misc]
+        """Celery's pauses between tries grow to 30 s while jobs wait, and no setting holds them."""
+
+        def ensure_connected(self, conn: Connection) -> Connection:
+            try:
+                store.ping()
+            except StoreUnavailable as error:
+                logger.warning("Waiting for Redis: %s", error)
+                with suppress(Abandoned):
+                    host.persist(store.ping)
+            return super().ensure_connected(conn)
 
     def work() -> None:
         # A service manager may send SIGTERM to the pool as well, which would die of it mid-job.
@@ -93,7 +86,7 @@ def run(settings: Settings) -> int:
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then leaves logging alone.
     signals.worker_ready.connect(on_ready, weak=False)
     signals.worker_shutting_down.connect(lambda **_: host.stop(), weak=False)
-    billiard.set_start_method("fork", force=True)
+    billiard.set_start_method("fork", force=True)  # On macOS it would spawn.
     worker = app.Worker(
         hostname=name,
         concurrency=host.slots,

@@ -20,6 +20,7 @@ def reaper(store: Store, waker: Waker) -> Routine:
             logger.warning("A worker died; its job is queued again", extra={"job_id": job_id})
         for job_id in reaped.failed:
             logger.error("A job failed, as its workers kept dying", extra={"job_id": job_id})
-        waker.wake(reaped.missing_wakes)
+        if reaped.waiting:
+            waker.top_up(reaped.waiting, reaped.slots)
 
     return Routine(reap, store.settings.lease_seconds / _TURNS_PER_LEASE)

@@ -1,14 +1,18 @@
 """Tells the workers that a job is waiting."""
 
 import logging
+from contextlib import suppress
 
+from kombu import Queue
 from kombu.exceptions import KombuError
 from redis import RedisError
 
 from netfit_store.settings import Settings
-from netfit_worker.app import TASK_NAME, create_app
+from netfit_worker.app import TASK_NAME, WAKE_QUEUE, create_app
 
 logger = logging.getLogger(__name__)
+
+_BROKER_ERRORS = (KombuError, RedisError, OSError)
 
 
 class Waker:
@@ -20,8 +24,22 @@ class Waker:
         try:
             for _ in range(count):
                 self._app.send_task(TASK_NAME, ignore_result=True)
-        except (KombuError, RedisError, OSError) as error:
+        except _BROKER_ERRORS as error:
             logger.warning("Could not wake a worker: %s", error)
+
+    def top_up(self, waiting: int, slots: int) -> None:
+        """Sees that no slot idles while a job waits, and that calls do not pile up.
+
+        More calls than slots are of no use, since a slot that ends a job takes the next.
+        """
+        with suppress(*_BROKER_ERRORS):
+            with self._app.pool.acquire(block=True) as connection:
+                queue = Queue(WAKE_QUEUE, channel=connection.default_channel)
+                calls = queue.queue_declare().message_count
+                if calls > max(slots, 1):
+                    queue.purge()
+                    calls = 0
+            self.wake(min(waiting, slots) - calls)
 
     def close(self) -> None:
         self._app.close()

@@ -27,13 +27,6 @@ local function excuse_outage(lease)
   call('HSET', META, 'watched_at', now)
 end
 
--- A wake-up call that no slot can answer is of no use, since a slot that ends a job takes the next.
-local function missing_wakes()
-  local slots, waiting = live_slots(), call('LLEN', WAKE_QUEUE)
-  if waiting > math.max(slots, 1) then call('LTRIM', WAKE_QUEUE, 0, math.max(slots, 1) - 1) end
-  return math.max(math.min(call('ZCARD', QUEUE) + queued_trials(), slots) - waiting, 0)
-end
-
 function ops.reap(args)
   call('ZREMRANGEBYSCORE', WORKERS, 0, now)
   local old = call('ZRANGEBYSCORE', ENDED, 0, after(-args.retention), 'LIMIT', 0, EXPIRIES_PER_TURN)
@@ -52,7 +45,8 @@ function ops.reap(args)
       table.insert(failed, id)
     end
   end
-  return {requeued = requeued, failed = failed, missing_wakes = missing_wakes()}
+  local waiting = call('ZCARD', QUEUE) + queued_trials()
+  return {requeued = requeued, failed = failed, waiting = waiting, slots = live_slots()}
 end
 
 function ops.usage()

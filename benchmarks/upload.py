@@ -3,9 +3,6 @@
     python -m benchmarks.upload [--megabytes 100 1000]
 
 Each file has ten columns of normal random numbers with six decimals, and is in the page cache.
-The yardstick is the time that `polars.read_csv` takes with the column types given (best of
-three), plus the time that another Redis with the same settings takes to write as many bytes as
-the numbers fill, in 1 MiB values through a pipeline.
 
 The upload is timed from the first byte sent to the 201, on a new `netfit api` and Redis for each
 size, after one small upload. Meanwhile another process asks for /health/ready every 10 ms and
@@ -26,13 +23,11 @@ import httpx
 import numpy as np
 import polars as pl
 import psutil
-import redis
 
 from benchmarks.harness import Launcher, machine, print_table, timed
 
 COLUMNS = 10
 BYTES_PER_ROW = 95
-MEBIBYTE = 2**20
 
 
 def write_csv(path: Path, megabytes: int) -> int:
@@ -43,24 +38,6 @@ def write_csv(path: Path, megabytes: int) -> int:
             frame = pl.DataFrame(random.normal(size=(rows, COLUMNS)))
             frame.write_csv(file, include_header=part == 0, float_precision=6)
     return rows * megabytes
-
-
-def polars_seconds(path: Path) -> float:
-    schema = {f"column_{place}": pl.Float64 for place in range(COLUMNS)}
-    return min(timed(lambda: pl.read_csv(path, schema=schema)) for _ in range(3))
-
-
-def redis_seconds(size: int) -> float:
-    value = memoryview(np.random.default_rng(0).bytes(MEBIBYTE))
-    with Launcher() as launcher, redis.Redis.from_url(launcher.redis().url) as client:
-        pipeline = client.pipeline(transaction=False)
-        start = time.perf_counter()
-        for chunk in range(size // MEBIBYTE):
-            pipeline.set(str(chunk), value)
-            if len(pipeline) == 8:
-                pipeline.execute()
-        pipeline.execute()
-        return time.perf_counter() - start
 
 
 def watch(url: str, pid: int, running: Path) -> tuple[list[float], int]:
@@ -94,7 +71,6 @@ def send(url: str, path: Path) -> None:
 def measure(megabytes: int, folder: Path) -> list[str]:
     path, running = folder / "data.csv", folder / "running"
     numeric_bytes = write_csv(path, megabytes) * COLUMNS * 8
-    reading, writing = polars_seconds(path), redis_seconds(numeric_bytes)
     with Launcher() as launcher, ProcessPoolExecutor(1, get_context("spawn")) as pool:
         service = launcher.api(launcher.redis().url)
         service.client.post("/v1/datasets", content=b"u,y\n1,2\n").raise_for_status()
@@ -108,7 +84,7 @@ def measure(megabytes: int, folder: Path) -> list[str]:
         latencies, rise = watching.result()
     return [
         f"{megabytes} MB",
-        *(f"{value:.2f}" for value in (seconds, reading, writing, 3 * reading + writing)),
+        f"{seconds:.2f}",
         f"{rise / numeric_bytes:.2f}",
         *(f"{1000 * value:.0f}" for value in (np.median(latencies), max(latencies))),
     ]
@@ -119,8 +95,7 @@ def main() -> None:
     parser.add_argument("--megabytes", type=int, nargs="+", default=[100, 1000])
     sizes = parser.parse_args().megabytes
     print(machine(), end="\n\n")
-    header = ["CSV", "Upload, s", "Polars, s", "Redis, s", "Goal: 3 × Polars + Redis, s"]
-    header += ["Memory / numbers", "Health check, median ms", "Slowest, ms"]
+    header = ["CSV", "Upload, s", "Memory / numbers", "Health check, median ms", "Slowest, ms"]
     with tempfile.TemporaryDirectory() as folder:
         print_table(header, (measure(megabytes, Path(folder)) for megabytes in sizes))
 

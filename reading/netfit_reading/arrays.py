@@ -135,7 +135,7 @@ def _sample_count(arrays: dict[str, Array], task: Task) -> int:
             return int(rows)
     raise InvalidInput(
         f"The arrays differ in length: {_shapes(arrays)}. "
-        "Choose those of one table, as in variables=u&variables=y."
+        "Choose those of one table, with variables=u and variables=y, for example."
     )
 
 

@@ -48,17 +48,6 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def is_plain_number(cell: str, decimal: DecimalMark | None) -> bool:
-    """Whether a CSV reader takes the cell as it stands."""
-    if decimal == "," and "." in cell:
-        return False
-    try:
-        float(cell.replace(",", ".") if decimal == "," else cell)
-    except ValueError:
-        return False
-    return True
-
-
 def find_decimal_mark(columns: Iterable[Sequence[str]], separator: str = "") -> DecimalMark | None:
     """The mark that the cells show, or None if they have neither.
 

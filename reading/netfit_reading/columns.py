@@ -10,7 +10,14 @@ from netfit_engine.arrays import Floats, Mask
 from netfit_engine.errors import InvalidInput
 from netfit_engine.summary import number_column, text_column, time_column
 from netfit_engine.table import Column, StrayValue
-from netfit_reading.cells import GAPS, NUMBER_GAPS, UNIT, find_decimal_mark, parse_numbers
+from netfit_reading.cells import (
+    GAPS,
+    NUMBER_GAPS,
+    UNIT,
+    find_decimal_mark,
+    parse_numbers,
+    parse_plain,
+)
 from netfit_reading.options import DecimalMark
 from netfit_reading.task import Cells, Task
 from netfit_reading.times import is_time, parse_times, to_seconds
@@ -26,16 +33,18 @@ def interpret(
     """`is_index` says that the file's layout marks the column as row labels."""
     if task.wants_text(name):
         return _text(name, as_text(cells), task, is_index)
-    if isinstance(cells, pl.Series):
-        if cells.dtype.is_temporal():
-            return time_column(name, to_seconds(cells))
-        if not cells.dtype.is_numeric():
-            text = as_text(cells)
-            if _has_only_words(text, task):
-                return _text(name, text, task, is_index)
-            return _from_text(name, trim(text, task), task, unit, is_index)
-        cells = cells.cast(pl.Float64).to_numpy()
-    return _numbers(name, cells, task, unit, None, is_index)
+    if not isinstance(cells, pl.Series):
+        return _numbers(name, cells, task, unit, None, is_index)
+    if cells.dtype.is_temporal():
+        return time_column(name, to_seconds(cells))
+    if cells.dtype.is_numeric():
+        numbers = cells.cast(pl.Float64)
+    else:
+        text = as_text(cells)
+        numbers = parse_plain(text, task.decimal)
+        if numbers.null_count() > text.null_count():
+            return _from_text(name, _trim(text, task), task, unit, is_index)
+    return _numbers(name, numbers.to_numpy(), task, unit, None, is_index)
 
 
 def as_text(cells: Cells) -> pl.Series:
@@ -48,19 +57,11 @@ def as_text(cells: Cells) -> pl.Series:
     return text.str.strip_suffix(".0") if series.dtype.is_float() else text
 
 
-def trim(cells: pl.Series, task: Task) -> pl.Series:
+def _trim(cells: pl.Series, task: Task) -> pl.Series:
     """Without the space around each cell, and null where the cell marks a gap."""
     trimmed = pl.first().str.strip_chars(" \t\r\n\0\u00a0\u200b\u3000\ufeff")
     is_gap = trimmed.is_in([*GAPS, *task.options.missing])
     return cells.to_frame().select(pl.when(~is_gap).then(trimmed)).to_series()
-
-
-def _has_only_words(cells: pl.Series, task: Task) -> bool:
-    """A short cut that spares a long column of categories every attempt to parse it."""
-    if len(cells) <= _SAMPLE_SIZE or cells.str.contains(r"\d").any():
-        return False
-    spellings = trim(cells.unique(), task)
-    return bool(stray_words(spellings, parse_numbers(spellings, ".")).any())
 
 
 def _from_text(name: str, cells: pl.Series, task: Task, unit: str | None, is_index: bool) -> Column:
@@ -69,14 +70,14 @@ def _from_text(name: str, cells: pl.Series, task: Task, unit: str | None, is_ind
     sample = [cell for cell in sample if cell.lower() not in NUMBER_GAPS]
     if 2 * sum(map(is_time, sample)) > len(sample):
         seconds = parse_times(name, cells, task)
-        words = stray_words(cells, seconds)
+        words = _stray_words(cells, seconds)
         if 2 * words.sum() < len(present):
             return time_column(name, seconds, stray=_first_stray(cells, words))
     digits = cells
     if suffix := _shared_unit(sample):
         digits, unit = cells.str.replace(suffix, "", literal=True).str.strip_chars(), suffix
     values = _parse_with_best_mark(digits, task)
-    words = stray_words(cells, values)
+    words = _stray_words(cells, values)
     if not _is_numeric(cells, values, words):
         return _text(name, cells, task, is_index)
     return _numbers(name, values, task, unit, _first_stray(cells, words), is_index)
@@ -108,7 +109,7 @@ def _parse_with_best_mark(cells: pl.Series, task: Task) -> Floats:
     return values
 
 
-def stray_words(cells: pl.Series, values: Floats) -> Mask:
+def _stray_words(cells: pl.Series, values: Floats) -> Mask:
     """The cells that gave no value and mark no gap."""
     words: Mask = np.isnan(values) & cells.is_not_null().to_numpy()
     words[words] = ~cells.filter(words).str.to_lowercase().is_in(list(NUMBER_GAPS)).to_numpy()
@@ -172,7 +173,7 @@ def _without(values: Floats, gaps: Mask) -> Floats:
 
 def _text(name: str, cells: pl.Series, task: Task, is_index: bool) -> Column:
     spellings = cells.drop_nulls().unique()
-    composed = trim(spellings, task).str.normalize("NFC")
+    composed = _trim(spellings, task).str.normalize("NFC")
     codes = cells.replace_strict(
         spellings, composed.rank("dense") - 1, default=None, return_dtype=pl.Float64
     )

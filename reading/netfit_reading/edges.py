@@ -10,7 +10,7 @@ from netfit_engine.arrays import Mask
 from netfit_reading.cells import NUMBER_GAPS, parse_plain
 from netfit_reading.layout import Layout
 from netfit_reading.rows import Row, is_value
-from netfit_reading.task import Cells, NamedCells, Task
+from netfit_reading.task import NamedCells, Task
 
 _FEWEST_ROWS_SUMMED = 5
 _TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt", re.IGNORECASE)
@@ -55,50 +55,44 @@ def blank_rows(frame: pl.DataFrame) -> Mask:
     return blank
 
 
-def keeps_blank_rows(blank: Mask, width: int, task: Task) -> bool:
+def without_blank_rows(frame: pl.DataFrame, width: int, task: Task) -> pl.DataFrame:
     """With one column, a blank row is how a missing value looks, unless every other row is one."""
-    if task.options.blank_rows:
-        return task.options.blank_rows == "missing"
-    return width == 1 and not (len(blank) > 3 and (blank[::2].all() or blank[1::2].all()))
+    blank = blank_rows(frame)
+    double_spaced = len(blank) > 3 and (blank[::2].all() or blank[1::2].all())
+    default = "missing" if width == 1 and not double_spaced else "skip"
+    if not blank.any() or (task.options.blank_rows or default) == "missing":
+        return frame
+    return frame.filter(~blank)
 
 
-def tidy_edges(columns: NamedCells, skipped_blanks: int, task: Task) -> NamedCells:
+def tidy_edges(names: Row, frame: pl.DataFrame, skipped_blanks: int, task: Task) -> NamedCells:
+    """The columns of a frame of text, less empty ones at its right and a last row of sums."""
     if skipped_blanks:
         task.notes.append(
             f"Skipped {skipped_blanks} blank row(s) within the table. If they are time steps "
-            "with no readings, send blank_rows=missing."
+            "with no readings, set blank_rows=missing."
         )
-    while len(columns) > 1 and not columns[-1][0] and _is_empty(columns[-1][1]):
-        columns.pop()
-    if _ends_in_sums([cells for _, cells in columns], task):
+    width = frame.width
+    while width > 1 and not names[width - 1] and blank_rows(frame[:, [width - 1]]).all():
+        width -= 1
+    if _ends_in_sums(frame, task):
         task.notes.append("Skipped the last row, which holds the sums of the columns.")
-        return [(name, cells[:-1]) for name, cells in columns]
-    return columns
+        frame = frame[:-1]
+    return list(zip(names[:width], frame, strict=False))
 
 
-def _is_empty(cells: Cells) -> bool:
-    if isinstance(cells, pl.Series):
-        return cells.dtype == pl.String and bool(blank_rows(cells.to_frame()).all())
-    return bool(np.isnan(cells).all())
-
-
-def _ends_in_sums(columns: list[Cells], task: Task) -> bool:
+def _ends_in_sums(frame: pl.DataFrame, task: Task) -> bool:
     """Whether each cell of the last row is empty or the sum of its column, for two sums or more."""
-    if len(columns[0]) <= _FEWEST_ROWS_SUMMED:
+    if frame.height <= _FEWEST_ROWS_SUMMED:
         return False
     sums = 0
-    for cells in columns:
-        if isinstance(cells, pl.Series):
-            if not cells[-1]:
-                continue
-            if cells.dtype != pl.String or parse_plain(cells[-1:], task.decimal).has_nulls():
-                return False
-            cells = parse_plain(cells, task.decimal).to_numpy()
-        above, last = cells[:-1], cells[-1]
-        if np.isnan(last):
+    for cells in frame:
+        if (cells[-1] or "").lower() in NUMBER_GAPS:
             continue
+        values = parse_plain(cells, task.decimal).to_numpy()
+        above, last = values[:-1], values[-1]
         with np.errstate(all="ignore"):
-            if not np.isclose(np.sum(above, where=~np.isnan(above)), last, rtol=1e-5, atol=0):
+            if not np.isclose(np.nansum(above), last, rtol=1e-5, atol=0):
                 return False
         sums += bool(np.count_nonzero(above) >= _FEWEST_ROWS_SUMMED)
     return sums >= 2

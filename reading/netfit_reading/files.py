@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from io import BufferedIOBase
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 from typing import IO
 from zipfile import ZipFile
 
@@ -37,9 +37,9 @@ _MOST_NOTES = 50
 _EPOCH = datetime.fromtimestamp(0, UTC).replace(tzinfo=None)
 
 _ZIP = (b"PK\3\4", b"PK\5\6")
-_COMPRESSED: dict[bytes, Callable[[Path], BufferedIOBase]] = {
+_COMPRESSED: dict[bytes | tuple[bytes, ...], Callable[[Path], BufferedIOBase]] = {
     b"\x1f\x8b": gzip.GzipFile,
-    b"BZh91AY": bz2.BZ2File,
+    tuple(b"BZh%d1AY" % level for level in range(1, 10)): bz2.BZ2File,
     b"\xfd7zXZ\0": lzma.LZMAFile,
 }
 _BINARY: dict[bytes | tuple[bytes, ...], tuple[Format, Callable[[Path, Task], NamedCells]]] = {
@@ -59,8 +59,8 @@ def read_table(
     codings: Sequence[Coding] = (),
     check_disk: Callable[[], None] = lambda: None,
 ) -> Reading:
-    """`max_bytes` bounds the unpacked size. A compressed file is unpacked beside `path`, with a
-    call of `check_disk` as it grows.
+    """`max_bytes` bounds the unpacked size. A compressed file is unpacked in the temporary
+    folder, with a call of `check_disk` as it grows.
 
     `codings` are the inputs of a model that is to predict on the file. Its text categories are
     then read as text, and a file with no header and one column for each takes their names.
@@ -110,7 +110,7 @@ def _read(path: Path, task: Task, *, unpacked: bool = False) -> NamedCells:
     for start, decompress in _COMPRESSED.items():
         if magic.startswith(start):
             with decompress(path) as packed:
-                return _read_packed(packed, path.parent, task, unpacked)
+                return _read_packed(packed, task, unpacked)
     if magic.startswith(_ZIP):
         return _read_zip(path, task, unpacked)
     for starts, (name, read) in _BINARY.items():
@@ -118,7 +118,7 @@ def _read(path: Path, task: Task, *, unpacked: bool = False) -> NamedCells:
             task.found["format"] = name
             return read(path, task)
     task.found["format"] = "text"
-    encoding = find_encoding(path, task)
+    encoding = task.found["encoding"] = task.options.encoding or find_encoding(path, task)
     columns = read_json(path, encoding, task)
     return read_delimited(path, encoding, task) if columns is None else columns
 
@@ -138,25 +138,24 @@ def _read_zip(path: Path, task: Task, unpacked: bool) -> NamedCells:
         if len(names) > 1:
             raise InvalidInput(
                 "The file is a zip archive of several files, or a document other than xlsx. "
-                "Send one table, such as a CSV or xlsx file."
+                "Save one table as a CSV or xlsx file."
             )
         with archive.open(names[0]) as packed:
-            return _read_packed(packed, path.parent, task, unpacked)
+            return _read_packed(packed, task, unpacked)
 
 
-def _read_packed(
-    packed: BufferedIOBase | IO[bytes], folder: Path, task: Task, unpacked: bool
-) -> NamedCells:
+def _read_packed(packed: BufferedIOBase | IO[bytes], task: Task, unpacked: bool) -> NamedCells:
     if unpacked:
-        raise InvalidInput("The file is compressed twice. Unpack it once, and send that.")
-    with NamedTemporaryFile(dir=folder) as file:
-        while chunk := packed.read(2**20):
-            task.check_bytes(file.tell() + len(chunk))
-            if file.tell():
-                task.check_disk()
-            file.write(chunk)
-        file.flush()
-        return _read(Path(file.name), task, unpacked=True)
+        raise InvalidInput("The file is compressed twice. Unpack it once.")
+    with TemporaryDirectory(prefix="netfit-unpacked-", ignore_cleanup_errors=True) as folder:
+        path = Path(folder, "table")
+        with path.open("wb") as file:
+            while chunk := packed.read(2**20):
+                task.check_bytes(file.tell() + len(chunk))
+                if file.tell():
+                    task.check_disk()
+                file.write(chunk)
+        return _read(path, task, unpacked=True)
 
 
 def _first_rows(table: Table) -> list[list[float | str | None]]:

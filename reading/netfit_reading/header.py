@@ -184,7 +184,7 @@ class Grid:
             return verdict
         raise InvalidInput(
             f"Row {run[0] + 1}, {' '.join(row)[:60]!r}, could be column names or data. "
-            f"Send header_row={run[0] + 1} if it has the names, or header_row=0 if there are none."
+            f"Set header_row={run[0] + 1} if it has the names, or header_row=0 if there are none."
         )
 
     def fit_names(self, header: int, split_numbers: bool) -> Row:

@@ -1,4 +1,4 @@
-"""Tables from the inline forms of a request: `rows`, `pairs`, and `P` with `Y`."""
+"""Tables from the inline forms of data: `rows`, `pairs`, and `P` with `Y`."""
 
 import sys
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ def from_rows(
             raise InvalidInput('Each row must be a record, such as {"u": 1.5}.', f"{pointer}/{row}")
     names = record_names(rows)
     if not names:
-        raise InvalidInput("There are no values. Send at least one record with one.", pointer)
+        raise InvalidInput("There are no values. Give at least one record with one.", pointer)
     task = Task(_NO_OPTIONS, limits, codings=codings)
     task.check_shape(len(rows), len(names), pointer)
     task.check_density(len(rows), len(names), sum(map(len, rows)), pointer)
@@ -63,7 +63,7 @@ def from_rows(
 def from_pairs(pairs: Sequence[Any], limits: Limits) -> Inline:
     """`[input vector, output vector]` for each sample."""
     if not pairs:
-        raise InvalidInput("There are no pairs. Send at least one.", "/data/pairs")
+        raise InvalidInput("There are no pairs. Give at least one.", "/data/pairs")
     for row, pair in enumerate(pairs):
         if not isinstance(pair, list | tuple) or len(pair) != 2:
             raise InvalidInput(

@@ -113,7 +113,7 @@ def _from_document(document: Any, task: Task) -> NamedCells:
     lists = {name: value for name, value in nested.items() if isinstance(value, list) and value}
     tables = [name for name, value in lists.items() if isinstance(value[0], list | dict)]
     if len(tables) > 1:
-        raise InvalidInput(f"The JSON holds several tables, {tables[:20]}. Send one of them.")
+        raise InvalidInput(f"The JSON holds several tables, {tables[:20]}. Keep one of them.")
     if tables or lists:
         if skipped := [name for name in document if name not in (tables or lists)]:
             task.notes.append(f"Skipped {skipped[:20]}, beside the table.")
@@ -136,7 +136,7 @@ def _from_document(document: Any, task: Task) -> NamedCells:
         ]
     if all(map(is_value, document)) or len(document) > len(inner):
         return _from_items(document.values(), task)
-    raise InvalidInput("The JSON could be keyed by row or by column. Send a list of records.")
+    raise InvalidInput("The JSON could be keyed by row or by column. Save it as a list of records.")
 
 
 def _from_items(items: Iterable[Any], task: Task) -> NamedCells:

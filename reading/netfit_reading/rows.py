@@ -1,16 +1,62 @@
-"""The first or last rows of a file, as text."""
+"""The rows of a file, as text."""
 
-from collections.abc import Sequence
+import csv
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 
+from netfit_engine.errors import InvalidInput
 from netfit_reading.cells import is_number
 from netfit_reading.times import is_time
 
 Row = list[str]
 """Trimmed cells."""
 
+CELL_BREAK = "\x1f"
+"""Parts the cells of a record: a row in one string, free of its file's separator and quotes."""
+
 TAIL = 15
 """The last rows of a sample show the table's shape, whatever comes above it."""
+
+
+def to_records(
+    lines: Iterator[tuple[int, str]],
+    separator: str,
+    is_comment: Callable[[str], object],
+    *,
+    strict: bool,
+) -> Iterator[tuple[int, str | None]]:
+    """Each record, or None for a comment, with the number of its first line."""
+    for number, line in lines:
+        if is_comment(line):
+            yield number, None
+        elif '"' in line:
+            if separator == " ":
+                line = line.replace("\t", " ").strip(" ")
+            # An open quote takes further lines, so it must be closed by the rules.
+            is_open = line.count('"') % 2 == 1
+            further = (text + "\n" for _, text in lines) if is_open else ()
+            reader = csv.reader(
+                chain([line + "\n"], further),
+                delimiter=separator,
+                skipinitialspace=True,
+                strict=strict and is_open,
+            )
+            try:
+                yield number, CELL_BREAK.join(next(reader))
+            except csv.Error as error:
+                raise InvalidInput(
+                    f"The quotes on line {number} are broken ({error}). "
+                    'Put quotes around the whole cell, and write a quote inside it as "".'
+                ) from None
+        elif separator == " ":
+            yield number, CELL_BREAK.join(line.split())
+        else:
+            yield number, line.replace(separator, CELL_BREAK)
+
+
+def to_row(record: str | None) -> Row:
+    return [cell.strip() for cell in record.split(CELL_BREAK)] if record else []
 
 
 def is_value(cell: str) -> bool:
@@ -23,7 +69,10 @@ def _is_value(cell: str) -> bool:
 
 
 def used_width(row: Row) -> int:
-    return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell), 0)
+    width = len(row)
+    while width and not row[width - 1]:
+        width -= 1
+    return width
 
 
 def tail_of(rows: Sequence[Row]) -> list[Row]:

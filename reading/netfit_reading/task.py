@@ -63,7 +63,7 @@ class Task:
         if self.max_bytes is not None and size > self.max_bytes:
             raise LimitExceeded(
                 f"{what} more than the limit of {self.max_bytes:,} bytes. "
-                "Send less data, or raise NETFIT_MAX_UPLOAD_BYTES."
+                "Use less data, or raise NETFIT_MAX_UPLOAD_BYTES."
             )
 
     def check_density(self, rows: int, columns: int, values: int, pointer: str = "") -> None:
@@ -83,7 +83,7 @@ class Task:
             if count > limit:
                 raise LimitExceeded(
                     f"The table has more than the limit of {limit:,} {what}. "
-                    f"Send fewer, or raise NETFIT_MAX_{what.upper()}.",
+                    f"Use fewer, or raise NETFIT_MAX_{what.upper()}.",
                     pointer,
                 )
         # A cell of a text file takes two bytes or more, and eight as a number.

@@ -25,7 +25,7 @@ _MOMENT_PATTERN = re.compile(_MOMENT)
 _NUMBER_LIKE = re.compile(r"\d+\.\d+(?:[+-]\d+)?|")
 _MINUTES = re.compile(r"^(\d\d:\d\d[.,]\d+)$")
 _THREE_PAIRS = r"^\d\d?\.\d\d\.\d\d$"
-ISO_SECONDS = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?")
+_ISO_SECONDS = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?")
 
 # Two-digit years come first, because %Y would take 24 as the year 24.
 _EITHER_ORDER = ("%d-%B-%y", "%d-%B-%Y", "%B-%d-%Y")
@@ -36,14 +36,14 @@ _FORMATS: dict[DateOrder, tuple[str, ...]] = {
 
 
 def is_time(cell: str) -> bool:
-    return bool(_MOMENT_PATTERN.match(cell) or _MINUTES.match(cell)) and not _NUMBER_LIKE.fullmatch(
-        cell
-    )
+    if _NUMBER_LIKE.fullmatch(cell):
+        return False
+    return bool(_MOMENT_PATTERN.match(cell) or _MINUTES.match(cell))
 
 
 def parse_times(name: str, cells: pl.Series, task: Task) -> Floats:
     """Seconds for each trimmed cell, or NaN. A time of day with no date counts from midnight."""
-    if (moments := parse_iso(cells)) is not None:
+    if (moments := _parse_iso(cells)) is not None:
         return to_seconds(moments)
     if cells.str.contains(_THREE_PAIRS).all() and _is_dotted_clock(name, cells):
         cells = cells.str.replace_all(".", ":", literal=True)
@@ -55,10 +55,10 @@ def parse_times(name: str, cells: pl.Series, task: Task) -> Floats:
     return _parse_dates(name, parts["date"], clock.fill_null(0).to_numpy(), task)
 
 
-def parse_iso(cells: pl.Series) -> pl.Series | None:
+def _parse_iso(cells: pl.Series) -> pl.Series | None:
     """Datetimes, if every cell has the commonest form, which is quick to read."""
     first = cells.drop_nulls().first()
-    if not isinstance(first, str) or not (iso := ISO_SECONDS.fullmatch(first)):
+    if not isinstance(first, str) or not (iso := _ISO_SECONDS.fullmatch(first)):
         return None
     form = f"%Y-%m-%d{iso[1]}%H:%M:%S{'%.f' if iso[2] else ''}"
     moments = cells.str.to_datetime(form, time_unit="us", strict=False, cache=False)

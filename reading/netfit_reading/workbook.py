@@ -2,17 +2,21 @@
 
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 from xml.etree.ElementTree import iterparse
 from zipfile import ZipFile
 
-import fastexcel
+import numpy as np
 import polars as pl
 
 from netfit_engine.errors import InvalidInput
-from netfit_reading.edges import blank_rows, footer_length, keeps_blank_rows, tidy_edges
+from netfit_reading.edges import blank_rows, footer_length, tidy_edges, without_blank_rows
 from netfit_reading.layout import find_layout
 from netfit_reading.rows import TAIL, Row, is_value
 from netfit_reading.task import NamedCells, Task
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
 
 _SAMPLE_CELLS = 50_000
 _BYTES_PER_CELL = 32
@@ -59,10 +63,15 @@ def _shared_text_lengths(archive: ZipFile) -> dict[int, int]:
 
 
 def _column_number(letters: bytes) -> int:
-    return sum((code - 64) * 26**power for power, code in enumerate(reversed(letters)))
+    number = 0
+    for letter in letters:
+        number = 26 * number + letter - ord("A") + 1
+    return number
 
 
 def read_workbook(path: Path, task: Task) -> NamedCells:
+    import fastexcel  # only where there is a workbook to read
+
     book = fastexcel.read_excel(path.read_bytes())
     name, frame = _choose_sheet(book, task)
     if len(book.sheet_names) > 1 and task.options.sheet is None:
@@ -70,19 +79,18 @@ def read_workbook(path: Path, task: Task) -> NamedCells:
     layout = find_layout(_rows(frame.head(_sample_rows(frame, task))), task)
     task.units = layout.units
     task.found.update(sheet=name, header_row=layout.header_row)
-    header = list(_rows(frame[layout.header_row - 1])[0]) if layout.header_row else []
+    header = _rows(frame[layout.header_row - 1])[0] if layout.header_row else []
     names = header or [""] * frame.width
     body = frame[layout.start :]
-    body = body[: max(map(int, (~blank_rows(body)).nonzero()[0][-1:] + 1), default=0)]
+    filled = np.flatnonzero(~blank_rows(body))
+    body = body[: int(filled[-1]) + 1 if len(filled) else 0]
     last = [row[: len(layout.names)] for row in _rows(body.tail(TAIL))]
     body = body[: body.height - footer_length(last, layout, task)]
-    blank = blank_rows(body)
-    if keeps_blank_rows(blank, len(layout.names), task):
-        blank[:] = False
-    return tidy_edges(list(zip(names, body.filter(~blank), strict=True)), int(blank.sum()), task)
+    kept = without_blank_rows(body, len(layout.names), task)
+    return tidy_edges(names, kept, body.height - kept.height, task)
 
 
-def _choose_sheet(book: fastexcel.ExcelReader, task: Task) -> tuple[str, pl.DataFrame]:
+def _choose_sheet(book: "ExcelReader", task: Task) -> tuple[str, pl.DataFrame]:
     """The sheet asked for, or else the first visible one with a table of values."""
     names, wanted = book.sheet_names, task.options.sheet
     if wanted is not None:
@@ -106,7 +114,7 @@ def _choose_sheet(book: fastexcel.ExcelReader, task: Task) -> tuple[str, pl.Data
     return fallback or (names[0], pl.DataFrame())
 
 
-def _load(book: fastexcel.ExcelReader, name: str, task: Task) -> pl.DataFrame:
+def _load(book: "ExcelReader", name: str, task: Task) -> pl.DataFrame:
     """Every cell as text, so that sheets and text files mean the same."""
     sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
     if not sheet.width:

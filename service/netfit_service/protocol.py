@@ -1,4 +1,8 @@
-"""uvicorn's HTTP protocol, with a reply's headers and body sent in one system call."""
+"""uvicorn's HTTP protocol, with a reply's headers and body sent in one system call.
+
+Two calls cost a tenth of the speed of small predictions. uvicorn does not document the module of
+the base class, so pyproject.toml bounds its version.
+"""
 
 import asyncio
 from typing import Any, cast
@@ -8,8 +12,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 class Protocol(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        self.transport = cast(asyncio.Transport, _PairedWrites(transport))
+        super().connection_made(cast(asyncio.Transport, _PairedWrites(transport)))
 
 
 class _PairedWrites:

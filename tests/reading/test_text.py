@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from netfit_engine.encoding import CategoryCoding, NumberCoding
 from netfit_engine.errors import InvalidInput
-from netfit_reading import decoding
+from netfit_reading import delimited
 
 CLEAN = "u,y\n1.5,10\n-2.25,2000\n3,30\n"
 VALUES = {"u": [1.5, -2.25, 3], "y": [10, 2000, 30]}
@@ -55,7 +55,10 @@ HABITS = {
     "empty first column": ",u,y\n,1.5,10\n,-2.25,2000\n,3,30\n",
     "totals": CLEAN + "\nTotal,2040\nMean,680\n",
     "remark below": CLEAN + "End of data\n",
+    "remark with quotes": CLEAN + '"Rig 3": end of data\n',
     "last line cut short": CLEAN + "4.1",
+    "quoted last line cut short": CLEAN + '"4.1"',
+    "space after a quote": CLEAN.replace("1.5", '"1.5" '),
     "padding at the end": CLEAN + "\0" * 9,
     "code fence": f"```csv\n{CLEAN}```\n",
 }
@@ -95,6 +98,7 @@ def test_a_habit_reads_like_the_clean_file(read, cells, content):
         ("k\ty\nrun 1\t2\nrun 2\t\n", {"k": ["run 1", "run 2"], "y": [2, None]}),
         ('k,y\n5" pipe,1\n6" pipe,2\n', {"k": ['5" pipe', '6" pipe'], "y": [1, 2]}),
         ('k,y\n"a\n# b",1\nc,2\n', {"k": ["a\n# b", "c"], "y": [1, 2]}),
+        ('k,j\n5" a,"b\nc,d\n', {"k": ['5" a', "c"], "j": ["b", "d"]}),
         ("k,y\n#1a,1\n#2b,2\n", {"k": ["#1a", "#2b"], "y": [1, 2]}),
         ("k,y\nx^2,1\nx^3,2\n", {"k": ["x^2", "x^3"], "y": [1, 2]}),
         (
@@ -243,14 +247,14 @@ def test_a_file_for_a_model_keeps_its_categories_and_may_have_one_row(read, cell
     assert cells(read("1.50,2\n", codings=codings)) == {"grade": ["1.50"], "400": [2]}
 
 
-class TestManyBlocks:
-    """What comes after the sample, and across the joins between blocks."""
+class TestManyBatches:
+    """What comes after the sample, and across the joins between batches."""
 
     ROWS = 3_000
 
     @pytest.fixture(autouse=True)
-    def small_blocks(self, monkeypatch):
-        monkeypatch.setattr(decoding, "BLOCK_BYTES", 4096)
+    def small_batches(self, monkeypatch):
+        monkeypatch.setattr(delimited, "_BATCH_CELLS", 500)
 
     def content(self, late_line, separator=","):
         lines = [f"{n}{separator}{n % 7}" for n in range(self.ROWS)]

@@ -83,7 +83,7 @@ def _columns(arrays: dict[str, Array], task: Task) -> NamedCells:
     }
     if task.options.transpose:
         tables |= {name: array.T for name, array in arrays.items() if array.shape == (rows, rows)}
-    widths = (len(table.dtype.names or "1") * table.shape[1] for table in tables.values())
+    widths = [len(table.dtype.names or [None]) * table.shape[1] for table in tables.values()]
     task.check_shape(rows, sum(widths))
     columns: NamedCells = []
     for name, table in tables.items():
@@ -92,8 +92,8 @@ def _columns(arrays: dict[str, Array], task: Task) -> NamedCells:
         elif table.shape[1] == 1:
             columns.append((name, _cells(name, table[:, 0])))
         else:
-            for place, values in enumerate(table.T, 1):
-                columns.append((name and f"{name}_{place}", _cells(name, values)))
+            for position, values in enumerate(table.T, 1):
+                columns.append((name and f"{name}_{position}", _cells(name, values)))
     if len({len(cells) for _, cells in columns}) > 1:
         raise InvalidInput("A field holds arrays. Give each of their items a field of its own.")
     if len(columns) > rows > 1 and not task.options.transpose:

@@ -14,7 +14,7 @@ from netfit_reading.columns import interpret
 from netfit_reading.task import NamedCells, Task, name_key
 from netfit_reading.times import DAY
 
-_INDEX_NAME = re.compile(r"|Unnamed: 0|__index_level_\d+__")
+_INDEX_NAME = re.compile(r"Unnamed: 0|__index_level_\d+__")
 _MOST_LABELS_COMPARED = 1_000
 
 
@@ -24,15 +24,14 @@ def assemble(cells: NamedCells, task: Task) -> Table:
     if not rows:
         raise InvalidInput("The file has no rows of data. Check that it was saved in full.")
     task.check_shape(rows, len(cells))
-    given = [tidy_name(name) for name, _ in cells]
-    names = _unique_names(given, task)
+    given = [_tidy_name(name) for name, _ in cells]
     columns = {}
-    cells.reverse()
-    for position, name in enumerate(names):
+    for position, name in enumerate(_unique_names(given, task)):
         unit = task.units[position] if position < len(task.units) else ""
-        is_index = any(given) and bool(_INDEX_NAME.fullmatch(given[position]))
-        is_index = is_index and (position == 0 or bool(given[position]))
-        column = interpret(name, cells.pop()[1], task, unit=unit or None, is_index=is_index)
+        is_unnamed_first = position == 0 and not given[0] and any(given)
+        is_index = is_unnamed_first or bool(_INDEX_NAME.fullmatch(given[position]))
+        _, values = cells.pop(0)
+        column = interpret(name, values, task, unit=unit or None, is_index=is_index)
         if given[position] or column.summary.missing < rows or column.summary.stray:
             columns[name] = column
             _note_similar_labels(column, task)
@@ -47,7 +46,7 @@ def assemble(cells: NamedCells, task: Task) -> Table:
     return Table(rows, columns)
 
 
-def tidy_name(name: str) -> str:
+def _tidy_name(name: str) -> str:
     name = name.encode(errors="replace").decode().replace("\ufeff", "")
     return " ".join(unicodedata.normalize("NFC", name).split())
 

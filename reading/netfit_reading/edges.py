@@ -23,19 +23,22 @@ _STATISTIC = re.compile(
 def footer_length(rows: Sequence[Row], layout: Layout, task: Task) -> int:
     """How many of the table's last rows are totals, remarks or blank."""
     end = len(rows)
-    while end > 1 and (not any(row := rows[end - 1]) or _is_footer(row, rows[: end - 1], layout)):
-        end -= 1
+    while end > 1:
+        row = rows[end - 1]
         if any(row):
+            if not _is_footer(row, rows[: end - 1], layout):
+                break
             task.notes.append(f"Skipped {' '.join(row).strip()[:60]!r} below the table.")
+        end -= 1
     return len(rows) - end
 
 
 def _is_footer(row: Row, above: Sequence[Row], layout: Layout) -> bool:
-    filled = [(place, cell) for place, cell in enumerate(row) if cell]
-    place, label = filled[0]
+    filled = [(position, cell) for position, cell in enumerate(row) if cell]
+    position, label = filled[0]
     if not layout.numeric or len(layout.names) == 1 or label.lower() in NUMBER_GAPS:
         return label == "```"
-    out_of_place = place in layout.numeric or len(row) < len(layout.names)
+    out_of_place = position in layout.numeric or len(row) < len(layout.names)
     if _TOTAL.fullmatch(label.rstrip(":")):
         return out_of_place or not any(label in other for other in above)
     if out_of_place and _STATISTIC.fullmatch(label):

@@ -54,7 +54,7 @@ def read_table(
     path: Path,
     options: ReadOptions,
     limits: Limits,
-    max_bytes: int,
+    max_bytes: int | None,
     *,
     codings: Sequence[Coding] = (),
     check_disk: Callable[[], None] = lambda: None,
@@ -107,8 +107,8 @@ def _as_user_error(task: Task) -> Iterator[None]:
 def _read(path: Path, task: Task, *, unpacked: bool = False) -> NamedCells:
     with path.open("rb") as file:
         magic = file.read(16)
-    for start, decompress in _COMPRESSED.items():
-        if magic.startswith(start):
+    for starts, decompress in _COMPRESSED.items():
+        if magic.startswith(starts):
             with decompress(path) as packed:
                 return _read_packed(packed, task, unpacked)
     if magic.startswith(_ZIP):

@@ -18,25 +18,26 @@ class Grid:
 
     def __init__(self, rows: Sequence[Row], body: Sequence[Row], task: Task, spaced: bool) -> None:
         self.rows, self.spaced = rows, spaced
-        self.tail = tail_of(body)
-        lengths = Counter(map(len, self.tail))
+        tail = tail_of(body)
+        lengths = Counter(map(len, tail))
         length = max(lengths, key=lambda n: (lengths[n] * min(n, 3), n), default=0)
-        self.tail = [row for row in self.tail if len(row) == length]
-        alike = (row for row in body if len(row) == length and row[-1:] != [""])
-        is_filled = bool(self.tail) and any(is_value(row[-1]) for row in alike)
-        self.width = length if is_filled else max(map(used_width, self.tail), default=0)
+        self.tail = [row for row in tail if len(row) == length]
+        if any(row and len(row) == length and is_value(row[-1]) for row in body):
+            self.width = length
+        else:
+            self.width = max(map(used_width, self.tail), default=0)
         columns = list(zip(*self.tail, strict=True))
         self.gaps = NUMBER_GAPS | {marker.lower() for marker in task.options.missing}
         self.numeric = frozenset(
-            place
-            for place, cells in enumerate(columns)
+            position
+            for position, cells in enumerate(columns)
             if 0 < 2 * sum(map(is_value, cells)) >= sum(c.lower() not in self.gaps for c in cells)
         )
-        self.used = [place for place, cells in enumerate(columns) if any(cells)]
+        self.used = [position for position, cells in enumerate(columns) if any(cells)]
         self.labels = {
-            (place, cell)
-            for place in set(self.used) - self.numeric
-            for cell, count in Counter(columns[place]).items()
+            (position, cell)
+            for position in set(self.used) - self.numeric
+            for cell, count in Counter(columns[position]).items()
             if count > 1 and cell and self.numeric
         }
         self.pads = task.options.short_rows == "pad"
@@ -46,9 +47,9 @@ class Grid:
     def count(self, index: int) -> tuple[int, int]:
         """A row's values, and its words where values belong."""
         values = words = 0
-        for place, cell in enumerate(self.rows[index]):
-            if place not in self.numeric:
-                values += (place, cell) in self.labels
+        for position, cell in enumerate(self.rows[index]):
+            if position not in self.numeric:
+                values += (position, cell) in self.labels
             elif is_value(cell):
                 values += 1
             else:
@@ -86,7 +87,9 @@ class Grid:
     def _units(self, index: int) -> int:
         """How many units a row holds, or 0 unless they are most of its cells."""
         row = self.rows[index]
-        cells = [row[place] for place in self.numeric if place < len(row) and row[place]]
+        cells = [
+            row[position] for position in self.numeric if position < len(row) and row[position]
+        ]
         units = sum(bool(UNIT.fullmatch(c)) and not is_value(c) for c in cells if c not in GAPS)
         dashes_for_gaps = set(cells) == {"-"} and any(self.count(index))
         return units if 2 * units > len(cells) and not dashes_for_gaps else 0
@@ -177,7 +180,8 @@ class Grid:
         row, *rest = (self.rows[index] for index in run[:TAIL])
         verdict: bool | None
         if self.count(run[0])[1] and not any(self.count(index)[1] for index in run[1:TAIL]):
-            verdict = all(a < b for a, b in pairwise(_numbers(row))) or None
+            rises = all(a < b for a, b in pairwise(_numbers(row)))
+            verdict = True if rises else None
         else:
             verdict = _numbers_are_names(row, rest)
         if verdict is not None:
@@ -215,7 +219,13 @@ def _spaced_names(words: Row, width: int) -> Row:
     if len(words) > width and words[0].endswith((":", "#")):
         words = words[1:]
     if len(words) > width:
-        return re.split(r"\0(?![(\[])", "\0".join(words).replace("\0(", " (").replace("\0[", " ["))
+        names = words[:1]
+        for word in words[1:]:
+            if word.startswith(("(", "[")):
+                names[-1] += f" {word}"
+            else:
+                names.append(word)
+        return names
     return list(words)
 
 
@@ -234,7 +244,7 @@ def _numbers_are_names(row: Row, rest: list[Row]) -> bool | None:
         return not _even_step(_numbers(rest[0]))
     if any("." in cell for cell in row) or any(c.lstrip("-").isdigit() for r in rest for c in r):
         return False
-    return (counts and len(numbers) == 3) or None
+    return True if counts and len(numbers) == 3 else None
 
 
 def _numbers(row: Row) -> list[float]:

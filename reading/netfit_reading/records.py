@@ -52,15 +52,11 @@ def record_names(records: Sequence[Mapping[str, Any]]) -> list[str]:
     return list(dict.fromkeys(name for record in records for name in record))
 
 
-def is_json(head: str) -> bool:
-    return _JSON_START.match(head) is not None
-
-
 def read_json(path: Path, encoding: str, task: Task) -> NamedCells | None:
     """One JSON document, or one on each line. None if the text is neither."""
     with path.open(encoding="utf-8-sig" if encoding == "utf-8" else encoding) as file:
         head = file.read(2**20)
-        if not is_json(head):
+        if not _JSON_START.match(head):
             return None
         file.seek(0)
         first, _, rest = head.strip().partition("\n")
@@ -182,7 +178,7 @@ def _records(items: Iterable[Any]) -> Iterator[dict[str, Any]]:
             if isinstance(item, list) and all(isinstance(value, str) for value in values):
                 names = list(_unique_keys([(name, None) for name in values]))
                 continue
-            names = [_Position(place) for place in range(len(values))]
+            names = [_Position(position) for position in range(len(values))]
         if len(values) != len(names):
             raise InvalidInput(
                 f"Item {row} of the JSON is unlike the first. Give every row the same form."
@@ -193,7 +189,8 @@ def _records(items: Iterable[Any]) -> Iterator[dict[str, Any]]:
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, value in record.items():
-        flat |= (
-            _flat(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
-        )
+        if isinstance(value, dict):
+            flat |= _flat(value, f"{prefix}{name}.")
+        else:
+            flat[prefix + name] = value
     return flat

@@ -110,8 +110,9 @@ def _parse_dates(name: str, dates: pl.Series, clock: Floats, task: Task) -> Floa
     if task.options.date_order:
         return read(task.options.date_order)
     day_first, month_first = read("dmy"), read("mdy")
-    if surplus := np.isnan(month_first).sum() - np.isnan(day_first).sum():
-        return day_first if surplus > 0 else month_first
+    unread = np.isnan(day_first).sum(), np.isnan(month_first).sum()
+    if unread[0] != unread[1]:
+        return day_first if unread[0] < unread[1] else month_first
     if np.array_equal(day_first, month_first, equal_nan=True):
         return day_first
     example = dates[int(np.nanargmax(np.abs(np.nan_to_num(day_first - month_first))))]

@@ -79,7 +79,8 @@ class Body:
         limit, size = self._limit(setting), 0
         chunk = await self._peek()
         while True:
-            if (size := size + len(chunk)) > limit:
+            size += len(chunk)
+            if size > limit:
                 raise _too_large(setting, limit)
             yield chunk
             if not self._more:

@@ -80,7 +80,8 @@ class Gateway:
         route = route or getattr(scope.get("route"), "path", "other")
         seconds = perf_counter() - start
         self._context.metrics.observe(scope["method"], route, status, seconds)
-        if logger.isEnabledFor(level := _log_level(route, status)):
+        level = _log_level(route, status)
+        if logger.isEnabledFor(level):
             fields = {"request_id": request_id, "method": scope["method"], "path": scope["path"]}
             logger.log(
                 level, "Request", extra=fields | {"status": status, "seconds": round(seconds, 6)}

@@ -5,10 +5,9 @@ Each process tallies its requests in memory and adds the tallies to Redis in the
 
 import asyncio
 from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import accumulate
 
 from prometheus_client import generate_latest
 from prometheus_client.core import (
@@ -19,7 +18,7 @@ from prometheus_client.core import (
 )
 
 from netfit_store.errors import StoreUnavailable
-from netfit_store.records import Figures, Histogram
+from netfit_store.records import Figures
 from netfit_store.store import Store
 
 _BOUNDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0, 30.0)
@@ -44,29 +43,22 @@ class RequestMetrics:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._counts: Counter[tuple[str, str, int, int]] = Counter()
-        self._seconds: defaultdict[str, float] = defaultdict(float)
+        self._tallies: defaultdict[str, float] = defaultdict(float)
 
     def observe(self, method: str, route: str, status: int, seconds: float) -> None:
         method = method if method in _METHODS else "other"
-        self._counts[method, route, status, bisect_left(_BOUNDS, seconds)] += 1
-        self._seconds[route] += seconds
+        self._tallies[f"requests {route} {method} {status}"] += 1
+        self._tallies[f"bucket {route} {bisect_left(_BOUNDS, seconds)}"] += 1
+        self._tallies[f"seconds {route}"] += seconds
 
     async def flush(self) -> None:
-        counts, seconds = self._counts, self._seconds
-        if not counts:
-            return
-        self._counts, self._seconds = Counter(), defaultdict(float)
-        amounts = defaultdict(float, {f"seconds {route}": sum for route, sum in seconds.items()})
-        for (method, route, status, bucket), count in counts.items():
-            amounts[f"requests {route} {method} {status}"] += count
-            amounts[f"bucket {route} {bucket}"] += count
+        tallies, self._tallies = self._tallies, defaultdict(float)
         try:
-            await asyncio.to_thread(self._store.counters.add, amounts)
+            if tallies:
+                await asyncio.to_thread(self._store.counters.add, tallies)
         except StoreUnavailable:
-            self._counts.update(counts)
-            for route, spent in seconds.items():
-                self._seconds[route] += spent
+            for name, amount in tallies.items():
+                self._tallies[name] += amount
             raise
 
     async def exposition(self) -> bytes:
@@ -82,10 +74,6 @@ class _Snapshot:
     totals: Mapping[str, float]
 
     def collect(self) -> Iterator[Metric]:
-        yield from self._store_metrics()
-        yield from self._request_metrics()
-
-    def _store_metrics(self) -> Iterator[Metric]:
         figures = self.figures
         for name, (field, text) in _GAUGES.items():
             yield GaugeMetricFamily(f"netfit_{name}", text, getattr(figures, field))
@@ -100,9 +88,10 @@ class _Snapshot:
             ("wait", "From a job's submission to its start.", figures.wait_seconds),
             ("run", "From a job's start to its end.", figures.run_seconds),
         ):
-            yield HistogramMetricFamily(
-                f"netfit_job_{name}_seconds", text, _buckets(histogram), histogram.sum
-            )
+            buckets = [(str(bound), count) for bound, count in histogram.buckets]
+            buckets.append(("+Inf", histogram.count))
+            yield HistogramMetricFamily(f"netfit_job_{name}_seconds", text, buckets, histogram.sum)
+        yield from self._request_metrics()
 
     def _request_metrics(self) -> Iterator[Metric]:
         requests = CounterMetricFamily(
@@ -117,33 +106,21 @@ class _Snapshot:
             if kind == "requests":
                 requests.add_metric(labels, total)
             elif kind == "seconds":
-                latency.add_metric(labels, _buckets(self._latency(labels)), total)
+                latency.add_metric(labels, self._latency_buckets(labels), total)
                 if labels[0].endswith(("/predict", "/infer")):
                     predicting += labels
         yield requests
         yield latency
-        predictions = self._latency(predicting)
         yield HistogramMetricFamily(
             "netfit_predict_seconds",
             "The time to answer a prediction, under /v1 or /v2.",
-            _buckets(predictions),
-            predictions.sum,
+            self._latency_buckets(predicting),
+            sum(self.totals[f"seconds {route}"] for route in predicting),
         )
 
-    def _latency(self, routes: list[str]) -> Histogram:
-        def total(names: Iterable[str]) -> float:
-            return sum(self.totals.get(name, 0.0) for name in names)
-
-        *counts, count = accumulate(
-            int(total(f"bucket {route} {bucket}" for route in routes))
-            for bucket in range(len(_BOUNDS) + 1)
-        )
-        return Histogram(
-            buckets=list(zip(_BOUNDS, counts, strict=True)),
-            count=count,
-            sum=total(f"seconds {route}" for route in routes),
-        )
-
-
-def _buckets(histogram: Histogram) -> list[tuple[str, float]]:
-    return [*((str(bound), count) for bound, count in histogram.buckets), ("+Inf", histogram.count)]
+    def _latency_buckets(self, routes: list[str]) -> list[tuple[str, float]]:
+        buckets, count = [], 0.0
+        for number, bound in enumerate([*_BOUNDS, "+Inf"]):
+            count += sum(self.totals.get(f"bucket {route} {number}", 0) for route in routes)
+            buckets.append((str(bound), count))
+        return buckets

@@ -13,9 +13,9 @@ from starlette.exceptions import HTTPException
 from netfit_service import background, openapi
 from netfit_service.context import Context
 from netfit_service.gateway import Gateway, Handler
+from netfit_service.problems import refuse_parameters
 from netfit_service.routes import datasets, inference, jobs, models, operation, predictions
 from netfit_service.settings import ServiceSettings
-from netfit_service.validation import refuse_parameters
 from netfit_store.models import netfit_version
 from netfit_worker.logs import configure_logging
 

@@ -4,13 +4,15 @@ import errno
 import logging
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
+from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import Scope
 
-from netfit_engine.errors import InvalidInput, NetfitError, StateMismatch
+from netfit_engine.errors import InvalidInput, NetfitError, StateMismatch, json_pointer
+from netfit_engine.operations.validation import MAX_REPORTED_ERRORS, InvalidFields, describe_fault
 from netfit_engine.schema import Schema
 from netfit_store import errors
 
@@ -80,6 +82,21 @@ def error_response(error: Exception, scope: Scope) -> Response:
     return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
 
 
+def refuse_parameters(errors: Sequence[Mapping[str, Any]]) -> Refusal:
+    """For FastAPI's findings, whose locations start with `query`, `path` or `header`."""
+    fields = {
+        error["loc"][:2]: FieldError(
+            pointer=json_pointer(error["loc"][1:2]), detail=describe_fault(error)
+        )
+        for error in errors[:MAX_REPORTED_ERRORS]
+    }
+    detail = " ".join(
+        f"The {' parameter '.join(map(str, place))}: {field.detail}"
+        for place, field in fields.items()
+    )
+    return Refusal(422, detail, errors=list(fields.values()))
+
+
 def is_inference_path(path: str) -> bool:
     return path == "/v2" or path.startswith("/v2/")
 
@@ -88,6 +105,9 @@ def _as_refusal(error: Exception, scope: Scope) -> Refusal:
     match error:
         case Refusal():
             return error
+        case InvalidFields():
+            fields = [FieldError(pointer=at, detail=text) for at, text in error.fields.items()]
+            return Refusal(422, str(error), errors=fields)
         case InvalidInput():
             field = FieldError(pointer=_encodable(error.pointer), detail=_encodable(str(error)))
             return Refusal(422, str(error), errors=[field])

@@ -15,6 +15,7 @@ from starlette.responses import Response
 from netfit_engine.arrays import Floats
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import Prediction
+from netfit_engine.operations.columns import number_columns
 from netfit_service.schemas.predictions import ReplyFormat
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
@@ -50,7 +51,7 @@ def binary_reply(columns: Iterable[Floats]) -> Response:
 def prediction_reply(prediction: Prediction, model: Model, form: ReplyFormat) -> Response:
     if form == "json":
         return json_reply(prediction.reply())
-    columns = _columns(prediction, model)
+    columns = number_columns(prediction.reply(), [target.name for target in model.targets])
     if form == "binary":
         response = binary_reply(values for _, values in columns)
     else:
@@ -62,19 +63,6 @@ def prediction_reply(prediction: Prediction, model: Model, form: ReplyFormat) ->
     if notices:
         response.headers["Netfit-Notices"] = json.dumps(notices)
     return response
-
-
-def _columns(prediction: Prediction, model: Model) -> list[tuple[str, Floats]]:
-    names = [target.name for target in model.targets]
-    if model.classes is not None:
-        names = [f"probability_{label}" for label in model.classes]
-    blocks = {"": prediction.outputs, "_lower": prediction.lower, "_upper": prediction.upper}
-    return [
-        (name + suffix, block[:, position])
-        for suffix, block in blocks.items()
-        if block is not None
-        for position, name in enumerate(names)
-    ]
 
 
 def _csv_reply(columns: list[tuple[str, Floats]], prediction: Prediction, model: Model) -> Response:

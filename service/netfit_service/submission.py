@@ -10,13 +10,13 @@ import orjson
 
 from netfit_engine.errors import InvalidInput
 from netfit_engine.limits import Limits
+from netfit_engine.operations.validation import validate
 from netfit_engine.planning.planner import make_plan
 from netfit_engine.spec import Narx, Training
 from netfit_engine.table import Table
 from netfit_reading import Inline, from_matrices, from_pairs, from_rows
 from netfit_service.context import Context
 from netfit_service.schemas.jobs import JobData, JobRequest
-from netfit_service.validation import validate
 from netfit_service.webhooks import check_destination
 from netfit_store.errors import NotFound
 from netfit_store.records import Idempotency, Job, Submission

@@ -12,6 +12,7 @@ from netfit_engine.arrays import Floats
 from netfit_engine.errors import InvalidInput, StateMismatch
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import History, Prediction, Query, State
+from netfit_engine.operations.validation import validate
 from netfit_service.bodies import THREAD_BYTES, Body
 from netfit_service.replies import dump_json, in_blocks
 from netfit_service.schemas.inference import (
@@ -20,7 +21,6 @@ from netfit_service.schemas.inference import (
     InputTensor,
     TensorMetadata,
 )
-from netfit_service.validation import validate
 
 _HEADER_LENGTH = "inference-header-content-length"
 _DTYPES = {

@@ -8,6 +8,8 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from netfit_engine.formats.registry import export_model, import_model
 from netfit_engine.formats.weight_document import WeightDocument
 from netfit_engine.model.describe import describe
+from netfit_engine.operations.requests import ExportOptions
+from netfit_engine.operations.validation import validate
 from netfit_service import examples
 from netfit_service.bodies import Body
 from netfit_service.context import AppContext
@@ -16,14 +18,12 @@ from netfit_service.schemas.common import NAME_PATTERN, PagingQuery, Ref
 from netfit_service.schemas.models import (
     AliasList,
     AliasRequest,
-    ExportQuery,
     ImportQuery,
     Model,
     ModelFilter,
     ModelList,
 )
 from netfit_service.uploads import receive_files
-from netfit_service.validation import validate
 from netfit_store.errors import NotFound
 from netfit_store.records import Alias
 
@@ -80,7 +80,7 @@ async def get_model(ref: Ref, context: AppContext) -> Model:
     },
 )
 async def export_file(
-    ref: Ref, context: AppContext, query: Annotated[ExportQuery, Query()]
+    ref: Ref, context: AppContext, query: Annotated[ExportOptions, Query()]
 ) -> Response:
     """The weight JSON, a pyrenn CSV, an ONNX model or a C99 file."""
     cached = await context.models.get(ref)

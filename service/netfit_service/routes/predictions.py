@@ -5,16 +5,15 @@ from typing import Annotated
 
 import numpy as np
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel
 
 from netfit_engine.errors import InvalidInput
 from netfit_engine.model import query as engine
 from netfit_engine.model.aligned import predict_table
 from netfit_engine.model.jacobian import jacobian
-from netfit_engine.model.metrics import score
 from netfit_engine.model.predict import Predictor
-from netfit_engine.planning.prepare import samples_for
-from netfit_engine.spec import ColumnRoles
+from netfit_engine.operations.answers import evaluate_on, predict_on, roles_in
+from netfit_engine.operations.requests import EvaluateOptions
+from netfit_engine.operations.validation import validate
 from netfit_engine.table import Table
 from netfit_service import examples, scheduling
 from netfit_service.access import needs_full_key
@@ -36,7 +35,6 @@ from netfit_service.schemas.predictions import (
 )
 from netfit_service.submission import referring
 from netfit_service.uploads import receive_files
-from netfit_service.validation import validate
 
 router = APIRouter(prefix="/v1/models/{ref}", tags=["predictions"])
 
@@ -69,13 +67,10 @@ async def predict(
     form = options.format or _accepted_format(body)
     if not await body.is_document():
         tables = await _read_files(body, context, predictor, options, further_parts=("history",))
-        past = tables.get("history")
-        query = engine.Query(
-            inputs=tables.get("file"),
-            history=engine.History(past if model.inputs else None, past) if past else None,
-            **options.model_dump(include={"steps", "warmup", "initial", "interval"}),
+        table, past = tables.get("file"), tables.get("history")
+        return await asyncio.to_thread(
+            lambda: prediction_reply(predict_on(predictor, table, past, options), model, form)
         )
-        return await _predict_table(predictor, query, _roles(options), form)
 
     if options is not _NO_QUERY:
         _refuse_file_options(options)
@@ -88,8 +83,11 @@ async def predict(
         if wanted.dataset:
             if request.state.role != "full":
                 raise needs_full_key()
-            query.inputs = await _stored_table(context, wanted.dataset)
-            return await _predict_table(predictor, query, _roles(wanted), form)
+            query.inputs = await _stored_table(context, wanted.dataset, "/dataset")
+            roles = roles_in(wanted)
+            return await asyncio.to_thread(
+                lambda: prediction_reply(predict_table(predictor, query, roles), model, form)
+            )
     return await scheduling.run(
         model, query, lambda: prediction_reply(predictor.predict(query), model, form)
     )
@@ -117,35 +115,25 @@ async def get_jacobian(ref: Ref, request: Request, context: AppContext) -> Respo
 async def evaluate(
     ref: Ref, request: Request, context: AppContext, options: Annotated[EvaluateQuery, Query()]
 ) -> Evaluation:
-    """Score a model, in the targets' units, on a stored dataset or on a file sent as the body."""
+    """Score a model, in the targets' units, on stored datasets or on a file sent as the body."""
     cached = await context.models.get(ref)
     model, body = cached.predictor.model, Body(request, context.settings)
-    wanted: EvaluateRequest | EvaluateQuery = options
+    wanted: EvaluateOptions = options
     if await body.is_document():
         _refuse_file_options(options)
-        wanted = validate(EvaluateRequest, await body.document())
-        table = await _stored_table(context, wanted.dataset)
+        stored = validate(EvaluateRequest, await body.document())
+        wanted, pointer = stored, "/datasets" if stored.datasets else "/dataset"
+        ids = [stored.dataset] if stored.dataset else stored.datasets or []
+        tables = [await _stored_table(context, dataset, pointer) for dataset in ids]
     else:
-        table = (await _read_files(body, context, cached.predictor, options))["file"]
-    try:
-        samples = await asyncio.to_thread(samples_for, model, [table], _roles(wanted))
-    except InvalidInput as error:
-        error.pointer = error.pointer.removeprefix("/data") or (
-            "/dataset" if isinstance(wanted, EvaluateRequest) else ""
-        )
-        raise
-    metrics = await asyncio.to_thread(
-        score, model, samples, warmup=wanted.warmup, horizon=wanted.horizon
-    )
+        pointer = ""
+        tables = [(await _read_files(body, context, cached.predictor, options))["file"]]
+    metrics = await asyncio.to_thread(evaluate_on, model, tables, wanted, pointer)
     return Evaluation(model=cached.id, **dict(metrics))
 
 
 def _accepted_format(body: Body) -> ReplyFormat:
     return "csv" if body.headers.get(b"accept", b"").lower().startswith(b"text/csv") else "json"
-
-
-def _roles(source: BaseModel) -> ColumnRoles:
-    return ColumnRoles(**{role: getattr(source, role, None) for role in ColumnRoles.model_fields})
 
 
 def _refuse_file_options(options: FileQuery) -> None:
@@ -172,14 +160,6 @@ async def _read_files(
         }
 
 
-async def _stored_table(context: Context, dataset_id: str) -> Table:
-    with referring("/dataset"):
+async def _stored_table(context: Context, dataset_id: str, pointer: str) -> Table:
+    with referring(pointer):
         return await asyncio.to_thread(context.store.datasets.table, dataset_id)
-
-
-async def _predict_table(
-    predictor: Predictor, query: engine.Query, roles: ColumnRoles, form: ReplyFormat
-) -> Response:
-    return await asyncio.to_thread(
-        lambda: prediction_reply(predict_table(predictor, query, roles), predictor.model, form)
-    )

@@ -1,11 +1,10 @@
 """Fields and parameters that several routes share."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Path, Query
-from pydantic import Field, PlainValidator
+from pydantic import Field
 
-from netfit_engine.fields import NumbersOnly
 from netfit_engine.schema import Schema
 from netfit_reading import ReadOptions
 
@@ -13,7 +12,6 @@ NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 Reference = Annotated[str, Field(min_length=1, max_length=200)]
-RowCount = Annotated[int, Field(ge=0, le=10**12), NumbersOnly]
 Ref = Annotated[
     str,
     Path(
@@ -22,17 +20,6 @@ Ref = Annotated[
         examples=["line"],
     ),
 ]
-
-
-def _any_list(value: Any) -> Any:
-    if value is None or isinstance(value, str | int | float | dict):
-        raise ValueError("Input should be a list")
-    return value
-
-
-def bulk(shape: Any) -> PlainValidator:
-    """A list documented as `shape`. Whatever turns it into an array checks its cells."""
-    return PlainValidator(_any_list, json_schema_input_type=shape)
 
 
 class Paging(Schema):

@@ -5,9 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt
 
 from netfit_engine.fields import NumbersOnly
+from netfit_engine.operations.requests import Initial, RowCount, bulk
 from netfit_engine.schema import Schema
-from netfit_service.schemas.common import RowCount, bulk
-from netfit_service.schemas.predictions import Initial
 
 Datatype = Literal["FP64", "FP32", "FP16", "INT64", "INT32", "INT16", "INT8", "UINT8"]
 InputName = Literal["inputs", "history_inputs", "history_outputs", "state"]

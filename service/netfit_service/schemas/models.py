@@ -6,7 +6,6 @@ from typing import Annotated, Any, Self
 from pydantic import Field
 
 from netfit_engine.fields import NumbersOnly
-from netfit_engine.formats.registry import ExportFormat
 from netfit_engine.model.describe import Description
 from netfit_engine.progress import StopReason
 from netfit_engine.schema import Schema
@@ -49,10 +48,6 @@ class ModelFilter(Paging):
 class ImportQuery(Schema):
     name: Name | None = None
     """The model becomes the next version of this name."""
-
-
-class ExportQuery(Schema):
-    format: ExportFormat = "json"
 
 
 class AliasRequest(Schema):

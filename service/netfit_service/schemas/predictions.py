@@ -1,72 +1,30 @@
 """What predict, jacobian and evaluate take and give."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, StrictBool, model_validator
+from pydantic import Field, model_validator
 
-from netfit_engine.fields import Count, NumbersOnly, refusal
-from netfit_engine.model import query
+from netfit_engine.fields import Count, refusal
 from netfit_engine.model.metrics import Metrics
+from netfit_engine.operations.requests import (
+    EvaluateOptions,
+    PredictOptions,
+    RowCount,
+    RowsRequest,
+    State,
+)
 from netfit_engine.schema import Schema
-from netfit_engine.spec import ColumnRoles
-from netfit_service.schemas.common import FileQuery, Reference, RowCount, bulk
+from netfit_service.schemas.common import FileQuery, Reference
 
 ReplyFormat = Literal["json", "csv", "binary"]
-Initial = Literal["steady", "zero"]
-
-_Cell = float | str | None
-_Rows = Annotated[Any, bulk(list[list[_Cell] | dict[str, _Cell]])]
 _Matrix = list[list[float]]
-_Share = Annotated[float, Field(gt=0.0, lt=1.0)]
 
 
-class History(Schema):
-    """The measured past, oldest first."""
-
-    inputs: _Rows | None = None
-    outputs: _Rows | None = None
-    """Null where an output was not measured."""
+class JacobianRequest(RowsRequest):
+    pass
 
 
-class State(Schema):
-    """All that a dynamic model remembers. Send it back as it came."""
-
-    model: str
-    values: Annotated[Any, bulk(list[float])]
-
-
-class JacobianRequest(Schema):
-    inputs: _Rows | None = None
-    """Rows in the model's column order, or records by column name."""
-    steps: RowCount | None = None
-    """In place of `inputs`, for a model that has none."""
-    history: History | None = None
-    """With `state`, what was measured since that state."""
-    warmup: RowCount | None = None
-    """In place of `history`: this many first records or rows, which hold the targets too."""
-    state: State | None = None
-    initial: Initial | None = None
-    """With no history or state: start at rest under the first input, or from zero."""
-    signals: StrictBool = False
-    """Add every layer's activations."""
-    interval: Annotated[_Share, NumbersOnly] | None = None
-    """Add `lower` and `upper`, which hold this share of measurements between them."""
-
-    def to_query(self) -> query.Query:
-        history, state = self.history, self.state
-        return query.Query(
-            inputs=self.inputs,
-            steps=self.steps,
-            history=query.History(history.inputs, history.outputs) if history else None,
-            warmup=self.warmup,
-            state=query.State(state.model, state.values) if state else None,
-            initial=self.initial,
-            signals=self.signals,
-            interval=self.interval,
-        )
-
-
-class PredictRequest(JacobianRequest):
+class PredictRequest(RowsRequest):
     dataset: Reference | None = None
     """In place of `inputs`: a stored table. The reply has a row for each of its rows."""
     sequence_column: str | None = None
@@ -83,20 +41,12 @@ class PredictRequest(JacobianRequest):
         return self
 
 
-class PredictQuery(FileQuery):
+class PredictQuery(PredictOptions, FileQuery):
     """All but `format` are for a file sent as the body."""
 
     format: ReplyFormat | None = None
     """By default JSON, or CSV under `Accept: text/csv`. `binary` is little-endian float64, one
     column after another."""
-    warmup: int | None = Field(default=None, ge=0)
-    """This many first rows of each sequence are history; by default, the model's minimum."""
-    initial: Initial | None = None
-    interval: _Share | None = None
-    steps: int | None = Field(default=None, ge=0)
-    """With only a `history` part, for a model that has no input."""
-    sequence_column: str | None = None
-    time_column: str | None = None
 
 
 class Signal(Schema):
@@ -151,19 +101,26 @@ class Jacobian(Prediction):
     operating_point: OperatingPoint | None = None
 
 
-class EvaluateRequest(ColumnRoles):
-    dataset: Reference
+class EvaluateRequest(EvaluateOptions):
+    """One of `dataset` and `datasets`."""
+
+    dataset: Reference | None = None
+    datasets: Annotated[list[Reference], Field(min_length=1, max_length=10_000)] | None = None
+    """Stored tables, each a separate sequence."""
     warmup: RowCount | None = None
     """This many first rows of each sequence are history, and are not scored."""
     horizon: Count | None = None
     """Also report the error at each lead up to this many steps."""
 
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.dataset is None) == (self.datasets is None):
+            raise refusal("dataset", "Give either `dataset` or `datasets`.")
+        return self
 
-class EvaluateQuery(FileQuery, ColumnRoles):
+
+class EvaluateQuery(FileQuery, EvaluateOptions):
     """For a file sent as the body."""
-
-    warmup: int | None = Field(default=None, ge=0)
-    horizon: int | None = Field(default=None, ge=1)
 
 
 class Evaluation(Metrics):

@@ -1,18 +1,17 @@
-"""Validates a request, pointing at each bad field as it was sent."""
+"""Checks a request against its schema, pointing at each bad field as it was sent."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from netfit_engine.errors import json_pointer
-from netfit_service.problems import FieldError, Refusal
+from netfit_engine.errors import InvalidInput, json_pointer
 
 Document = TypeVar("Document", bound=BaseModel)
 
 MAX_REPORTED_ERRORS = 20
 _WORDING = {
-    "extra_forbidden": "This field is unknown. Remove it, or check its spelling against /docs",
+    "extra_forbidden": "This field is unknown. Remove it, or check its spelling",
     "missing": "This field is required",
     "model_type": "Input should be an object",
     "model_attributes_type": "Input should be an object",
@@ -20,41 +19,34 @@ _WORDING = {
 }
 
 
+class InvalidFields(InvalidInput):
+    """`fields` says what is wrong at each JSON Pointer."""
+
+    def __init__(self, detail: str, fields: Mapping[str, str] | None = None) -> None:
+        self.fields = dict(fields or {})
+        super().__init__(detail, next(iter(self.fields), ""))
+
+
 def validate(schema: type[Document], document: dict[str, Any]) -> Document:
     try:
         return schema.model_validate(document)
     except ValidationError as error:
-        raise _refuse_fields(error.errors(include_url=False), document) from None
+        raise _invalid_fields(error.errors(include_url=False), document) from None
 
 
-def refuse_parameters(errors: Sequence[Mapping[str, Any]]) -> Refusal:
-    """For FastAPI's findings, whose locations start with `query`, `path` or `header`."""
-    fields = {
-        error["loc"][:2]: FieldError(
-            pointer=json_pointer(error["loc"][1:2]), detail=_describe(error)
-        )
-        for error in errors[:MAX_REPORTED_ERRORS]
-    }
-    detail = " ".join(
-        f"The {' parameter '.join(map(str, place))}: {field.detail}"
-        for place, field in fields.items()
-    )
-    return Refusal(422, detail, errors=list(fields.values()))
-
-
-def _refuse_fields(errors: Sequence[Mapping[str, Any]], document: dict[str, Any]) -> Refusal:
+def _invalid_fields(errors: Sequence[Mapping[str, Any]], document: dict[str, Any]) -> InvalidFields:
     messages: dict[str, list[str]] = {}
     for error in errors[:MAX_REPORTED_ERRORS]:
         pointer = json_pointer(_path_as_sent(error, document))
-        messages.setdefault(pointer, []).append(_describe(error))
+        messages.setdefault(pointer, []).append(describe_fault(error))
     # Each branch of a union complains. The one that got deepest is the one that was meant.
-    fields = [
-        FieldError(pointer=pointer, detail=" Or: ".join(dict.fromkeys(texts)))
+    fields = {
+        pointer: " Or: ".join(dict.fromkeys(texts))
         for pointer, texts in messages.items()
         if not any(other.startswith(pointer + "/") for other in messages)
-    ]
-    detail = " ".join(f"{field.pointer or 'The body'}: {field.detail}" for field in fields)
-    return Refusal(422, detail, errors=fields)
+    }
+    detail = " ".join(f"{pointer or 'The request'}: {text}" for pointer, text in fields.items())
+    return InvalidFields(detail, fields)
 
 
 def _path_as_sent(error: Mapping[str, Any], document: Any) -> list[str | int]:
@@ -73,6 +65,6 @@ def _path_as_sent(error: Mapping[str, Any], document: Any) -> list[str | int]:
     return path
 
 
-def _describe(error: Mapping[str, Any]) -> str:
+def describe_fault(error: Mapping[str, Any]) -> str:
     message: str = _WORDING.get(error["type"], error["msg"]).removeprefix("Value error, ")
     return message.removesuffix(".") + "."

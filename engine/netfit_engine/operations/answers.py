@@ -1,0 +1,43 @@
+"""A model's answers on tables."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from netfit_engine.errors import InvalidInput
+from netfit_engine.model.aligned import predict_table
+from netfit_engine.model.metrics import Metrics, score
+from netfit_engine.model.model import Model
+from netfit_engine.model.predict import Predictor
+from netfit_engine.model.query import History, Prediction, Query
+from netfit_engine.operations.requests import EvaluateOptions, PredictOptions
+from netfit_engine.planning.prepare import samples_for
+from netfit_engine.spec import ColumnRoles
+from netfit_engine.table import Table
+
+
+def roles_in(request: BaseModel) -> ColumnRoles:
+    return ColumnRoles(
+        **{name: value for name, value in request if name in ColumnRoles.model_fields}
+    )
+
+
+def predict_on(
+    predictor: Predictor, table: Table | None, past: Table | None, options: PredictOptions
+) -> Prediction:
+    history = History(past if predictor.model.inputs else None, past) if past else None
+    fields = PredictOptions.model_fields.keys() - ColumnRoles.model_fields.keys()
+    query = Query(inputs=table, history=history, **options.model_dump(include=fields))
+    return predict_table(predictor, query, roles_in(options))
+
+
+def evaluate_on(
+    model: Model, tables: Sequence[Table], options: EvaluateOptions, pointer: str = ""
+) -> Metrics:
+    """`pointer` is the field that named the tables."""
+    try:
+        samples = samples_for(model, tables, roles_in(options))
+    except InvalidInput as error:
+        error.pointer = error.pointer.removeprefix("/data") or pointer
+        raise
+    return score(model, samples, warmup=options.warmup, horizon=options.horizon)

@@ -1,0 +1,78 @@
+"""One job in this process: a single fit, or the rounds of a search."""
+
+from contextlib import closing
+
+from netfit.documents import Document
+from netfit.kernels import load_kernels
+from netfit.limits import LocalLimits
+from netfit.monitor import LocalMonitor
+from netfit.trial_pool import TrialPool
+from netfit_engine.model.model import Model
+from netfit_engine.planning.plan import Plan
+from netfit_engine.progress import Outcome
+from netfit_engine.samples import Samples
+from netfit_engine.search.search import advance
+from netfit_engine.search.trials import TrialResult
+from netfit_engine.training.fit import fit
+
+_LOADING = "Loading the numerical kernels. The first time, compiling them can take a minute."
+
+
+class LocalJob:
+    """`run` works on one thread, while another calls `state` and `cancel`."""
+
+    def __init__(
+        self, plan: Plan, samples: Samples, initial: Model | None, limits: LocalLimits
+    ) -> None:
+        self._plan, self._samples, self._initial = plan, samples, initial
+        self._monitor = LocalMonitor(limits.usable_cores())
+        room = limits.max_job_memory_bytes // max(plan.memory_bytes, 1)
+        self._slots = max(min(self._monitor.cores(), room), 1)
+        self._results: list[TrialResult] = []
+        self._has_started = False
+
+    def run(self) -> Outcome:
+        load_kernels()
+        self._monitor.set_clock(0.0)
+        self._has_started = True
+        if not self._plan.is_search:
+            return fit(self._plan, self._samples, self._initial, self._monitor)
+        materials, monitor = (self._plan, self._samples, self._initial), self._monitor
+        with closing(TrialPool(materials, monitor, self._slots)) as pool:
+            while True:
+                step = advance(
+                    *materials,
+                    self._results,
+                    elapsed=monitor.elapsed(),
+                    slots=self._slots,
+                    cancelled=monitor.cancelled.is_set(),
+                )
+                if isinstance(step, Outcome):
+                    return step
+                if step.history:
+                    monitor.report(step.history)
+                self._results += pool.run(step.trials)
+
+    def cancel(self) -> bool:
+        """Whether training had begun, so that a model is worth waiting for."""
+        self._monitor.cancelled.set()
+        return self._has_started
+
+    def state(self) -> Document:
+        """As a service shows a job."""
+        entry = self._monitor.last_entry
+        return {
+            "status": "running",
+            "waiting": None if self._has_started else _LOADING,
+            "trials": len(self._results),
+            "progress": entry
+            and entry.model_dump() | {"fraction": self._fraction(entry.iteration)},
+        }
+
+    def _fraction(self, iteration: int) -> float | None:
+        training, shares = self._plan.request.training, []
+        if training.max_seconds:
+            shares.append(self._monitor.elapsed() / training.max_seconds)
+        if training.max_iterations and not self._plan.is_search:
+            shares.append(iteration / training.max_iterations)
+        return min(max(shares), 1.0) if shares else None

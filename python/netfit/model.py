@@ -1,0 +1,182 @@
+"""A trained model, which is used the same way in this process and on a service."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from netfit import display
+from netfit.documents import Document, given
+from netfit.errors import warn
+from netfit.files import export_format, write_file
+from netfit.rows import prediction_columns, records, with_arrays
+from netfit.stream import Stream
+from netfit.tables import Data, Source, recordings, same_kind, take_reading_options
+from netfit_engine.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Backend(Protocol):
+    """Answers a model's routes. Requests and replies have the fields of the HTTP API."""
+
+    def ask(self, operation: str, request: Document) -> Document: ...
+
+    def predict(
+        self, data: Source | None, history: Source | None, options: Document
+    ) -> Document: ...
+
+    def evaluate(self, data: Sequence[Source], options: Document) -> Document: ...
+
+    def export(self, format: str) -> bytes: ...
+
+
+class Model:
+    """What `netfit.fit`, `netfit.load` and a `Client` give.
+
+    `details` is all that is known of it, and each field there is an attribute too, such as
+    `metrics`, `dynamic`, `min_history` or `leaderboard`. `service` is the address of the service
+    that answers for it, or None. A method that takes a table takes reading options as keywords.
+    """
+
+    def __init__(self, backend: Backend, details: Document, service: str | None = None) -> None:
+        self._backend = backend
+        self.details = details
+        self.service = service
+
+    @property
+    def inputs(self) -> list[str]:
+        return [column["name"] for column in self.details["inputs"]]
+
+    @property
+    def targets(self) -> list[str]:
+        return [column["name"] for column in self.details["targets"]]
+
+    def predict(
+        self,
+        data: Data = None,
+        *,
+        history: Data = None,
+        warmup: int | None = None,
+        initial: str | None = None,
+        steps: int | None = None,
+        interval: float | None = None,
+        **options: Any,
+    ) -> Any:
+        """A table of the same kind as `data`, row for row, with a column for each target.
+
+        A dynamic model runs free. It starts from the first `warmup` rows, whose predictions are
+        empty; from the table `history`; or from `initial`, which is "steady" or "zero". A model
+        with no input forecasts `steps` beyond its table. `interval=0.9` adds `…_lower` and
+        `…_upper` columns. `time_column` and `sequence_column` order and split the rows.
+        """
+        options = given(warmup=warmup, initial=initial, steps=steps, interval=interval, **options)
+        if isinstance(data, list | tuple):
+            return [self.predict(table, history=history, **options) for table in recordings(data)]
+        if steps is not None and history is None:
+            data, history = None, data
+        if data is None and history is None:
+            raise InvalidInput("Give a table of inputs or, with `steps`, of the measured past.")
+        reading = take_reading_options(options)
+        future, past = (
+            None if table is None else self._source(table, reading, options)
+            for table in (data, history)
+        )
+        reply = self._received(self._backend.predict(future, past, options))
+        columns = prediction_columns(reply, self.targets)
+        if data is None or steps is not None:
+            return same_kind(history, columns, row_for_row=False)
+        return same_kind(data, columns)
+
+    def evaluate(
+        self, data: Data, *, warmup: int | None = None, horizon: int | None = None, **options: Any
+    ) -> Document:
+        """The errors on measured data, in the targets' units: `["targets"][name]["rmse"]`.
+
+        The first `warmup` rows of each recording are history, and are not scored. `horizon` adds
+        the error at each lead up to that many steps.
+        """
+        options = given(warmup=warmup, horizon=horizon, **options)
+        reading = take_reading_options(options)
+        sources = [self._source(table, reading, options) for table in recordings(data)]
+        scores = self._backend.evaluate(sources, options)
+        warn(scores.get("notices") or ())
+        return scores
+
+    def jacobian(self, data: Data = None, *, history: Data = None, **fields: Any) -> Document:
+        """The derivatives at each row, as arrays, in the columns' own units.
+
+        A static model gives `jacobian[row, output, input]`, and a dynamic one `A`, `B`, `C` and
+        `D`. It starts as `predict` does, but warm-up rows are left out of the result.
+        """
+        return self.ask("jacobian", inputs=data, history=history, **fields)
+
+    def ask(
+        self, operation: str, /, *, inputs: Data = None, history: Data = None, **fields: Any
+    ) -> Document:
+        """A route's whole reply to a request with these fields, with matrices as arrays.
+
+        `inputs` and `history` are tables, or lists of records.
+        """
+        request = given(**fields)
+        reading, names = take_reading_options(request), self.inputs + self.targets
+        if inputs is not None:
+            request["inputs"] = records(inputs, names, reading)
+        if history is not None:
+            past = records(history, names, reading)
+            request["history"] = {"inputs": past, "outputs": past}
+        return self._received(self._backend.ask(operation, request))
+
+    def stream(self, history: Data, **reading: Any) -> Stream:
+        """For a live loop: it holds the state, starting from the measured past."""
+        return Stream(self, self._backend, history, take_reading_options(given(**reading)))
+
+    def plot(self, data: Data, **options: Any) -> "Figure":
+        """Measured against predicted, with residuals. It takes `predict`'s keywords."""
+        from netfit.plotting import plot_fit
+
+        return plot_fit(self, data, options)
+
+    def export(self, format: str = "json") -> bytes:
+        """The weight JSON; or with "pyrenn", "onnx" or "c", that file."""
+        return self._backend.export(format)
+
+    def save(self, path: str | PathLike[str], format: str | None = None) -> None:
+        """Write the weight JSON, or the export that `format` or the path's suffix names."""
+        path = Path(path).expanduser()
+        write_file(path, self.export(format or export_format(path)))
+
+    def __getattr__(self, name: str) -> Any:
+        details = self.__dict__.get("details", {})
+        if name not in details:
+            raise AttributeError(f"This model has no attribute {name!r}", name=name, obj=self)
+        return details[name]
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *self.details})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the weight JSON. So it has no key, needs no service, and keeps opening."""
+        return _unpickle, (self.export(), self.details)
+
+    def __repr__(self) -> str:
+        return display.as_text(self.details)
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self.details)
+
+    def _source(self, data: Data, reading: Document, options: Document) -> Source:
+        return Source.of(data, reading, [*self.inputs, *self.targets, *options.values()])
+
+    def _received(self, reply: Document) -> Document:
+        warn(reply.get("notices") or ())
+        document: Document = with_arrays(reply)
+        return document
+
+
+def _unpickle(weights: bytes, details: Document) -> Model:
+    """Pickles name this function, so it stays here."""
+    from netfit.local import local_model
+
+    return local_model(weights, details)

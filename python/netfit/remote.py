@@ -1,0 +1,45 @@
+"""A model whose answers come from a service."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from netfit.client import Client
+from netfit.connection import route
+from netfit.documents import Document
+from netfit.model import Model
+from netfit.tables import Source
+
+
+def remote_model(client: Client, details: Document) -> Model:
+    return Model(RemoteBackend(client, details["id"]), details, client.connection.address)
+
+
+@dataclass(frozen=True)
+class RemoteBackend:
+    client: Client
+    model_id: str
+
+    def ask(self, operation: str, request: Document) -> Document:
+        return self._post(operation, content=json.dumps(request))
+
+    def predict(self, data: Source | None, history: Source | None, options: Document) -> Document:
+        sources = {"file": data, "history": history}
+        files = {name: source.as_file() for name, source in sources.items() if source}
+        reading = {k: v for source in sources.values() if source for k, v in source.options.items()}
+        return self._post("predict", params=reading | options, **files)
+
+    def evaluate(self, data: Sequence[Source], options: Document) -> Document:
+        if len(data) == 1:
+            return self._post("evaluate", params=data[0].options | options, file=data[0].as_file())
+        stored = [self.client.store(s.as_file(), name=s.name, **s.options) for s in data]
+        return self.ask("evaluate", {"datasets": [dataset["id"] for dataset in stored], **options})
+
+    def export(self, format: str) -> bytes:
+        path = route("models", self.model_id, "export")
+        return self.client.connection.send("GET", path, params={"format": format}).content
+
+    def _post(self, operation: str, **options: object) -> Document:
+        return self.client.connection.call(
+            "POST", route("models", self.model_id, operation), **options
+        )

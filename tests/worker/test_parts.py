@@ -46,7 +46,8 @@ def test_the_reaper_sends_just_the_missing_wake_up_calls(redis_url):
 
     for _ in range(5):
         store.jobs.submit(submission())
-    assert calls_after_reaping() == 0
+    waker.wake(2)
+    assert calls_after_reaping() == 1  # for a worker that is not counted yet
 
     store.leases.announce("one", slots=3)
     waker.wake()

@@ -32,11 +32,12 @@ class Waker:
 
         More calls than slots are of no use, since a slot that ends a job takes the next.
         """
+        slots = max(slots, 1)  # A worker that has just started may not be counted yet.
         with suppress(*_BROKER_ERRORS):
             with self._app.pool.acquire(block=True) as connection:
                 queue = Queue(WAKE_QUEUE, channel=connection.default_channel)
                 calls = queue.queue_declare().message_count
-                if calls > max(slots, 1):
+                if calls > slots:
                     queue.purge()
                     calls = 0
             self.wake(min(waiting, slots) - calls)

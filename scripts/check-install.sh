@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs netfit as a user would, from a wheel or a git URL, and trains and predicts with it
-# outside the checkout. Usage: sh scripts/check-install.sh [wheel | git]
+# outside the checkout: from Python with no Redis, and then through the service.
+# Usage: sh scripts/check-install.sh [wheel | git]
 set -eu
 
 for variable in $(env | sed -n 's/^\(NETFIT_[A-Z_]*\)=.*/\1/p'); do
@@ -24,6 +25,22 @@ fi
     --constraint requirements/run.txt "$package"
 
 cd "$work"
+PATH=$work/venv/bin python - "$checkout/examples" <<'PYTHON'
+import importlib.resources
+import shutil
+import sys
+
+import netfit
+
+assert shutil.which("redis-server") is None
+assert importlib.resources.files("netfit").joinpath("py.typed").is_file()
+train, test = (f"{sys.argv[1]}/tank_{part}.csv" for part in ("train", "test"))
+netfit.fit(train, targets=["level"], time_column="time", max_seconds=5).save("local.json")
+model = netfit.load("local.json")
+assert model.predict(test, warmup=50)["level"].count() == 450
+assert model.evaluate(test, warmup=50)["targets"]["level"]["r2"] > 0.9
+PYTHON
+
 PATH=$work/venv/bin:$PATH:$checkout/.venv/bin
 : >serve.log
 netfit serve --port 0 2>>serve.log &

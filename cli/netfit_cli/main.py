@@ -6,6 +6,7 @@ Commands import what they need when they run, so that `--help` answers at once.
 import typer
 
 from netfit_cli.client import resources, training, using
+from netfit_cli.client.refusals import exiting_on_refusal
 from netfit_cli.hosting import commands as hosting
 
 app = typer.Typer(
@@ -39,4 +40,4 @@ for command in (
     hosting.restore,
     hosting.compile_,
 ):
-    app.command(command.__name__.rstrip("_"))(command)
+    app.command(command.__name__.rstrip("_"))(exiting_on_refusal(command))

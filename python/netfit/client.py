@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 from uuid import uuid4
 
+import httpx
+
 from netfit.connection import Connection, File, route
 from netfit.documents import Document, given
 from netfit.errors import warn
@@ -76,7 +78,7 @@ class Client:
             try:
                 job = self.wait(job, show)
             except KeyboardInterrupt:
-                job = self.cancel(job["id"], show)
+                job = self.wait(self.cancel(job["id"]), show)
                 if not job["model"]:
                     raise
         if not job["model"]:
@@ -123,7 +125,7 @@ class Client:
         )
         return self.connection.call("PUT", path, json=move, repeatable=expected is None)
 
-    def store(self, file: File, **query: Any) -> Document:
+    def store(self, file: File, /, **query: Any) -> Document:
         """Upload a file as a dataset. The same file and options give the same one."""
         return self.connection.call("POST", route("datasets"), params=given(**query), file=file)
 
@@ -147,9 +149,17 @@ class Client:
             )
         return job
 
-    def cancel(self, job_id: str, show: Show = lambda job: None) -> Document:
-        """Stop a job and wait for its end. It keeps its best model so far."""
-        return self.wait(self.connection.call("POST", route("jobs", job_id, "cancel")), show)
+    def cancel(self, job_id: str) -> Document:
+        """Ask a job to stop. It keeps its best model so far."""
+        return self.connection.call("POST", route("jobs", job_id, "cancel"))
+
+    def post(self, ref: str, operation: str, **options: Any) -> httpx.Response:
+        """The raw reply of a model's route. `options` are those of `Connection.send`."""
+        return self.connection.send("POST", route("models", ref, operation), **options)
+
+    def export(self, ref: str, format: str = "json") -> bytes:
+        path = route("models", ref, "export")
+        return self.connection.send("GET", path, params={"format": format}).content
 
     def get(self, kind: Kind, ref: str) -> Document:
         return self.connection.call("GET", route(f"{kind}s", ref))

@@ -64,7 +64,9 @@ class Connection:
         self._http.close()
 
     def call(self, method: str, path: str, **options: Any) -> Document:
-        reply = self.send(method, path, **options)
+        return self.document(self.send(method, path, **options))
+
+    def document(self, reply: httpx.Response) -> Document:
         if "json" not in reply.headers.get("Content-Type", ""):
             raise ServiceError(self._not_netfit(reply))
         document: Document = reply.json()

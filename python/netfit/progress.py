@@ -17,7 +17,7 @@ def progress_bar(wanted: bool = True) -> AbstractContextManager[Show]:
     if wanted and hasattr(shell, "kernel"):
         return _notebook_bar()
     if wanted and sys.stderr and sys.stderr.isatty():
-        return _terminal_bar()
+        return terminal_bar()
     return nullcontext(lambda job: None)
 
 
@@ -36,7 +36,7 @@ def _fraction(job: Document) -> float | None:
 
 
 @contextmanager
-def _terminal_bar() -> Iterator[Show]:
+def terminal_bar() -> Iterator[Show]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 

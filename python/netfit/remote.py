@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from netfit.client import Client
-from netfit.connection import route
 from netfit.documents import Document
 from netfit.model import Model
 from netfit.tables import Source
@@ -36,10 +35,9 @@ class RemoteBackend:
         return self.ask("evaluate", {"datasets": [dataset["id"] for dataset in stored], **options})
 
     def export(self, format: str) -> bytes:
-        path = route("models", self.model_id, "export")
-        return self.client.connection.send("GET", path, params={"format": format}).content
+        return self.client.export(self.model_id, format)
 
     def _post(self, operation: str, **options: object) -> Document:
-        return self.client.connection.call(
-            "POST", route("models", self.model_id, operation), **options
+        return self.client.connection.document(
+            self.client.post(self.model_id, operation, **options)
         )

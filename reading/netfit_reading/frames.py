@@ -23,7 +23,7 @@ from netfit_reading.task import Task
 
 def is_pandas(data: object) -> bool:
     """Without importing pandas, which is optional."""
-    return "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame)
+    return isinstance(data, getattr(sys.modules.get("pandas"), "DataFrame", ()))
 
 
 def to_polars(data: Any, wanted: Collection[str] = ()) -> pl.DataFrame:

@@ -11,19 +11,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from netfit.display import metrics_grid
 from netfit_cli.exits import printable
 
-_METRIC_TITLES = {
-    "rows": "Rows",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "max_error": "Max error",
-    "r2": "R²",
-    "one_step_rmse": "One-step RMSE",
-    "repeat_last_rmse": "Repeat-last RMSE",
-    "accuracy": "Accuracy",
-    "cross_entropy": "Cross-entropy",
-}
 _UNLIMITED_WIDTH = 100_000
 
 
@@ -72,11 +62,7 @@ def local_time(timestamp: str) -> str:
 
 def print_metrics(metrics: dict[str, Any]) -> None:
     targets = metrics["targets"]
-    shown = [name for name in _METRIC_TITLES if any(name in row for row in targets.values())]
-    print_table(
-        ["Target", *(_METRIC_TITLES[name] for name in shown)],
-        ([target, *map(figures.get, shown)] for target, figures in targets.items()),
-    )
+    print_table(*metrics_grid(metrics))
     for figures in targets.values():
         if matrix := figures.get("confusion_matrix"):
             labels = [cell(label) for label in figures["classes"]]
@@ -85,7 +71,7 @@ def print_metrics(metrics: dict[str, Any]) -> None:
                 ["True \\ predicted", *labels],
                 ([label, *counts] for label, counts in zip(labels, matrix, strict=True)),
             )
-    if "one_step_rmse" in shown:
+    if any("one_step_rmse" in figures for figures in targets.values()):
         horizon = metrics.get("horizon")
         run = f"forecasts {horizon} steps ahead" if horizon else "a free run"
         print(f"RMSE to R² are of {run}, after {metrics['warmup']} rows of history.")

@@ -2,33 +2,33 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-import httpx
-from rich.console import Console
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-
+from netfit import ServiceError
+from netfit.display import left_out_line, some
+from netfit.documents import Document
+from netfit.progress import Show, describe, terminal_bar
 from netfit_cli.client import display
-from netfit_cli.client.connection import Document, call, client, route
+from netfit_cli.client.connection import client
 from netfit_cli.client.wording import in_command_line_terms
-from netfit_cli.exits import fail, printable, say
+from netfit_cli.exits import fail, say
 
-OUTAGE_SECONDS = 60
 LOG_EVERY_SECONDS = 5
 
 
 def follow(job: Document) -> Document:
     """The job once it has ended. A restart of the service does not interrupt this."""
-    with _progress_bar() if sys.stderr.isatty() else _progress_lines() as show:
-        while not job["ended_at"]:
-            show(job)
-            job = _next_state(job["id"])
-    return job
+    try:
+        with terminal_bar() if sys.stderr.isatty() else _progress_lines() as show:
+            return client().wait(job, show)
+    except ServiceError:
+        say(f"Lost sight of the job. To follow it again: netfit watch {job['id']}")
+        raise
 
 
 def cancel_and_wait(job_id: str) -> Document:
-    return follow(call("POST", route("jobs", job_id, "cancel")))
+    return follow(client().cancel(job_id))
 
 
 def report(job: Document, *, as_json: bool) -> None:
@@ -58,64 +58,14 @@ def announce(job: Document) -> None:
     """Say how the request was understood, while there is still time to stop it."""
     request = job["request"]
     rows = "time steps" if job["dynamic"] else "independent samples (--dynamic for time steps)"
-    inputs = _some(request["inputs"]) or "its own past"
-    say(f"Job {job['id']}: {_some(request['targets'])} from {inputs}. Rows are {rows}.")
+    inputs = some(request["inputs"]) or "its own past"
+    say(f"Job {job['id']}: {some(request['targets'])} from {inputs}. Rows are {rows}.")
     for part in job["left_out"]:
-        column = part["column"] and f"column {part['column']}"
-        rows = part["rows"] and f"{part['rows']:,} rows"
-        what = ", for ".join(filter(None, (rows, column)))
-        say(f"Left out {what}: {in_command_line_terms(part['reason'])}")
-
-
-def _some(names: list[str], most: int = 12) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
-
-
-def _next_state(job_id: str) -> Document:
-    path, give_up = route("jobs", job_id), time.monotonic() + OUTAGE_SECONDS
-    while time.monotonic() < give_up:
-        try:
-            reply = client().get(path, headers={"Prefer": "wait=1"}, timeout=30)
-            if reply.is_success:
-                job: Document = reply.json()
-                return job
-            if not reply.is_server_error:
-                break
-        except httpx.TransportError:
-            pass
-        time.sleep(1)
-    say(f"Lost sight of the job. To follow it again: netfit watch {job_id}")
-    return call("GET", path)
-
-
-def describe(job: Document) -> str:
-    progress = job["progress"]
-    if job["waiting"] or not progress:
-        return printable(job["waiting"] or job["status"].capitalize())
-    count = f"{job['trials']} trials" if job["trials"] else f"Iteration {progress['iteration']}"
-    if progress["validation_error"] is not None:
-        return f"{count}, held-out error {progress['validation_error']:.3g}"
-    return f"{count}, error {progress['error']:.3g}"
+        say(in_command_line_terms(left_out_line(part)))
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Callable[[Document], None]]:
-    words = TextColumn("{task.description}", markup=False)
-    columns = SpinnerColumn(), BarColumn(bar_width=24), TimeElapsedColumn(), words
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=None)
-
-        def show(job: Document) -> None:
-            fraction = (job["progress"] or {}).get("fraction")
-            total = None if fraction is None else 1.0
-            bar.update(task, description=describe(job), total=total, completed=fraction)
-
-        yield show
-
-
-@contextmanager
-def _progress_lines() -> Iterator[Callable[[Document], None]]:
+def _progress_lines() -> Iterator[Show]:
     """For a log file: a line now and then, when there is news."""
     said, due = "", time.monotonic() + 1
 

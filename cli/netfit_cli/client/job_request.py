@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from netfit_cli.client.options import assignments, given
+from netfit.documents import given
+from netfit_cli.client.options import assignments
 from netfit_cli.exits import Exit, fail
 
 MAX_RANGE = 1_000_000

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from netfit.documents import given
 from netfit_cli.exits import Exit, fail
 
 ModelRef = Annotated[
@@ -41,11 +42,6 @@ Read = Annotated[
 ]
 
 Query = dict[str, Any]
-
-
-def given(**fields: Any) -> Query:
-    """Only the fields that the user set, so that the service fills in the rest."""
-    return {name: value for name, value in fields.items() if value is not None}
 
 
 def reading(missing: list[str] | None, sheet: str | None, further: list[str] | None) -> Query:

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from netfit_cli.client.options import AsJson, Missing, Read, Sheet, given, reading
+from netfit_cli.client.connection import client
+from netfit_cli.client.options import AsJson, Missing, Read, Sheet, reading
 from netfit_cli.exits import say
 
 
@@ -32,9 +33,8 @@ def list_(
 ) -> None:
     """List models, jobs or datasets, newest first."""
     from netfit_cli.client import display, views
-    from netfit_cli.client.connection import listed, route
 
-    items = list(listed(route(kind), limit or None, **given(name=name, status=status)))
+    items = client().list(kind, limit or None, name=name, status=status)
     if as_json:
         display.print_json(items)
     elif items:
@@ -52,9 +52,8 @@ def show(
 ) -> None:
     """Describe a model, a job or a dataset."""
     from netfit_cli.client import views
-    from netfit_cli.client.connection import call, route
 
-    views.show(kind, call("GET", route(f"{kind}s", reference)), as_json=as_json)
+    views.show(kind, client().get(kind, reference), as_json=as_json)
 
 
 def delete(
@@ -64,17 +63,12 @@ def delete(
     ],
 ) -> None:
     """Delete models, jobs, datasets or aliases."""
-    from netfit_cli.client.connection import call, route, send
 
     for reference in references:
-        if kind == "alias":
-            name, _, alias = reference.partition("@")
-            path = route("models", name, "aliases", alias)
-        elif kind == "model":  # a bare name is one version, and the user should learn which
-            model = call("GET", route("models", reference))
-            reference = f"{model['name']}:{model['version']}" if model["version"] else model["id"]
-            path = route("models", model["id"])
-        else:
-            path = route(f"{kind}s", reference)
-        send("DELETE", path)
+        target = reference
+        if kind == "model":  # a bare name is one version, and the user should learn which
+            model = client().get("model", reference)
+            target = model["id"]
+            reference = f"{model['name']}:{model['version']}" if model["version"] else target
+        client().delete(kind, target)
         say(f"Deleted {kind} {reference}.")

@@ -6,7 +6,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from netfit.documents import given
 from netfit_cli.client import job_request
+from netfit_cli.client.connection import client
 from netfit_cli.client.files import STANDARD_INPUT
 from netfit_cli.client.job_request import column_names, integers
 from netfit_cli.client.options import (
@@ -18,7 +20,6 @@ from netfit_cli.client.options import (
     SequenceColumn,
     Sheet,
     TimeColumn,
-    given,
     reading,
 )
 from netfit_cli.exits import Exit, fail, say
@@ -83,7 +84,6 @@ def train(
     Ctrl-C ends the job early and keeps its best model so far.
     """
     from netfit_cli.client import display, following
-    from netfit_cli.client.connection import call, route
     from netfit_cli.client.uploading import upload_file
 
     _check_files(files)
@@ -122,7 +122,7 @@ def train(
         initial_model=initial_model,
     )
     job_request.apply_settings(request, settings)
-    job = call("POST", route("jobs"), json=request)
+    job = client().submit(request)
     following.announce(job)
     if not wait:
         display.print_result(job, job["id"], as_json=as_json)
@@ -140,9 +140,8 @@ def train(
 def watch(job_id: JobId, as_json: AsJson = False) -> None:
     """Follow a job to its end. Ctrl-C leaves it running."""
     from netfit_cli.client import following
-    from netfit_cli.client.connection import call, route
 
-    job = following.follow(call("GET", route("jobs", job_id)))
+    job = following.follow(client().get("job", job_id))
     following.report(job, as_json=as_json)
     following.require_success(job)
 

@@ -5,8 +5,9 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from netfit_cli.client.connection import Document, call, route
-from netfit_cli.client.files import as_body
+from netfit.documents import Document
+from netfit_cli.client.connection import client
+from netfit_cli.client.files import source
 from netfit_cli.client.options import Query
 from netfit_cli.exits import printable, say
 
@@ -14,7 +15,7 @@ from netfit_cli.exits import printable, say
 def upload_file(path: Path, options: Query) -> Document:
     name = printable(path.name)
     with Console(stderr=True).status(Text(f"Uploading {name}")):
-        dataset = call("POST", route("datasets"), params={"name": name} | options, **as_body(path))
+        dataset = client().store(source(path), **{"name": name} | options)
     say(f"Read {name}: {dataset['rows']:,} rows, {len(dataset['columns']):,} columns.")
     for note in dataset["understood"]["notes"]:
         say(note)

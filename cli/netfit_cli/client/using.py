@@ -7,7 +7,10 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from netfit.documents import given
+from netfit.files import export_format
 from netfit_cli.client import files
+from netfit_cli.client.connection import client
 from netfit_cli.client.options import (
     AsJson,
     Horizon,
@@ -20,13 +23,10 @@ from netfit_cli.client.options import (
     Sheet,
     TimeColumn,
     Warmup,
-    given,
     reading,
 )
 from netfit_cli.client.wording import in_command_line_terms
 from netfit_cli.exits import Exit, fail, say
-
-FORMAT_BY_SUFFIX = {".csv": "pyrenn", ".onnx": "onnx", ".c": "c", ".h": "c"}
 
 
 def predict(
@@ -59,15 +59,10 @@ def predict(
     There is a row for each row of FILE. A dynamic model runs free after a measured past: the
     file's first rows, whose predictions are empty, or --history. With --steps, FILE is the past.
     """
-    from netfit_cli.client.connection import route, send
 
     if steps and not history:
         file, history = None, file
-    if history:
-        body = files.as_form(**given(file=file, history=history))
-    elif file:
-        body = files.as_body(file)
-    else:
+    if not (file or history):
         fail("Give a FILE of inputs or, with --steps, of the measured past.", Exit.BAD_INPUT)
     query = reading(missing, sheet, read) | given(
         format="json" if as_json else "csv",
@@ -78,7 +73,9 @@ def predict(
         time_column=time_column,
         sequence_column=sequence_column,
     )
-    reply = send("POST", route("models", model, "predict"), params=query, **body)
+    parts = {"file": file, "history": history}
+    tables = {name: files.source(path) for name, path in parts.items() if path}
+    reply = client().post(model, "predict", params=query, **tables)
     for notice in json.loads(reply.headers.get("Netfit-Notices", "[]")):
         say(in_command_line_terms(notice))
     files.write(reply.content + b"\n" if as_json else reply.content, output)
@@ -98,12 +95,12 @@ def evaluate(
 ) -> None:
     """Print a model's errors on a file, in the targets' units."""
     from netfit_cli.client import display
-    from netfit_cli.client.connection import call, route
 
     query = reading(missing, sheet, read) | given(
         warmup=warmup, horizon=horizon, time_column=time_column, sequence_column=sequence_column
     )
-    metrics = call("POST", route("models", model, "evaluate"), params=query, **files.as_body(file))
+    reply = client().post(model, "evaluate", params=query, file=files.source(file))
+    metrics = client().connection.document(reply)
     (display.print_json if as_json else display.print_metrics)(metrics)
 
 
@@ -116,13 +113,11 @@ def export(
     output: Output = None,
 ) -> None:
     """Write a model as weight JSON, pyrenn CSV, ONNX or C."""
-    from netfit_cli.client.connection import route, send
 
-    chosen = form or FORMAT_BY_SUFFIX.get(output.suffix.lower() if output else "", "json")
+    chosen = form or export_format(output)
     if chosen == "onnx" and output is None and sys.stdout.isatty():
         fail("ONNX is binary. Name a file for it with --output.", Exit.BAD_INPUT)
-    reply = send("GET", route("models", model, "export"), params={"format": chosen})
-    files.write(reply.content, output)
+    files.write(client().export(model, chosen), output)
 
 
 def import_(
@@ -131,10 +126,9 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Store an exported model, and print its id."""
-    from netfit_cli.client.connection import call, route
     from netfit_cli.client.display import print_result
 
-    model = call("POST", route("models"), params=given(name=name), **files.as_body(file))
+    model = client().publish(files.source(file), name).details
     print_result(model, model["id"], as_json=as_json)
 
 
@@ -147,15 +141,8 @@ def promote(
     as_json: AsJson = False,
 ) -> None:
     """Point an alias at a version, such as tank:3."""
-    from netfit_cli.client.connection import call, route
     from netfit_cli.client.display import print_result
 
-    found = call("GET", route("models", model))
-    name, version = found["name"], found["version"]
-    if version is None:
-        fail("Only a model that was trained or imported with --name has aliases.", Exit.BAD_INPUT)
-    if model == name:
-        fail(f"Say which version to promote, such as {name}:{version}.", Exit.BAD_INPUT)
-    path = route("models", name, "aliases", alias)
-    moved = call("PUT", path, json=given(version=version, expected=expected))
+    moved = client().promote(model, alias, expected)
+    name, version = moved["name"], moved["version"]
     print_result(moved, f"{name}@{alias} is now {name}:{version}", as_json=as_json)

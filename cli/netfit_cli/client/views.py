@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
+from netfit.display import leaderboard_grid
+from netfit.documents import Document
+from netfit.progress import describe
 from netfit_cli.client import following
-from netfit_cli.client.connection import Document
 from netfit_cli.client.display import (
     cell,
     local_time,
@@ -24,12 +26,6 @@ _LIST_COLUMNS = {
         "Aliases": "aliases",
         "Targets": "targets",
     },
-}
-_LEADERBOARD_COLUMNS = {
-    "Candidate": "candidate",
-    "Weights": "weights",
-    "Held-out error": "validation_error",
-    "Status": "status",
 }
 
 
@@ -60,15 +56,14 @@ def _job(job: Document) -> None:
     _print_facts(
         Job=job["id"],
         Status=job["status"],
-        Progress=None if job["ended_at"] else following.describe(job),
+        Progress=None if job["ended_at"] else describe(job),
         Error=job["error"],
         Inputs=job["request"]["inputs"],
         Targets=job["request"]["targets"],
     )
     if job["leaderboard"]:
         print()
-        rows = ([*map(row.get, _LEADERBOARD_COLUMNS.values())] for row in job["leaderboard"])
-        print_table(list(_LEADERBOARD_COLUMNS), rows)
+        print_table(*leaderboard_grid(job["leaderboard"]))
     if job["model"]:
         print()
         following.report(job, as_json=False)

@@ -29,6 +29,7 @@ _OPTIONS = {
     "`input_delays`": "--input-delays",
     "`inputs`": "--inputs",
     "`max_seconds`": "--max-seconds",
+    "`name`": "--name",
     "`network.type`": "--network",
     "`output_delays`": "--output-delays",
     "`sequence_column`": "--sequence-column",

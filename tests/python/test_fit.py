@@ -124,7 +124,9 @@ print("stopped by", model.stop_reason, model.predict({"x": 0.0}))
 """
 
 
-@pytest.mark.parametrize("keywords", ["network={'hidden': [40, 10]}", "search={'network.hidden': [[40, 10], [40, 9]]}"])
+@pytest.mark.parametrize(
+    "keywords", ["network={'hidden': [40, 10]}", "search={'network.hidden': [[40, 10], [40, 9]]}"]
+)
 def test_ctrl_c_keeps_the_best_model_in_a_script_with_no_guard(launcher, keywords):
     folder = launcher.new_folder()
     (folder / "script.py").write_text(SCRIPT % keywords)

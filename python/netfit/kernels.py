@@ -19,7 +19,7 @@ def load_kernels() -> None:
 
 def _lock_folder() -> Path:
     """The first that can be written, in the order in which numba chooses its cache."""
-    beside_source = Path(netfit_engine.__file__).parent / "__pycache__"
+    beside_source = str(Path(netfit_engine.__file__).parent / "__pycache__")
     for choice in filter(None, (os.environ.get("NUMBA_CACHE_DIR"), beside_source, "~/.cache")):
         with suppress(OSError, RuntimeError):
             folder = Path(choice).expanduser()

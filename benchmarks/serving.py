@@ -38,11 +38,12 @@ from benchmarks.harness import (
     wait_for,
 )
 from netfit_cli.hosting.address import free_port
-from netfit_engine.encoding import NumberCoding
+from netfit_engine.data.encoding import NumberCoding
+from netfit_engine.dynamics.graph_dynamics import GraphDynamics
+from netfit_engine.families.mlp import Mlp
+from netfit_engine.families.narx import Narx
 from netfit_engine.formats import weight_json
-from netfit_engine.model.model import Member, Model
-from netfit_engine.network.builders import build_graph
-from netfit_engine.spec import Mlp, Narx, Structure
+from netfit_engine.model.model import Member, Model, Structure
 from tests.support.processes import Process, environment
 
 KEY = "benchmark-key"
@@ -113,11 +114,14 @@ def wrk(call: Call, seconds: int, connections: int = 16) -> Timing:
 
 
 def random_model(network: Structure, inputs: int, members: int = 1) -> Model:
-    graph, random = build_graph(network, inputs, 1), np.random.default_rng(0)
+    graph, random = network.graph(inputs, 1), np.random.default_rng(0)
     return Model(
         tuple(NumberCoding(name=f"x{number}", offset=0, scale=1) for number in range(inputs)),
         (NumberCoding(name="y", offset=0, scale=1),),
-        tuple(Member(graph, random.normal(0, 0.2, graph.weight_count)) for _ in range(members)),
+        tuple(
+            Member(GraphDynamics(graph), random.normal(0, 0.2, graph.weight_count))
+            for _ in range(members)
+        ),
     )
 
 

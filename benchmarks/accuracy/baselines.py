@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netfit_engine.arrays import Floats
+from netfit_engine.base.arrays import Floats
 
 Record = tuple[Floats, Floats]
 _ORDERS = (1, 2, 3, 4, 6, 8, 10, 15, 20)

@@ -17,9 +17,9 @@ from benchmarks.harness import print_table
 from benchmarks.speed import subject
 from benchmarks.speed.bench import Bench, ms, ratio
 from benchmarks.speed.cases import Columns, Floats, as_columns, public_set
+from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.model.metrics import score
 from netfit_engine.planning.prepare import samples_for
-from netfit_engine.spec import ColumnRoles
 
 HIDDEN = (10, 20, 50)
 ITERATIONS = (2, 3, 5, 8, 12, 18, 27, 40, 60, 100, 150)

@@ -10,19 +10,21 @@ from typing import Any
 import numpy as np
 
 from benchmarks.speed.cases import Columns, Shape, as_columns, mean_seconds
-from netfit_engine.limits import Limits
+from netfit_engine.base.cores import Cores
+from netfit_engine.base.limits import Limits
+from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.samples import Samples
+from netfit_engine.data.summary import number_column
+from netfit_engine.data.table import Table
+from netfit_engine.fitting.fit import fit
+from netfit_engine.fitting.runs import schedules_for
 from netfit_engine.model.model import Model
-from netfit_engine.network.cores import Cores
 from netfit_engine.planning.plan import Plan
 from netfit_engine.planning.planner import make_plan
 from netfit_engine.planning.prepare import training_samples
-from netfit_engine.progress import HistoryEntry
-from netfit_engine.samples import Samples
-from netfit_engine.spec import ColumnRoles, FitRequest
-from netfit_engine.summary import number_column
-from netfit_engine.table import Table
-from netfit_engine.training.fit import fit, trainers_for
-from netfit_engine.training.problem import Problem
+from netfit_engine.planning.request import FitRequest
+from netfit_engine.training.monitor import HistoryEntry
+from netfit_engine.training.split import Split
 
 
 @dataclass
@@ -97,10 +99,10 @@ def iteration_seconds(columns: Columns, request: dict[str, Any]) -> float:
 
 def gradient_seconds(shape: Shape, seconds: float) -> float:
     plan, samples = prepared(as_columns(*shape.data()), plain_request(shape, 1, "lbfgs"))
-    network, training = plan.request.network, plan.request.training
-    recipe = trainers_for(network, training, Problem(samples), None)[0].recipe
-    stage, point = recipe.first(np.random.default_rng(0), 1.0)
-    loss, cores = recipe.loss(stage), Cores(Stopwatch().cores)
+    network, training = plan.method.network, plan.method.training
+    schedule = schedules_for(network, training, Split(samples), None)[0]
+    stage, point = schedule.first(np.random.default_rng(0), 1.0)
+    loss, cores = schedule.loss(stage), Cores(Stopwatch().cores)
     return mean_seconds(lambda: loss.gradient(point, cores), seconds)
 
 

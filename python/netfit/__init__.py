@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from netfit.errors import MissingExtra, NetfitWarning, ServiceError
-from netfit_engine.errors import NetfitError
+from netfit_engine.base.errors import NetfitError
 
 __all__ = [
     "Classifier",

@@ -15,7 +15,7 @@ from netfit.connection import Connection, File, route
 from netfit.documents import Document, given
 from netfit.errors import warn
 from netfit.progress import Show, progress_bar
-from netfit_engine.errors import InvalidInput, NetfitError
+from netfit_engine.base.errors import InvalidInput, NetfitError
 
 if TYPE_CHECKING:
     from netfit.model import Model

@@ -17,7 +17,7 @@ import httpx
 from netfit.documents import Document
 from netfit.errors import ServiceError
 from netfit.files import open_file
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 

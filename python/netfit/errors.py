@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable
 from typing import NoReturn
 
-from netfit_engine.errors import NetfitError
+from netfit_engine.base.errors import NetfitError
 
 
 class NetfitWarning(UserWarning):

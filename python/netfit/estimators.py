@@ -7,7 +7,7 @@ import numpy as np
 from netfit.documents import Document
 from netfit.errors import MissingExtra
 from netfit.fitting import fit
-from netfit_engine.arrays import Floats
+from netfit_engine.base.arrays import Floats
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import BinaryIO
 
-from netfit_engine.errors import InvalidInput, NetfitError
+from netfit_engine.base.errors import InvalidInput, NetfitError
 
 
 def open_file(path: Path) -> BinaryIO:

@@ -13,13 +13,14 @@ from netfit.local_job import LocalJob
 from netfit.model import Model
 from netfit.progress import Show, progress_bar
 from netfit.tables import Data
-from netfit_engine.errors import NetfitError
+from netfit_engine.base.errors import NetfitError
+from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.fitting.outcome import Outcome
 from netfit_engine.formats.registry import export_model, import_model
 from netfit_engine.operations.validation import validate
 from netfit_engine.planning.planner import make_plan
 from netfit_engine.planning.prepare import training_samples
-from netfit_engine.progress import Outcome
-from netfit_engine.spec import ColumnRoles, FitRequest
+from netfit_engine.planning.request import FitRequest
 
 _SHOW_EVERY_SECONDS = 0.2
 

@@ -4,9 +4,11 @@ from typing import Any
 
 from netfit.documents import Document, given
 from netfit.tables import Data, Source, recordings, take_reading_options
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.operations.validation import validate
-from netfit_engine.spec import ColumnRoles, FitRequest, Training
+from netfit_engine.planning.request import FitRequest
+from netfit_engine.training.options import Training
 
 INTERRUPTED = "Training was interrupted, so this is the best model so far."
 

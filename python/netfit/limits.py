@@ -5,8 +5,8 @@ import os
 from pydantic import PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from netfit_engine.errors import InvalidInput
-from netfit_engine.limits import Limits
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.limits import Limits
 
 
 class LocalLimits(BaseSettings, Limits):

@@ -12,8 +12,9 @@ from netfit.kernels import load_kernels
 from netfit.limits import current_limits
 from netfit.model import Model
 from netfit.tables import Source
+from netfit_engine.data.table import Table
+from netfit_engine.formats.describe import describe
 from netfit_engine.formats.registry import export_model, import_model
-from netfit_engine.model.describe import describe
 from netfit_engine.model.jacobian import jacobian
 from netfit_engine.model.predict import Predictor
 from netfit_engine.operations.answers import evaluate_on, predict_on
@@ -24,7 +25,6 @@ from netfit_engine.operations.requests import (
     RowsRequest,
 )
 from netfit_engine.operations.validation import validate
-from netfit_engine.table import Table
 
 _OPERATIONS: dict[str, tuple[Any, Callable[[Predictor, Any], Document]]] = {
     "predict": (RowsRequest, lambda model, request: model.predict(request.to_query()).reply()),

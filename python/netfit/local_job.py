@@ -7,13 +7,13 @@ from netfit.kernels import load_kernels
 from netfit.limits import LocalLimits
 from netfit.monitor import LocalMonitor
 from netfit.trial_pool import TrialPool
+from netfit_engine.data.samples import Samples
+from netfit_engine.fitting.fit import fit
+from netfit_engine.fitting.outcome import Outcome
 from netfit_engine.model.model import Model
 from netfit_engine.planning.plan import Plan
-from netfit_engine.progress import Outcome
-from netfit_engine.samples import Samples
 from netfit_engine.search.search import advance
 from netfit_engine.search.trials import TrialResult
-from netfit_engine.training.fit import fit
 
 _LOADING = "Loading the numerical kernels. The first time, compiling them can take a minute."
 

@@ -12,7 +12,7 @@ from netfit.files import export_format, write_file
 from netfit.rows import prediction_columns, records, with_arrays
 from netfit.stream import Stream
 from netfit.tables import Data, Source, recordings, same_kind, take_reading_options
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,7 +4,7 @@ import threading
 import time
 from typing import Literal
 
-from netfit_engine.progress import HistoryEntry
+from netfit_engine.training.monitor import HistoryEntry
 
 
 class LocalMonitor:

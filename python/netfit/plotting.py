@@ -8,10 +8,10 @@ from netfit.documents import Document, given
 from netfit.errors import MissingExtra, warn
 from netfit.limits import current_limits
 from netfit.tables import Data, Source, take_reading_options
-from netfit_engine.arrays import Floats
-from netfit_engine.encoding import match_columns
-from netfit_engine.errors import InvalidInput
-from netfit_engine.table import Table
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.encoding import match_columns
+from netfit_engine.data.table import Table
 
 try:
     from matplotlib import pyplot

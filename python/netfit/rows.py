@@ -12,10 +12,10 @@ import numpy as np
 from netfit.documents import Document, plain
 from netfit.limits import current_limits
 from netfit.tables import Data, Source, is_record
-from netfit_engine.encoding import refuse_stray_word
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.encoding import refuse_stray_word
+from netfit_engine.data.table import Column
 from netfit_engine.operations.columns import number_columns
-from netfit_engine.table import Column
 from netfit_reading.task import name_key
 
 

@@ -14,10 +14,10 @@ import polars as pl
 from netfit.documents import Document
 from netfit.files import open_file
 from netfit.limits import LocalLimits
-from netfit_engine.encoding import Coding
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.encoding import Coding
+from netfit_engine.data.table import Table
 from netfit_engine.operations.validation import validate
-from netfit_engine.table import Table
 from netfit_reading import ReadOptions, read_table
 from netfit_reading.frames import categorical_columns, is_pandas, read_frame, to_polars
 

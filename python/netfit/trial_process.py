@@ -16,10 +16,10 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any
 
 from netfit.monitor import LocalMonitor
+from netfit_engine.data.samples import Samples
 from netfit_engine.model.model import Model
 from netfit_engine.planning.plan import Plan
-from netfit_engine.samples import Samples
-from netfit_engine.search.search import run_trial
+from netfit_engine.search.running import run_trial
 from netfit_engine.search.trials import Trial, TrialResult
 
 Materials = tuple[Plan, Samples, Model | None]

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from netfit_engine.errors import InvalidInput
-from netfit_engine.summary import time_column
-from netfit_engine.table import Column, Table
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.summary import time_column
+from netfit_engine.data.table import Column, Table
 from netfit_reading.columns import interpret
 from netfit_reading.task import NamedCells, Task, name_key
 from netfit_reading.times import DAY

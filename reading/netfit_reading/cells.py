@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
-from netfit_engine.arrays import Floats
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.errors import InvalidInput
 from netfit_reading.options import DecimalMark
 
 GAPS = ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "#N/A")

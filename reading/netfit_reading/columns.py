@@ -6,10 +6,10 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
-from netfit_engine.arrays import Floats, Mask
-from netfit_engine.errors import InvalidInput
-from netfit_engine.summary import number_column, text_column, time_column
-from netfit_engine.table import Column, StrayValue
+from netfit_engine.base.arrays import Floats, Mask
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.summary import number_column, text_column, time_column
+from netfit_engine.data.table import Column, StrayValue
 from netfit_reading.cells import (
     GAPS,
     NUMBER_GAPS,

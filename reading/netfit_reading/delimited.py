@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
 from netfit_reading.decoding import read_lines
 from netfit_reading.dialect import Dialect, find_dialect
 from netfit_reading.edges import footer_length, tidy_edges, without_blank_rows

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
 from netfit_reading.cells import NUMBER_GAPS, find_decimal_mark, is_number
 from netfit_reading.layout import Layout, find_layout
 from netfit_reading.options import SEPARATORS

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from netfit_engine.arrays import Mask
+from netfit_engine.base.arrays import Mask
 from netfit_reading.cells import NUMBER_GAPS, parse_plain
 from netfit_reading.layout import Layout
 from netfit_reading.rows import Row, is_value

@@ -15,10 +15,10 @@ from zipfile import ZipFile
 import numpy as np
 import polars as pl
 
-from netfit_engine.encoding import Coding
-from netfit_engine.errors import InvalidInput, NetfitError
-from netfit_engine.limits import Limits
-from netfit_engine.table import Column, Table
+from netfit_engine.base.errors import InvalidInput, NetfitError
+from netfit_engine.base.limits import Limits
+from netfit_engine.data.encoding import Coding
+from netfit_engine.data.table import Column, Table
 from netfit_reading.arrays import read_mat, read_npy, read_npz
 from netfit_reading.assemble import assemble
 from netfit_reading.decoding import find_encoding

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netfit_engine.encoding import Coding
-from netfit_engine.errors import InvalidInput
-from netfit_engine.limits import Limits
-from netfit_engine.table import Table
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.limits import Limits
+from netfit_engine.data.encoding import Coding
+from netfit_engine.data.table import Table
 from netfit_reading.assemble import assemble
 from netfit_reading.columns import as_text
 from netfit_reading.options import ReadOptions

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
 from netfit_reading.cells import GAPS, NUMBER_GAPS, UNIT
 from netfit_reading.rows import TAIL, Row, is_value, tail_of, used_width
 from netfit_reading.task import Task, name_key

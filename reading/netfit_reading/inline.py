@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
-from netfit_engine.encoding import Coding
-from netfit_engine.errors import InvalidInput, json_pointer
-from netfit_engine.limits import Limits
-from netfit_engine.summary import number_column
-from netfit_engine.table import Table
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.errors import InvalidInput, json_pointer
+from netfit_engine.base.limits import Limits
+from netfit_engine.data.encoding import Coding
+from netfit_engine.data.summary import number_column
+from netfit_engine.data.table import Table
 from netfit_reading.assemble import assemble
 from netfit_reading.options import ReadOptions
 from netfit_reading.records import json_cells, record_names

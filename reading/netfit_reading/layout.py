@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
 from netfit_reading.header import RULE, Grid
 from netfit_reading.rows import Row, is_value
 from netfit_reading.task import Task

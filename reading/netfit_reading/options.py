@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from netfit_engine.schema import Schema
+from netfit_engine.base.schema import Schema
 
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy"]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
 from netfit_reading.columns import as_text
 from netfit_reading.rows import is_value
 from netfit_reading.task import Cells, NamedCells, Task

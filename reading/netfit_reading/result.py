@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from netfit_engine.schema import Schema
-from netfit_engine.table import Table
+from netfit_engine.base.schema import Schema
+from netfit_engine.data.table import Table
 
 Format = Literal["text", "excel", "parquet", "json", "jsonl", "npy", "npz", "mat"]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
 
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
 from netfit_reading.cells import is_number
 from netfit_reading.times import is_time
 

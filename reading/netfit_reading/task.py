@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from netfit_engine.arrays import Floats
-from netfit_engine.encoding import Coding
-from netfit_engine.errors import InvalidInput, LimitExceeded
-from netfit_engine.limits import Limits
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.errors import InvalidInput, LimitExceeded
+from netfit_engine.base.limits import Limits
+from netfit_engine.data.encoding import Coding
 from netfit_reading.options import DecimalMark, ReadOptions
 
 Cells = Floats | pl.Series

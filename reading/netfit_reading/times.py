@@ -5,8 +5,8 @@ import re
 import numpy as np
 import polars as pl
 
-from netfit_engine.arrays import Floats
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.errors import InvalidInput
 from netfit_reading.options import DateOrder
 from netfit_reading.task import Task
 

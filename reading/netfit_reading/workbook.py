@@ -9,7 +9,7 @@ from zipfile import ZipFile
 import numpy as np
 import polars as pl
 
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
 from netfit_reading.edges import blank_rows, footer_length, tidy_edges, without_blank_rows
 from netfit_reading.layout import find_layout
 from netfit_reading.rows import TAIL, Row, is_value

@@ -8,7 +8,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 
-from netfit_engine.errors import NetfitError
+from netfit_engine.base.errors import NetfitError
+from netfit_engine.kernels.loading import compile_kernels
 from netfit_service.context import Context
 from netfit_service.webhooks import WebhookSender
 from netfit_worker.reaper import reaper
@@ -30,6 +31,7 @@ _REUSED_BYTES = 8 * 2**20
 
 @asynccontextmanager
 async def running(context: Context) -> AsyncIterator[None]:
+    compile_kernels()
     gc.freeze()  # a full collection of the libraries' objects would stall every request
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     bytes(_REUSED_BYTES)

@@ -11,7 +11,7 @@ from typing import Any
 from anyio import BrokenWorkerProcess, to_process
 from starlette.requests import ClientDisconnect, Request
 
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
 from netfit_service.documents import parse_document, replace_with_pickle
 from netfit_service.problems import Refusal
 from netfit_service.settings import ServiceSettings

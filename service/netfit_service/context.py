@@ -8,7 +8,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from netfit_engine.encoding import Coding
+from netfit_engine.data.encoding import Coding
 from netfit_reading import Reading, ReadOptions, read_table
 from netfit_service.metrics import RequestMetrics
 from netfit_service.model_cache import ModelCache

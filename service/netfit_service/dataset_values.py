@@ -3,10 +3,10 @@
 import numpy as np
 from starlette.responses import Response
 
-from netfit_engine.arrays import Floats, Ints
-from netfit_engine.encoding import match_columns
-from netfit_engine.errors import LimitExceeded
-from netfit_engine.table import Table
+from netfit_engine.base.arrays import Floats, Ints
+from netfit_engine.base.errors import LimitExceeded
+from netfit_engine.data.encoding import match_columns
+from netfit_engine.data.table import Table
 from netfit_service.replies import binary_reply, json_reply
 from netfit_service.schemas.datasets import ValuesQuery
 

@@ -13,8 +13,8 @@ import numpy as np
 import orjson
 import simdjson
 
-from netfit_engine.arrays import Floats
-from netfit_engine.errors import InvalidInput, json_pointer
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.errors import InvalidInput, json_pointer
 
 _SMALL_BYTES = 1024
 _KEPT_PARSER_BYTES = 2**19

@@ -11,9 +11,9 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import Scope
 
-from netfit_engine.errors import InvalidInput, NetfitError, StateMismatch, json_pointer
+from netfit_engine.base.errors import InvalidInput, NetfitError, StateMismatch, json_pointer
+from netfit_engine.base.schema import Schema
 from netfit_engine.operations.validation import MAX_REPORTED_ERRORS, InvalidFields, describe_fault
-from netfit_engine.schema import Schema
 from netfit_store import errors
 
 logger = logging.getLogger(__name__)

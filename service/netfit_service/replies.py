@@ -12,7 +12,7 @@ import orjson
 import polars as pl
 from starlette.responses import Response
 
-from netfit_engine.arrays import Floats
+from netfit_engine.base.arrays import Floats
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import Prediction
 from netfit_engine.operations.columns import number_columns

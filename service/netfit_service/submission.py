@@ -8,12 +8,13 @@ from typing import Any
 
 import orjson
 
-from netfit_engine.errors import InvalidInput
-from netfit_engine.limits import Limits
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.limits import Limits
+from netfit_engine.data.table import Table
+from netfit_engine.families.narx import Narx
 from netfit_engine.operations.validation import validate
 from netfit_engine.planning.planner import make_plan
-from netfit_engine.spec import Narx, Training
-from netfit_engine.table import Table
+from netfit_engine.training.options import Training
 from netfit_reading import Inline, from_matrices, from_pairs, from_rows
 from netfit_service.context import Context
 from netfit_service.schemas.jobs import JobData, JobRequest

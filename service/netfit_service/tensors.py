@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from starlette.responses import Response
 
-from netfit_engine.arrays import Floats
-from netfit_engine.errors import InvalidInput, StateMismatch
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.errors import InvalidInput, StateMismatch
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import History, Prediction, Query, State
 from netfit_engine.operations.validation import validate

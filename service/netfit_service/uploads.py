@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
 from netfit_service.bodies import Body
 from netfit_store.quota import require_spare_disk
 

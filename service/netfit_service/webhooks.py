@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import httpx
 from standardwebhooks import Webhook
 
-from netfit_engine.errors import InvalidInput, NetfitError
+from netfit_engine.base.errors import InvalidInput, NetfitError
 from netfit_service.context import Context
 from netfit_service.schemas.jobs import JobEnded
 from netfit_service.settings import ServiceSettings

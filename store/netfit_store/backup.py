@@ -22,7 +22,7 @@ from zipfile import BadZipFile, ZipFile
 
 import orjson
 
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
 from netfit_store.blobs import Blob, stage
 from netfit_store.database import CHUNK_BYTES, KINDS, Database, Fields
 from netfit_store.errors import Conflict, NotFound

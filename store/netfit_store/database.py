@@ -17,7 +17,7 @@ from redis.backoff import NoBackoff
 from redis.commands.core import Script
 from redis.retry import Retry
 
-from netfit_engine.errors import InvalidInput, NetfitError
+from netfit_engine.base.errors import InvalidInput, NetfitError
 from netfit_store.errors import LayoutMismatch, StorageFull, StoreUnavailable
 from netfit_store.migrations import LAYOUT_VERSION, Upgrade
 from netfit_store.records import Page

@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from netfit_engine.table import Table
+from netfit_engine.data.table import Table
 from netfit_store import tables
 from netfit_store.blobs import Blob, stage
 from netfit_store.database import Database, Fields

@@ -10,7 +10,7 @@ NetfitError
 └── LayoutMismatch
 """
 
-from netfit_engine.errors import NetfitError
+from netfit_engine.base.errors import NetfitError
 
 
 class NotFound(NetfitError):

@@ -6,8 +6,8 @@ import secrets
 
 import orjson
 
-from netfit_engine.progress import HistoryEntry
-from netfit_engine.table import Table
+from netfit_engine.data.table import Table
+from netfit_engine.training.monitor import HistoryEntry
 from netfit_store import tables
 from netfit_store.blobs import Piece, stage
 from netfit_store.database import Database, Fields

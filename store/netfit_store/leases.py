@@ -10,10 +10,11 @@ from typing import Any, Literal
 
 import orjson
 
+from netfit_engine.data.table import Table
+from netfit_engine.fitting.outcome import LeaderboardRow, Outcome
 from netfit_engine.formats import weight_json
 from netfit_engine.model.model import Model
-from netfit_engine.progress import HistoryEntry, LeaderboardRow, Outcome
-from netfit_engine.table import Table
+from netfit_engine.training.monitor import HistoryEntry
 from netfit_store import tables
 from netfit_store.blobs import Blob, stage
 from netfit_store.database import Database

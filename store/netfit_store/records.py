@@ -5,11 +5,13 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import Field
 
+from netfit_engine.base.schema import Schema
+from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.table import ColumnSummary
+from netfit_engine.fitting.outcome import LeaderboardRow
 from netfit_engine.planning.plan import Plan
-from netfit_engine.progress import HistoryEntry, LeaderboardRow, StopReason
-from netfit_engine.schema import Schema
-from netfit_engine.spec import ColumnRoles, FitRequest
-from netfit_engine.table import ColumnSummary
+from netfit_engine.planning.request import FitRequest
+from netfit_engine.training.monitor import HistoryEntry, StopReason
 
 Item = TypeVar("Item")
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]

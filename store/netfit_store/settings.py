@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from netfit_engine.limits import Limits
+from netfit_engine.base.limits import Limits
 
 
 class Settings(BaseSettings, Limits):
@@ -36,3 +36,6 @@ class Settings(BaseSettings, Limits):
     min_free_disk_bytes: NonNegativeInt = 256 * 2**20
     """Kept free in `data_dir`, beyond the room that Redis needs to rewrite its file."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    def setting_name(self, limit: str) -> str:
+        return f"NETFIT_{limit.upper()}"

@@ -12,9 +12,9 @@ from itertools import accumulate, pairwise
 import numpy as np
 import orjson
 
-from netfit_engine.arrays import Floats
-from netfit_engine.schema import Schema
-from netfit_engine.table import Column, ColumnSummary, Table
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.schema import Schema
+from netfit_engine.data.table import Column, ColumnSummary, Table
 from netfit_store.blobs import Blob, Piece
 
 _VALUE = np.dtype("<f8")

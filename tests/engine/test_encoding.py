@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from netfit_engine.encoding import CategoryCoding, NumberCoding, encode
-from netfit_engine.errors import InvalidInput
-from netfit_engine.table import StrayValue
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.encoding import CategoryCoding, NumberCoding, encode
+from netfit_engine.data.table import StrayValue
 from tests.support.tables import table
 
 CODINGS = [

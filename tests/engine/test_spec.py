@@ -1,7 +1,9 @@
 import pytest
 from pydantic import ValidationError
 
-from netfit_engine.spec import FitRequest, Narx, Training
+from netfit_engine.families.narx import Narx
+from netfit_engine.planning.request import FitRequest
+from netfit_engine.training.options import Training
 
 
 def first_error(**request):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from netfit_engine.summary import number_column, text_column
+from netfit_engine.data.summary import number_column, text_column
 
 
 def summary(values, name="v"):

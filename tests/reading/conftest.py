@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from netfit_engine.limits import Limits
+from netfit_engine.base.limits import Limits
 from netfit_reading import ReadOptions, read_table
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
 
 
 @pytest.fixture

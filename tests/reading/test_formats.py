@@ -15,8 +15,8 @@ import pytest
 import xlsxwriter
 from scipy.io import savemat
 
-from netfit_engine.errors import InvalidInput, LimitExceeded
-from netfit_engine.limits import Limits
+from netfit_engine.base.errors import InvalidInput, LimitExceeded
+from netfit_engine.base.limits import Limits
 
 VALUES = {"u": [1.5, 1.23456789012e-12, 3], "y": [10, None, 30]}
 FRAME = pl.DataFrame(VALUES)

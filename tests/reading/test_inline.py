@@ -2,9 +2,9 @@ import math
 
 import pytest
 
-from netfit_engine.encoding import CategoryCoding
-from netfit_engine.errors import InvalidInput, LimitExceeded
-from netfit_engine.limits import Limits
+from netfit_engine.base.errors import InvalidInput, LimitExceeded
+from netfit_engine.base.limits import Limits
+from netfit_engine.data.encoding import CategoryCoding
 from netfit_reading import from_matrices, from_pairs, from_rows
 
 LIMITS = Limits()

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from netfit_engine.limits import Limits
+from netfit_engine.base.limits import Limits
 from netfit_reading import ReadOptions, read_table
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from netfit_engine.encoding import CategoryCoding, NumberCoding
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.encoding import CategoryCoding, NumberCoding
 from netfit_reading import delimited
 
 CLEAN = "u,y\n1.5,10\n-2.25,2000\n3,30\n"

@@ -4,7 +4,7 @@ import random
 import numpy as np
 import pytest
 
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
 from netfit_service.documents import parse_document
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
 from netfit_store import backup as backup_module
 from netfit_store.backup import backup, restore
 from netfit_store.errors import Conflict, StoreUnavailable

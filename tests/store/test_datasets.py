@@ -3,8 +3,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from netfit_engine.errors import InvalidInput
-from netfit_engine.table import Column, ColumnSummary, Table
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.table import Column, ColumnSummary, Table
 from netfit_store.blobs import Blob, stage
 from netfit_store.database import CHUNK_BYTES
 from netfit_store.errors import Conflict, NotFound, StoreUnavailable

@@ -1,13 +1,12 @@
 """Randomly drawn networks for property tests."""
 
-from typing import get_args
-
-from netfit_engine.network.graph import INPUT, Activation, Connection, Graph, Layer
+from netfit_engine.activations.registry import ACTIVATIONS
+from netfit_engine.graph import INPUT, Connection, Graph, Layer
 
 
 def random_graph(rng, *, recurrent, activations=None):
     """One to four layers of 1 to 11 units with any activations, skips, delays and feedback."""
-    activations = activations or get_args(Activation)
+    activations = activations or list(ACTIVATIONS)
     layers = tuple(
         Layer(
             int(rng.choice([1, 1, 2, 3, 8, 11])), str(rng.choice(activations)), rng.random() < 0.8

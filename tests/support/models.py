@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from netfit_engine.encoding import CategoryCoding, NumberCoding, width
-from netfit_engine.limits import Limits
+from netfit_engine.base.limits import Limits
+from netfit_engine.data.encoding import CategoryCoding, NumberCoding, width
+from netfit_engine.dynamics.graph_dynamics import GraphDynamics
+from netfit_engine.families.narx import Narx
+from netfit_engine.graph import Graph
 from netfit_engine.model.model import Member, Model
 from netfit_engine.model.predict import Predictor
 from netfit_engine.model.query import Query
-from netfit_engine.network.builders import build_graph
-from netfit_engine.network.graph import Graph
-from netfit_engine.spec import Narx
 from tests.support.graphs import random_graph, random_weights
 
 
@@ -36,8 +36,8 @@ def linear_model(input_gains=None, output_gains=None, constant=0.0, *, u=None, y
     bias += (sum(output_gains.values()) - 1) * y.offset
     weights = [gain * u.scale / y.scale for gain in input_gains.values()]
     weights += [*output_gains.values(), bias / y.scale]
-    graph = build_graph(network, int(bool(input_gains)), 1)
-    member = Member(graph, np.array(weights, dtype=float), network=network)
+    graph = network.graph(int(bool(input_gains)), 1)
+    member = Member(GraphDynamics(graph), np.array(weights, dtype=float), network=network)
     return Model((u,) if input_gains else (), (y,), (member,), graph.memory)
 
 
@@ -70,7 +70,9 @@ def random_model(rng, *, dynamic, classifier=False, categories=True, modes=None,
         layers = (*drawn.layers[:-1], replace(drawn.layers[-1], size=width(targets)))
         graph = Graph(width(inputs), layers, drawn.connections)
         mode = str(rng.choice(modes or ["replay", "fit", "zero"]))
-        members.append(Member(graph, random_weights(rng, graph), mode, None, 1e-3, 8))
+        members.append(
+            Member(GraphDynamics(graph), random_weights(rng, graph), mode, None, 1e-3, 8)
+        )
     combine = "mean" if classifier or rng.random() < 0.6 else "median"
     return Model(tuple(inputs), tuple(targets), tuple(members), 6 * dynamic, combine=combine)
 

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
-from netfit_engine.errors import InvalidInput
-from netfit_engine.limits import Limits
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.limits import Limits
+from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.planning.planner import make_plan
 from netfit_engine.planning.prepare import training_samples
-from netfit_engine.spec import ColumnRoles, FitRequest
+from netfit_engine.planning.request import FitRequest
 from tests.support.tables import table
 
 MLP = {"type": "mlp"}

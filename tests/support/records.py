@@ -2,12 +2,16 @@
 
 import numpy as np
 
-from netfit_engine.encoding import NumberCoding
+from netfit_engine.data.encoding import NumberCoding
+from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.dynamics.graph_dynamics import GraphDynamics
+from netfit_engine.families.mlp import Mlp
+from netfit_engine.fitting.outcome import Outcome
+from netfit_engine.graph import INPUT, Connection, Graph, Layer
 from netfit_engine.model.model import Member, Model
-from netfit_engine.network.graph import INPUT, Connection, Graph, Layer
 from netfit_engine.planning.plan import Plan
-from netfit_engine.progress import HistoryEntry, Outcome
-from netfit_engine.spec import Auto, ColumnRoles, FitRequest, Mlp
+from netfit_engine.planning.request import Auto, FitRequest
+from netfit_engine.training.monitor import HistoryEntry
 from netfit_store.records import Origin, Submission
 
 
@@ -15,7 +19,7 @@ def line_model(slope=2.0):
     """y = slope · x"""
     graph = Graph(1, (Layer(1, "linear", False),), (Connection(INPUT, 0, (0,)),))
     x, y = (NumberCoding(name=name, offset=0, scale=1) for name in "xy")
-    return Model((x,), (y,), (Member(graph, np.array([float(slope)])),))
+    return Model((x,), (y,), (Member(GraphDynamics(graph), np.array([float(slope)])),))
 
 
 def slope_of(model):

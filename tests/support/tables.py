@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netfit_engine.table import Column, ColumnSummary, Table
+from netfit_engine.data.table import Column, ColumnSummary, Table
 
 
 def table(summaries=None, **columns):

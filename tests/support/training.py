@@ -3,12 +3,13 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from netfit_engine.limits import Limits
+from netfit_engine.base.limits import Limits
+from netfit_engine.fitting.fit import fit
 from netfit_engine.model.predict import Predictor
 from netfit_engine.model.query import Query
-from netfit_engine.search.search import advance, run_trial
+from netfit_engine.search.running import run_trial
+from netfit_engine.search.search import advance
 from netfit_engine.search.trials import Round, Trial, TrialResult
-from netfit_engine.training.fit import fit
 from tests.support.plans import planned_samples
 from tests.support.tables import table
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.planning.planner import make_plan
-from netfit_engine.spec import ColumnRoles, FitRequest
+from netfit_engine.planning.request import FitRequest
 from netfit_store.records import Submission
 from netfit_store.settings import Settings
 from netfit_store.store import Store

@@ -15,6 +15,7 @@ from celery.exceptions import SecurityWarning
 from celery.worker.consumer import Consumer
 from kombu import Connection
 
+from netfit_engine.kernels.loading import compile_kernels
 from netfit_store.errors import LayoutMismatch, StorageFull, StoreUnavailable
 from netfit_store.settings import Settings
 from netfit_store.store import Store
@@ -23,7 +24,7 @@ from netfit_worker.host import Abandoned, Host
 from netfit_worker.logs import configure_logging
 from netfit_worker.reaper import reaper
 from netfit_worker.routine import Routine
-from netfit_worker.slot import Slot  # Loads every compiled kernel, once, before the pool forks.
+from netfit_worker.slot import Slot
 from netfit_worker.wake import Waker
 
 logger = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ def run(settings: Settings) -> int:
     configure_logging(settings.log_level)
     # Run as root, Celery advises a --uid option that netfit does not have.
     warnings.filterwarnings("ignore", "You're running the worker with superuser", SecurityWarning)
+    compile_kernels()  # once, before the pool forks
     store, host = Store(settings), Host(settings)
     try:
         with suppress(StoreUnavailable):

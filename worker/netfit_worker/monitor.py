@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Literal, Self, TypeVar
 
-from netfit_engine.progress import HistoryEntry
+from netfit_engine.training.monitor import HistoryEntry
 from netfit_store.errors import StorageFull, StoreUnavailable
 from netfit_store.leases import Lease
 from netfit_store.store import Store

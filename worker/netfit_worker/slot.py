@@ -6,15 +6,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from netfit_engine.errors import NetfitError
+from netfit_engine.base.errors import NetfitError
+from netfit_engine.data.samples import Samples
+from netfit_engine.fitting.fit import fit
+from netfit_engine.fitting.outcome import Outcome
 from netfit_engine.model.model import Model
 from netfit_engine.planning.plan import Plan
 from netfit_engine.planning.prepare import training_samples
-from netfit_engine.progress import HistoryEntry, Outcome, Paused
-from netfit_engine.samples import Samples
-from netfit_engine.search.search import advance, run_trial
+from netfit_engine.search.running import run_trial
+from netfit_engine.search.search import advance
 from netfit_engine.search.trials import Trial, TrialResult
-from netfit_engine.training.fit import fit
+from netfit_engine.training.monitor import HistoryEntry, Paused
 from netfit_store.errors import StorageFull, StoreUnavailable
 from netfit_store.leases import EndedTrial, Lease
 from netfit_store.records import Origin

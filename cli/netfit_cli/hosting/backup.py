@@ -10,7 +10,7 @@ from netfit_cli.exits import Exit, fail, say
 from netfit_cli.hosting import redis_server
 from netfit_cli.hosting.data_folder import DataFolder
 from netfit_cli.hosting.environment import check_settings, require_redis_url
-from netfit_engine.errors import NetfitError
+from netfit_engine.base.errors import NetfitError
 from netfit_store.backup import backup, restore
 from netfit_store.errors import StoreUnavailable
 from netfit_store.settings import Settings

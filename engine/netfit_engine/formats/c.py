@@ -9,18 +9,14 @@ from importlib.resources import files
 from string import Template
 from textwrap import indent
 
-from netfit_engine.arrays import Floats
-from netfit_engine.encoding import CategoryCoding, spans
+from netfit_engine.activations.formula import X, translate
+from netfit_engine.activations.registry import ACTIVATIONS
+from netfit_engine.base.arrays import Floats
+from netfit_engine.data.encoding import CategoryCoding, spans
 from netfit_engine.formats.runtime import category_codes, first_state
+from netfit_engine.graph import INPUT
 from netfit_engine.model.coder import Coder
 from netfit_engine.model.model import Member, Model, labels_of
-from netfit_engine.network.graph import INPUT
-
-_ACTIVATIONS = {
-    "tanh": "tanh({0})",
-    "sigmoid": "1.0 / (1.0 + exp(-{0}))",
-    "relu": "{0} < 0.0 ? 0.0 : {0}",
-}
 
 
 def dump(model: Model) -> bytes:
@@ -69,7 +65,7 @@ def _legend(model: Model) -> Iterator[str]:
         if isinstance(coding, CategoryCoding):
             for code, label in zip(category_codes(coding), labels_of(coding), strict=True):
                 yield f"  {code:.17g} for {_comment_text(label)}"
-    prefix = "probability of " * bool(model.classes)
+    prefix = "probability of " if model.classes else ""
     for column, name in enumerate(Coder(model.targets).signal_names):
         yield f"outputs[{column}]: {prefix}{_comment_text(name)}"
 
@@ -133,8 +129,9 @@ def _member_statements(member: Member, weights: str) -> Iterator[str]:
                 source = _at("state", lagged) if link.delay else names[link.source]
                 matrix = _at(weights, link.span.start)
                 yield f"add_product({signal}, {layer.size}, {source}, {size}, {matrix});"
-        if formula := _ACTIVATIONS.get(layer.activation):
-            yield f"{each} {signal}[i] = {formula.format(f'{signal}[i]')};"
+        if (formula := ACTIVATIONS[layer.activation].value) != X:
+            code = translate(formula, {X: f"{signal}[i]"}, repr, lambda op, xs: op.c.format(*xs))
+            yield f"{each} {signal}[i] = {code};"
     for source_layer, lags in graph.lags.items():
         if lags:
             past = _at("state", graph.state_spans[source_layer].start)

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from netfit_engine.limits import Limits
-from netfit_engine.network.graph import Graph
+from netfit_engine.base.limits import Limits
+from netfit_engine.graph import Graph
 
 SMALLER = "Import a smaller model"
 

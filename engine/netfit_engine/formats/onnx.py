@@ -12,15 +12,16 @@ import orjson
 from numpy.typing import ArrayLike
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from netfit_engine.encoding import CategoryCoding
+from netfit_engine.activations.formula import Formula, X, translate
+from netfit_engine.activations.registry import ACTIVATIONS
+from netfit_engine.data.encoding import CategoryCoding
 from netfit_engine.formats.runtime import category_codes, first_state
+from netfit_engine.graph import INPUT
 from netfit_engine.model.coder import Coder
 from netfit_engine.model.model import Member, Model
-from netfit_engine.network.graph import INPUT
 
 _OPSET = 17
 _IR_VERSION = 8
-_OPERATORS = {"linear": "Identity", "tanh": "Tanh", "sigmoid": "Sigmoid", "relu": "Relu"}
 
 
 class _Builder:
@@ -40,6 +41,9 @@ class _Builder:
         result = result or f"{operator.lower()}{next(self._numbers)}"
         self.nodes.append(helper.make_node(operator, inputs, [result], **attributes))
         return result
+
+    def formula(self, formula: Formula, x: str) -> str:
+        return translate(formula, {X: x}, self.constant, lambda op, xs: self.node(op.onnx, *xs))
 
     def columns(self, matrix: str, start: int, stop: int) -> str:
         return self.node("Slice", matrix, *(self.constant([x], np.int64) for x in (start, stop, 1)))
@@ -149,7 +153,7 @@ def _step(
             rows = builder.node("Shape", rows_like, end=1)
             shape = builder.node("Concat", rows, builder.constant([1], np.int64), axis=0)
             total = builder.node("Expand", bias, shape)
-        now[target] = builder.node(_OPERATORS[layer.activation], total)
+        now[target] = builder.formula(ACTIVATIONS[layer.activation].value, total)
 
     state = []
     for source, lags in graph.lags.items():

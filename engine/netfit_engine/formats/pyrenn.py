@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from netfit_engine.encoding import NumberCoding
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.limits import Limits
+from netfit_engine.data.encoding import NumberCoding
+from netfit_engine.dynamics.graph_dynamics import GraphDynamics
+from netfit_engine.families.mlp import Mlp
+from netfit_engine.families.narx import Narx
 from netfit_engine.formats.checks import SMALLER, check_columns, check_delay, check_size
 from netfit_engine.formats.pyrenn_form import in_pyrenn_form
-from netfit_engine.limits import Limits
+from netfit_engine.graph import Graph
 from netfit_engine.model.coder import Coder
 from netfit_engine.model.model import Member, Model
-from netfit_engine.network.builders import build_graph
-from netfit_engine.network.graph import Graph
-from netfit_engine.spec import Mlp, Narx
 
 _FIELDS = ("nn", "dIn", "dIntern", "dOut", "normP", "normY")
 _SEPARATORS = ", \t\r\n"
@@ -47,7 +48,7 @@ def load(data: bytes, limits: Limits) -> Model:
     return Model(
         _codings(texts["normP"], "normP", "x", graph.inputs),
         _codings(texts["normY"], "normY", "y", graph.outputs),
-        (Member(graph, weights, "zero", network),),
+        (Member(GraphDynamics(graph), weights, "zero", network),),
         min_history=max(delays[0] + delays[2], default=0),
     )
 
@@ -89,7 +90,7 @@ def _graph(sizes: list[int], delays: list[list[int]], limits: Limits) -> tuple[G
         fault = error.errors()[0]
         field = "nn" if fault["loc"][0] == "hidden" else fault["loc"][0]
         raise _wrong(f"in `{field}`: {fault['msg'].rstrip('.')}") from None
-    graph = build_graph(network, sizes[0], sizes[-1])
+    graph = network.graph(sizes[0], sizes[-1])
     check_size([graph], limits)
     return graph, network
 

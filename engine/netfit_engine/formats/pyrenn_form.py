@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
-from netfit_engine.encoding import CategoryCoding
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.encoding import CategoryCoding
+from netfit_engine.dynamics.graph_dynamics import GraphDynamics
+from netfit_engine.families.mlp import Mlp
+from netfit_engine.families.narx import Narx
+from netfit_engine.graph import INPUT, Graph
 from netfit_engine.model.coder import Coder
 from netfit_engine.model.model import Member, Model
-from netfit_engine.network.builders import build_graph
-from netfit_engine.network.graph import INPUT, Graph
-from netfit_engine.spec import Mlp, Narx
 
 _MOST_MERGED_WEIGHTS = 20_000_000
 _LARGEST_FOLDED_OFFSET = 1e7
@@ -67,7 +68,7 @@ def _side_by_side(members: list[Member]) -> Member:
     """Static networks of one depth as a single wide one, whose last layer averages them."""
     graphs, first = [member.graph for member in members], members[0].graph
     hidden = [sum(graph.size(layer) for graph in graphs) for layer in range(first.output_layer)]
-    wide = build_graph(Mlp(hidden=hidden, bypass=False), first.inputs, first.outputs)
+    wide = Mlp(hidden=hidden, bypass=False).graph(first.inputs, first.outputs)
     weights = np.zeros(wide.weight_count)
     for layer, link in enumerate(wide.links):
         row = column = 0
@@ -79,8 +80,11 @@ def _side_by_side(members: list[Member]) -> Member:
             block = graph.matrix(own, graph.links[layer])
             matrix[row : row + rows, column : column + columns] += block
             bias[column : column + columns] += own[graph.bias_spans[layer]]
-            row, column = row + rows * (layer > 0), column + columns * (not is_last)
-    return Member(wide, weights)
+            if layer > 0:
+                row += rows
+            if not is_last:
+                column += columns
+    return Member(GraphDynamics(wide), weights)
 
 
 def _check_start(member: Member, inputs: Coder, targets: Coder) -> None:
@@ -88,7 +92,7 @@ def _check_start(member: Member, inputs: Coder, targets: Coder) -> None:
     graph = member.graph
     if graph.memory and member.history == "fit":
         raise _refusal("it fits its state to history, which pyrenn cannot do", _PRESET)
-    if member.has_hidden_state and member.history == "replay":
+    if member.dynamics.has_hidden_state and member.history == "replay":
         raise _refusal("history sets its hidden signals, which pyrenn leaves at zero", _PRESET)
     delayed = [(graph.lags[INPUT], inputs), (graph.lags[graph.output_layer], targets)]
     if member.history == "zero" and any(lags and coder.zero.any() for lags, coder in delayed):
@@ -123,7 +127,7 @@ def _pyrenn_network(graph: Graph) -> Narx:
 
 def _as_pyrenn(member: Member) -> Member:
     """A copy with all of pyrenn's links and biases, in its order. The added ones are zero."""
-    graph = build_graph(_pyrenn_network(member.graph), member.graph.inputs, member.graph.outputs)
+    graph = _pyrenn_network(member.graph).graph(member.graph.inputs, member.graph.outputs)
     weights = np.zeros(graph.weight_count)
     places = {(link.source, link.target, link.delay): link.span for link in graph.links}
     for link in member.graph.links:
@@ -131,7 +135,7 @@ def _as_pyrenn(member: Member) -> Member:
     for new, old in zip(graph.bias_spans, member.graph.bias_spans, strict=True):
         if old.stop > old.start:
             weights[new] = member.weights[old]
-    return Member(graph, weights)
+    return Member(GraphDynamics(graph), weights)
 
 
 def _fold_offsets(graph: Graph, weights: Floats, input_zero: Floats, target_zero: Floats) -> None:

@@ -4,9 +4,9 @@ from codecs import BOM_UTF8
 from importlib import import_module
 from typing import Literal, NamedTuple
 
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.limits import Limits
 from netfit_engine.formats import pyrenn, weight_json
-from netfit_engine.limits import Limits
 from netfit_engine.model.model import Model
 
 ExportFormat = Literal["json", "pyrenn", "onnx", "c"]
@@ -40,5 +40,5 @@ def import_model(data: bytes, limits: Limits) -> Model:
         return pyrenn.load(data, limits)
     raise InvalidInput(
         "This is neither a netfit weight JSON, which starts with `{`, nor a network saved by "
-        "pyrenn, which starts with `nn`. Send one of those, in UTF-8, as the body."
+        "pyrenn, which starts with `nn`. Use one of those, in UTF-8."
     )

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
-from netfit_engine.encoding import CategoryCoding
+from netfit_engine.base.arrays import Floats
+from netfit_engine.data.encoding import CategoryCoding
 from netfit_engine.model.coder import Coder, is_text
 from netfit_engine.model.model import Model
 from netfit_engine.model.start import sendable, zero_state

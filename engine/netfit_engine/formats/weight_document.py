@@ -4,11 +4,12 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import Discriminator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, Tag
 
-from netfit_engine.encoding import CategoryCoding, NumberCoding
+from netfit_engine.activations.registry import ActivationName
+from netfit_engine.base.schema import Schema
+from netfit_engine.data.encoding import CategoryCoding, NumberCoding
+from netfit_engine.dynamics.history import HistoryMode
+from netfit_engine.families.registry import AnyFamily
 from netfit_engine.model.model import Combine
-from netfit_engine.network.graph import Activation
-from netfit_engine.schema import Schema
-from netfit_engine.spec import HistoryMode, Structure
 
 MOST_LAYERS = 128
 MOST_MEMBERS = 1_000
@@ -31,7 +32,7 @@ Column = Annotated[
 
 class LayerDocument(Schema):
     size: PositiveInt
-    activation: Activation
+    activation: ActivationName
     bias: Items[float] | None
 
 
@@ -45,7 +46,7 @@ class ConnectionDocument(Schema):
 
 
 class MemberDocument(Schema):
-    network: Annotated[Structure, Field(discriminator="type")] | None = None
+    network: AnyFamily | None = None
     """The request that builds these layers and connections, where there is one."""
     history: HistoryMode
     """How a measured past sets the hidden signals."""

@@ -8,16 +8,16 @@ import numpy as np
 import orjson
 from pydantic import ValidationError
 
-from netfit_engine.arrays import Floats
-from netfit_engine.encoding import CategoryCoding, Coding, listing, width
-from netfit_engine.errors import InvalidInput, json_pointer
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.errors import InvalidInput, json_pointer
+from netfit_engine.base.limits import Limits
+from netfit_engine.data.encoding import CategoryCoding, Coding, listing, width
+from netfit_engine.dynamics.graph_dynamics import GraphDynamics
+from netfit_engine.families.registry import FAMILIES
 from netfit_engine.formats.checks import SMALLER, check_columns, check_delay, check_size
 from netfit_engine.formats.weight_document import MemberDocument, WeightDocument
-from netfit_engine.limits import Limits
+from netfit_engine.graph import INPUT, Connection, Graph, Layer
 from netfit_engine.model.model import Member, Model
-from netfit_engine.network.builders import build_graph
-from netfit_engine.network.graph import INPUT, Connection, Graph, Layer
-from netfit_engine.spec import Narx, Structure
 
 FORMAT = "netfit-weights"
 VERSION = 1
@@ -91,7 +91,7 @@ def load(data: bytes, limits: Limits = _UNLIMITED) -> Model:
     check_size(graphs, limits)
     members = tuple(
         Member(
-            graph,
+            GraphDynamics(graph),
             _weights(part, graph),
             part.history,
             part.network,
@@ -116,8 +116,7 @@ def _parse(data: bytes, limits: Limits) -> WeightDocument:
     if ("format",) in by_field or () in by_field:
         cause = by_field[()]["msg"] if () in by_field else f'It lacks "format": "{FORMAT}"'
         raise InvalidInput(
-            f"This is not a netfit weight JSON. {cause}. Send the file that "
-            "GET /v1/models/{ref}/export gives."
+            f"This is not a netfit weight JSON. {cause}. Use a model's export in the format `json`."
         )
     if ("version",) in by_field:
         raise InvalidInput(
@@ -131,7 +130,7 @@ def _parse(data: bytes, limits: Limits) -> WeightDocument:
 
 def _pointer(location: Sequence[int | str]) -> str:
     """Pydantic's location, less the names of the union members that it tried."""
-    tried = ("NumberCoding", "CategoryCoding", "mlp", "narx", "state_space")
+    tried = ("NumberCoding", "CategoryCoding", *FAMILIES)
     steps = [str(step)[:80] for step in location if step not in tried and "[" not in str(step)]
     return json_pointer(steps)
 
@@ -189,19 +188,11 @@ def _graph(member: MemberDocument, inputs: int, outputs: int, limits: Limits, at
                 f"{at}/connections/{number}/matrices",
                 f"each delay needs one matrix of {rows} rows and {columns} columns",
             )
-    if member.network and not _builds(member.network, graph):
+    if member.network and not member.network.builds(graph):
         raise _wrong(
             f"{at}/network", "it describes other layers or connections. Correct it or make it null"
         )
     return graph
-
-
-def _builds(network: Structure, graph: Graph) -> bool:
-    # Internal delays multiply by the pairs of layers, so count them before building.
-    loops = len(network.internal_delays) * len(network.hidden) if isinstance(network, Narx) else 0
-    if loops * len(network.hidden) > 2 * sum(len(c.delays) for c in graph.connections):
-        return False
-    return build_graph(network, graph.inputs, graph.outputs) == graph
 
 
 def _weights(member: MemberDocument, graph: Graph) -> Floats:

@@ -1,21 +1,17 @@
 """Activations and their slopes, eight units at a time."""
 
 import math
-from typing import get_args
+import operator
+from collections.abc import Callable
+from typing import Any
 
-from netfit_engine.kernels.compiling import inlined
-from netfit_engine.kernels.lanes import (
-    Lanes,
-    clip,
-    fma,
-    low_bits_as_exponent,
-    splat,
-    where_positive,
-)
-from netfit_engine.network.graph import Activation
+from netfit_engine.activations.formula import Formula, Operation, X, Y, translate
+from netfit_engine.activations.registry import ACTIVATIONS
+from netfit_engine.compiled import lanes
+from netfit_engine.compiled.compiling import inlined, switch
+from netfit_engine.compiled.lanes import Lanes, clip, fma, low_bits_as_exponent, splat
 
-CODES = {name: code for code, name in enumerate(get_args(Activation))}
-_LINEAR, _TANH, _SIGMOID = CODES["linear"], CODES["tanh"], CODES["sigmoid"]
+CODES = {name: code for code, name in enumerate(ACTIVATIONS)}
 
 _LN2_HIGH, _LN2_LOW = 0.693145751953125, 1.4286068203094173e-06
 _ROUNDER = 1.5 * 2**52 + 1023  # adding it leaves the biased exponent in the low bits
@@ -45,24 +41,55 @@ def _expm1(x: Lanes) -> Lanes:
 
 
 @inlined
-def activate(code: int, x: Lanes) -> Lanes:
-    if code == _TANH:
-        growth = _expm1(clip(x + x, -80.0, 80.0))
-        x = growth / (growth + splat(2.0))
-    elif code == _SIGMOID:
-        x = splat(1.0) / (_expm1(clip(splat(0.0) - x, -700.0, 700.0)) + splat(2.0))
-    elif code != _LINEAR:
-        x = clip(x, 0.0, math.inf)
-    return x
+def _tanh(x: Lanes) -> Lanes:
+    growth = _expm1(clip(x + x, -80.0, 80.0))
+    result: Lanes = growth / (growth + splat(2.0))
+    return result
 
 
 @inlined
-def times_slope(code: int, signal: Lanes, adjoint: Lanes) -> Lanes:
-    """`adjoint` times the activation's slope where its output is `signal`."""
-    if code == _TANH:
-        adjoint = adjoint * (splat(1.0) - signal * signal)
-    elif code == _SIGMOID:
-        adjoint = adjoint * signal * (splat(1.0) - signal)
-    elif code != _LINEAR:
-        adjoint = where_positive(signal, adjoint)
-    return adjoint
+def _logistic(x: Lanes) -> Lanes:
+    result: Lanes = splat(1.0) / (_expm1(clip(splat(0.0) - x, -700.0, 700.0)) + splat(2.0))
+    return result
+
+
+_OPERATIONS: dict[str, Callable[..., Any]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "exp": lanes.exp,
+    "log": lanes.log,
+    "sin": lanes.sin,
+    "cos": lanes.cos,
+    "tanh": _tanh,
+    "logistic": _logistic,
+    "sign": lanes.sign,
+    "ramp": inlined(lambda x: clip(x, 0.0, math.inf)),
+}
+
+_Part = Callable[[Lanes, Lanes], Lanes]
+"""A formula of the sums and the signals."""
+
+
+def _constant(value: float) -> _Part:
+    return inlined(lambda x, y: splat(value))
+
+
+def _applied(operation: Operation, operands: list[_Part]) -> _Part:
+    function, first, last = _OPERATIONS[operation.name], operands[0], operands[-1]
+    if len(operands) == 1:
+        return inlined(lambda x, y: function(first(x, y)))
+    return inlined(lambda x, y: function(first(x, y), last(x, y)))
+
+
+_VARIABLES: dict[Formula, _Part] = {X: inlined(lambda x, y: x), Y: inlined(lambda x, y: y)}
+_value = switch([translate(a.value, _VARIABLES, _constant, _applied) for a in ACTIVATIONS.values()])
+slope = switch([translate(a.slope, _VARIABLES, _constant, _applied) for a in ACTIVATIONS.values()])
+"""Of a code, the sums and the signals."""
+
+
+@inlined
+def activate(code: int, sums: Lanes) -> Lanes:
+    signals: Lanes = _value(code, sums, sums)
+    return signals

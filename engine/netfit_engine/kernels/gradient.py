@@ -5,10 +5,10 @@ from typing import Any
 
 from numba import types
 
-from netfit_engine.arrays import Floats
-from netfit_engine.kernels.compiling import FLOAT, MATRIX, VECTOR, inlined, kernel
-from netfit_engine.kernels.lanes import LANES, fma, load, splat, store
-from netfit_engine.kernels.loss import ROWS, Rows, row_loss
+from netfit_engine.base.arrays import Floats
+from netfit_engine.compiled.compiling import FLOAT, MATRIX, VECTOR, inlined, kernel
+from netfit_engine.compiled.lanes import LANES, fma, load, splat, store
+from netfit_engine.kernels.loss import ROWS, row_loss
 from netfit_engine.kernels.program import FROM_LAYER, PROGRAM, Program, Records
 from netfit_engine.kernels.segments import (
     CARRY_ON,
@@ -20,6 +20,7 @@ from netfit_engine.kernels.segments import (
 )
 from netfit_engine.kernels.step import add_at, backward, fill_zeros, read_state
 from netfit_engine.kernels.weights import write_summed_derivatives, write_weight_derivatives
+from netfit_engine.likelihoods.likelihood import WeightedRows
 
 _SUMMED_STEPS = 32
 """Few enough for their signals to stay in the fastest cache."""
@@ -32,7 +33,7 @@ PASS = (PROGRAM, VECTOR, ROWS, SEGMENTS, MATRIX, SCRATCH)
 def sum_loss(
     program: Program,
     weights: Floats,
-    rows: Rows,
+    rows: WeightedRows,
     segments: Records,
     initial: Floats,
     scratch: Scratch,
@@ -52,7 +53,7 @@ def sum_loss(
 
 @inlined
 def _seed(
-    program: Program, rows: Rows, row: int, scratch: Scratch, now: int, outputs: Floats
+    program: Program, rows: WeightedRows, row: int, scratch: Scratch, now: int, outputs: Floats
 ) -> None:
     """Adds the loss's slope to the outputs' adjoints."""
     first = now + program.roots[0]
@@ -68,7 +69,7 @@ def _seed(
 def _backpropagate(
     program: Program,
     weights: Floats,
-    rows: Rows,
+    rows: WeightedRows,
     segment: Any,
     scratch: Scratch,
     outputs: Floats,
@@ -100,7 +101,7 @@ def _backpropagate(
 def sum_gradient(
     program: Program,
     weights: Floats,
-    rows: Rows,
+    rows: WeightedRows,
     segments: Records,
     initial: Floats,
     scratch: Scratch,
@@ -138,7 +139,7 @@ def sum_gradient(
 def descend(
     program: Program,
     weights: Floats,
-    rows: Rows,
+    rows: WeightedRows,
     segments: Records,
     initial: Floats,
     scratch: Scratch,

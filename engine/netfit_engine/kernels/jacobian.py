@@ -15,15 +15,16 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from netfit_engine.arrays import Floats, Ints
-from netfit_engine.kernels.compiling import INDICES, INT, MATRIX, inlined, kernel
+from netfit_engine.base.arrays import Floats, Ints
+from netfit_engine.compiled.compiling import INDICES, INT, MATRIX, inlined, kernel
+from netfit_engine.compiled.lanes import LANES, fma, load, peek, splat, store
 from netfit_engine.kernels.gradient import PASS
-from netfit_engine.kernels.lanes import LANES, fma, load, peek, splat, store
-from netfit_engine.kernels.loss import Rows, factor_row, row_loss
+from netfit_engine.kernels.loss import factor_row, row_loss
 from netfit_engine.kernels.program import FROM_LAYER, Program, Records, aligned_zeros
 from netfit_engine.kernels.segments import CARRY_ON, Scratch, anchored_value, enter
 from netfit_engine.kernels.step import add_at, backward, fill_zeros, forward, read_state
 from netfit_engine.kernels.weights import write_weight_derivatives
+from netfit_engine.likelihoods.likelihood import WeightedRows
 
 _BLOCK = 4 * LANES
 
@@ -75,7 +76,12 @@ def _write_sum(ring: Ring, terms: int, out: Floats, start: int) -> None:
 
 @inlined
 def _restart(
-    program: Program, rows: Rows, segment: Any, ring: Ring, learned: bool, weight_columns: int
+    program: Program,
+    rows: WeightedRows,
+    segment: Any,
+    ring: Ring,
+    learned: bool,
+    weight_columns: int,
 ) -> None:
     """Entries of the state that were set from outside depend on no weight."""
     column = weight_columns
@@ -124,7 +130,7 @@ def _advance(
 def write_jacobian(
     program: Program,
     weights: Floats,
-    rows: Rows,
+    rows: WeightedRows,
     segments: Records,
     initial: Floats,
     scratch: Scratch,

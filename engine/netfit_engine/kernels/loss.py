@@ -1,82 +1,37 @@
-"""The two losses: half the weighted squared error, and softmax cross-entropy.
-
-A loss gives its value, its slope with respect to the outputs, and a Gauss-Newton factor F with
-residuals r such that FᵀF is its curvature and Fᵀr its slope. For cross-entropy with
-probabilities p, F = diag(√p)(I − 1pᵀ) and r = (p − y)/√p.
-"""
-
-import math
-from typing import NamedTuple
+"""The likelihoods as parts of kernels."""
 
 import numba
 import numpy as np
 
-from netfit_engine.arrays import Floats
-from netfit_engine.kernels.compiling import inlined
-from netfit_engine.kernels.lanes import peek
+from netfit_engine.base.arrays import Floats
+from netfit_engine.compiled.compiling import inlined, switch
+from netfit_engine.likelihoods.likelihood import Likelihood, WeightedRows
+from netfit_engine.likelihoods.registry import LIKELIHOODS
 
-_LEAST_PROBABILITY = 1e-30
-
-
-class Rows(NamedTuple):
-    inputs: Floats
-    targets: Floats
-    """NaN where missing."""
-    weights: Floats
-    """Zero for a row that is run through but not scored."""
-    softmax: bool
+_row_loss = switch([inlined(likelihood.row_loss) for likelihood in LIKELIHOODS])
+_factor_row = switch([inlined(likelihood.factor_row) for likelihood in LIKELIHOODS])
 
 
-def rows_of(inputs: Floats, targets: Floats, weights: Floats, softmax: bool = False) -> Rows:
+def rows_of(
+    inputs: Floats, targets: Floats, weights: Floats, likelihood: Likelihood = LIKELIHOODS[0]
+) -> WeightedRows:
     """Copies an array only where its layout does not suit the kernels."""
     inputs, targets, weights = (
         np.require(a, float, ["C", "W"]) for a in (inputs, targets, weights)
     )
     if not len(inputs) == len(targets) == len(weights):
         raise ValueError("inputs, targets and weights differ in length")
-    return Rows(inputs, targets, weights, softmax)
+    return WeightedRows(inputs, targets, weights, LIKELIHOODS.index(likelihood))
 
 
 ROWS = numba.typeof(rows_of(np.empty((0, 0)), np.empty((0, 0)), np.empty(0)))
 
 
 @inlined
-def row_loss(rows: Rows, row: int, outputs: Floats, first: int, miss: Floats) -> float:
-    """The loss of the outputs that begin at `first`. Leaves output − target in `miss`, so the
-    slope is `miss` times the row's weight."""
-    weight, loss = rows.weights[row], 0.0
-    if not rows.softmax:
-        for output in range(len(miss)):
-            target = rows.targets[row, output]
-            counts = weight > 0.0 and not math.isnan(target)
-            miss[output] = peek(outputs, first + output) - target if counts else 0.0
-            loss += 0.5 * miss[output] * miss[output]
-        return float(weight * loss)
-    largest, scale = -math.inf, 0.0
-    for output in range(len(miss)):
-        largest = max(largest, peek(outputs, first + output))
-    for output in range(len(miss)):
-        miss[output] = math.exp(peek(outputs, first + output) - largest)
-        scale += miss[output]
-    counts = weight > 0.0 and not math.isnan(rows.targets[row, 0])
-    for output in range(len(miss)):
-        target = rows.targets[row, output]
-        miss[output] = miss[output] / scale - target if counts else 0.0
-        if counts and target:
-            loss += math.log(scale) + largest - peek(outputs, first + output)
-    return float(weight * loss)
+def row_loss(rows: WeightedRows, row: int, outputs: Floats, first: int, miss: Floats) -> float:
+    return float(_row_loss(rows.likelihood, rows, row, outputs, first, miss))
 
 
 @inlined
-def factor_row(rows: Rows, row: int, output: int, miss: Floats, factor: Floats) -> float:
-    """Writes one row of F to `factor` and returns its residual. The target must not be missing."""
-    root_weight = math.sqrt(rows.weights[row])
-    if not rows.softmax:
-        for other in range(len(miss)):
-            factor[other] = root_weight if other == output else 0.0
-        return float(root_weight * miss[output])
-    root = math.sqrt(max(miss[output] + rows.targets[row, output], _LEAST_PROBABILITY))
-    for other in range(len(miss)):
-        probability = miss[other] + rows.targets[row, other]
-        factor[other] = root_weight * root * ((other == output) - probability)
-    return float(root_weight * miss[output] / root)
+def factor_row(rows: WeightedRows, row: int, output: int, miss: Floats, factor: Floats) -> float:
+    return float(_factor_row(rows.likelihood, rows, row, output, miss, factor))

@@ -11,14 +11,15 @@ import numba
 import numpy as np
 from numba import types
 
-from netfit_engine.arrays import Floats
-from netfit_engine.kernels.compiling import VECTOR, inlined, kernel
+from netfit_engine.base.arrays import Floats
+from netfit_engine.compiled.compiling import VECTOR, inlined, kernel
+from netfit_engine.compiled.lanes import LANES, fma, load, peek, splat, store
 from netfit_engine.kernels.gradient import PASS
-from netfit_engine.kernels.lanes import LANES, fma, load, peek, splat, store
-from netfit_engine.kernels.loss import Rows, factor_row, row_loss
+from netfit_engine.kernels.loss import factor_row, row_loss
 from netfit_engine.kernels.program import FROM_LAYER, Program, Records, record_type
 from netfit_engine.kernels.segments import Scratch, enter
 from netfit_engine.kernels.step import backward, fill_zeros, forward
+from netfit_engine.likelihoods.likelihood import WeightedRows
 
 PAIRING = record_type("first", "first_count", "second", "second_count", "is_taps")
 """Two runs of δ (by tape column) or of taps (by their order among the weights)."""
@@ -67,7 +68,7 @@ def _write_pairs(
 def write_products(
     program: Program,
     weights: Floats,
-    rows: Rows,
+    rows: WeightedRows,
     segments: Records,
     initial: Floats,
     scratch: Scratch,

@@ -3,6 +3,7 @@
 Kernels keep signals on a flat *tape* with one row for each step, after `memory` rows of the past.
 A row holds a constant 1, the input and each layer, each padded with zeros to whole vectors. So
 every delayed signal lies at a fixed offset from the current row, and a bias is one more link.
+After those come the weighted sums of each layer whose slope needs them.
 """
 
 from functools import lru_cache
@@ -12,10 +13,11 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from netfit_engine.arrays import Floats, Ints
+from netfit_engine.activations.registry import ACTIVATIONS
+from netfit_engine.base.arrays import Floats, Ints
+from netfit_engine.compiled.lanes import LANES
+from netfit_engine.graph import INPUT, Graph, Layer
 from netfit_engine.kernels.activations import CODES
-from netfit_engine.kernels.lanes import LANES
-from netfit_engine.network.graph import INPUT, Graph, Layer
 
 Records = NDArray[Any]
 
@@ -28,8 +30,9 @@ def record_type(*fields: str) -> np.dtype[Any]:
 
 
 _LAYER = record_type(
-    "column", "units", "activation", "first_link", "end_link", "first_tap", "end_tap", "weights"
-)
+    "column", "units", "activation", "sums",
+    "first_link", "end_link", "first_tap", "end_tap", "weights",
+)  # fmt: skip
 _LINK = record_type("offset", "units", "weights", "origin")
 _SLOT = record_type("offset", "root", "lag")
 
@@ -82,6 +85,11 @@ def program_of(graph: Graph) -> Program:
     for source in graph.sources:
         columns[source] = width
         width += whole_vectors(graph.size(source))
+    sums = dict(columns)
+    for target, layer in enumerate(graph.layers):
+        if ACTIVATIONS[layer.activation].slope_reads_sum:
+            sums[target] = width
+            width += whole_vectors(layer.size)
 
     layers: list[tuple[int, ...]] = []
     links: list[tuple[int, ...]] = []
@@ -97,7 +105,7 @@ def program_of(graph: Graph) -> Program:
             links.append((0, 1, bias.start, FROM_CONSTANT))
         first_tap = len(taps)
         taps += [offset + unit for offset, units, *_ in links[first:] for unit in range(units)]
-        shape = (columns[target], layer.size, CODES[layer.activation])
+        shape = (columns[target], layer.size, CODES[layer.activation], sums[target])
         start = bias.stop - layer.size * (len(taps) - first_tap)
         layers.append((*shape, first, len(links), first_tap, len(taps), start))
 

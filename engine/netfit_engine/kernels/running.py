@@ -2,8 +2,8 @@
 
 import math
 
-from netfit_engine.arrays import Floats
-from netfit_engine.kernels.compiling import CONST_MATRIX, MATRIX, VECTOR, kernel
+from netfit_engine.base.arrays import Floats
+from netfit_engine.compiled.compiling import CONST_MATRIX, MATRIX, VECTOR, kernel
 from netfit_engine.kernels.program import FROM_INPUT, INPUT_COLUMN, PROGRAM, Program
 from netfit_engine.kernels.step import backward, begin, fill_zeros, forward, read_state
 

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from netfit_engine.arrays import Floats
-from netfit_engine.kernels.compiling import inlined
-from netfit_engine.kernels.lanes import LANES
-from netfit_engine.kernels.loss import Rows, row_loss
+from netfit_engine.base.arrays import Floats
+from netfit_engine.compiled.compiling import inlined
+from netfit_engine.compiled.lanes import LANES
+from netfit_engine.kernels.loss import row_loss
 from netfit_engine.kernels.program import Program, aligned_zeros, record_type, tape_size
 from netfit_engine.kernels.step import begin, forward, read_state
+from netfit_engine.likelihoods.likelihood import WeightedRows
 
 CARRY_ON = -1
 SEGMENT = record_type("start", "stop", "sequence", "anchor")
@@ -47,7 +48,7 @@ SCRATCH = numba.typeof(Scratch(*[np.empty(0)] * len(Scratch._fields)))
 
 
 @inlined
-def anchored_value(program: Program, rows: Rows, segment: Any, index: int) -> float:
+def anchored_value(program: Program, rows: WeightedRows, segment: Any, index: int) -> float:
     """The measurement that replaces an entry of the state, or NaN."""
     slot = program.slots[index]
     if 0 <= slot["root"] < program.outputs and slot["lag"] <= segment["anchor"]:
@@ -56,7 +57,9 @@ def anchored_value(program: Program, rows: Rows, segment: Any, index: int) -> fl
 
 
 @inlined
-def enter(program: Program, rows: Rows, segment: Any, initial: Floats, scratch: Scratch) -> int:
+def enter(
+    program: Program, rows: WeightedRows, segment: Any, initial: Floats, scratch: Scratch
+) -> int:
     """Lays out the segment and its state, and returns its first row's position on the tape.
 
     `initial` has a row for each sequence, or none where all start from zero.
@@ -73,7 +76,12 @@ def enter(program: Program, rows: Rows, segment: Any, initial: Floats, scratch: 
 
 @inlined
 def run_segment(
-    program: Program, weights: Floats, rows: Rows, segment: Any, initial: Floats, scratch: Scratch
+    program: Program,
+    weights: Floats,
+    rows: WeightedRows,
+    segment: Any,
+    initial: Floats,
+    scratch: Scratch,
 ) -> float:
     """Returns the segment's loss, leaving its signals on the tape and the state after it."""
     now, loss = enter(program, rows, segment, initial, scratch), 0.0

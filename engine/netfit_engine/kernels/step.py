@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
-from netfit_engine.kernels.activations import activate, times_slope
-from netfit_engine.kernels.compiling import inlined
-from netfit_engine.kernels.lanes import (
+from netfit_engine.base.arrays import Floats
+from netfit_engine.compiled.compiling import inlined
+from netfit_engine.compiled.lanes import (
     LANES,
     Lanes,
     fma,
@@ -24,6 +23,7 @@ from netfit_engine.kernels.lanes import (
     store,
     total,
 )
+from netfit_engine.kernels.activations import activate, slope
 from netfit_engine.kernels.program import INPUT_COLUMN, Program
 
 
@@ -92,22 +92,26 @@ def _sums(
 
 
 @inlined
+def _fire(layer: Any, tape: Floats, now: int, unit: int, sums: Lanes) -> None:
+    """Writes a vector of the layer's signals, over their sums unless those have their own place."""
+    signals = head(activate(layer["activation"], sums), layer["units"] - unit)
+    store(tape, now + layer["sums"] + unit, head(sums, layer["units"] - unit))
+    store(tape, now + layer["column"] + unit, signals)
+
+
+@inlined
 def forward(program: Program, weights: Floats, tape: Floats, now: int) -> None:
     for number in range(len(program.layers)):
         layer = program.layers[number]
-        units, code, signals = layer["units"], layer["activation"], now + layer["column"]
+        units = layer["units"]
         if units == 1:
-            store(
-                tape, signals, head(activate(code, _one_sum(program, layer, weights, tape, now)), 1)
-            )
+            _fire(layer, tape, now, 0, _one_sum(program, layer, weights, tape, now))
             continue
         for unit in range(0, units, 2 * LANES):
             low, high = _sums(program, layer, weights, tape, now, unit)
-            store(tape, signals + unit, head(activate(code, low), units - unit))
+            _fire(layer, tape, now, unit, low)
             if units - unit > LANES:
-                store(
-                    tape, signals + unit + LANES, head(activate(code, high), units - unit - LANES)
-                )
+                _fire(layer, tape, now, unit + LANES, high)
 
 
 @inlined
@@ -125,7 +129,8 @@ def backward(
         units, deltas = layer["units"], at + layer["column"]
         for unit in range(0, units, LANES):
             signals = load(tape, now + layer["column"] + unit)
-            delta = times_slope(layer["activation"], signals, load(adjoints, deltas + unit))
+            sums = load(tape, now + layer["sums"] + unit)
+            delta = load(adjoints, deltas + unit) * slope(layer["activation"], sums, signals)
             store(adjoints, deltas + unit, delta)
         for index in range(layer["first_link"], layer["end_link"]):
             link = program.links[np.uint64(index)]

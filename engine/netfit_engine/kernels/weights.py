@@ -6,9 +6,9 @@ into the next weights' places, which the next store then mends.
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
-from netfit_engine.kernels.compiling import inlined
-from netfit_engine.kernels.lanes import LANES, Lanes, fma, load, peek, splat, store
+from netfit_engine.base.arrays import Floats
+from netfit_engine.compiled.compiling import inlined
+from netfit_engine.compiled.lanes import LANES, Lanes, fma, load, peek, splat, store
 from netfit_engine.kernels.program import Program
 
 

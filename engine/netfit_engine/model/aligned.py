@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from netfit_engine.arrays import Floats, Ints
-from netfit_engine.encoding import match_columns
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.arrays import Floats, Ints
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.encoding import match_columns
+from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.selection import select_rows
+from netfit_engine.data.table import Table
 from netfit_engine.model.ensemble import measurements_needed
 from netfit_engine.model.forecasts import warm_rows
 from netfit_engine.model.model import Label
 from netfit_engine.model.predict import Predictor
 from netfit_engine.model.query import Prediction, Query
 from netfit_engine.model.start import check_warmup, finite_state
-from netfit_engine.planning.rows import select_rows
-from netfit_engine.spec import ColumnRoles
-from netfit_engine.table import Table
 
 Piece = tuple[Ints, Prediction]
 """Rows of the table, and their prediction."""

@@ -10,15 +10,22 @@ from typing import Any
 
 import numpy as np
 
-from netfit_engine.arrays import Floats, Mask
-from netfit_engine.encoding import CategoryCoding, Coding, encode, listing, match_columns, spans
-from netfit_engine.errors import InvalidInput
-from netfit_engine.limits import Limits
+from netfit_engine.base.arrays import Floats, Mask
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.limits import Limits
+from netfit_engine.data.encoding import (
+    CategoryCoding,
+    Coding,
+    encode,
+    listing,
+    match_columns,
+    spans,
+)
+from netfit_engine.data.summary import number_column
+from netfit_engine.data.table import Table
+from netfit_engine.kernels.scaling import to_signals, to_values
 from netfit_engine.model.model import labels_of
 from netfit_engine.model.query import Rows, check_numbers
-from netfit_engine.model.scaling import to_signals, to_values
-from netfit_engine.summary import number_column
-from netfit_engine.table import Table
 
 _LARGEST = float(np.finfo(np.float64).max)
 _BLOCK_CELLS = 20_000

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
+from netfit_engine.base.arrays import Floats
+from netfit_engine.dynamics.history import state_after
+from netfit_engine.dynamics.interface import Simulation
 from netfit_engine.model.model import Combine, Member, Model
-from netfit_engine.network.forward import Run, simulate
-from netfit_engine.network.history import state_after
 
 
 def softmax(logits: Floats) -> Floats:
@@ -43,18 +43,18 @@ def run_members(
     *,
     measured: Floats | None = None,
     keep_layers: bool = False,
-) -> list[Run]:
+) -> list[Simulation]:
     runs = []
     for number, member in enumerate(model.members):
         own = None if state is None else state[model.state_spans[number]]
-        graph, weights = member.graph, member.weights
-        runs.append(
-            simulate(graph, weights, inputs, own, measured=measured, keep_layers=keep_layers)
+        run = member.dynamics.simulate(
+            member.weights, inputs, own, measured=measured, keep_layers=keep_layers
         )
+        runs.append(run)
     return runs
 
 
-def joint_state(runs: Sequence[Run]) -> Floats:
+def joint_state(runs: Sequence[Simulation]) -> Floats:
     return np.concatenate([run.state for run in runs])
 
 
@@ -64,10 +64,10 @@ def feedback(model: Model, targets: Floats) -> Floats:
 
 
 def member_state(member: Member, inputs: Floats, measured: Floats, prior: Floats | None) -> Floats:
-    if not member.graph.state_size:
+    if not member.dynamics.state_size:
         return np.empty(0)
     return state_after(
-        member.graph,
+        member.dynamics,
         member.weights,
         inputs,
         measured,
@@ -96,8 +96,8 @@ def measurements_needed(model: Model) -> int:
     if model.classes:
         return 0
     needs = (
-        max(member.graph.lags[member.graph.output_layer], int(member.history == "fit"))
+        max(member.dynamics.output_lags, int(member.history == "fit"))
         for member in model.members
-        if member.graph.memory
+        if member.dynamics.memory
     )
     return min(max(needs, default=0), model.min_history)

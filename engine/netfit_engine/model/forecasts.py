@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netfit_engine.arrays import Floats, Ints
+from netfit_engine.base.arrays import Floats, Ints
+from netfit_engine.data.samples import Samples
 from netfit_engine.model.ensemble import (
     combined,
     feedback,
@@ -16,8 +17,6 @@ from netfit_engine.model.ensemble import (
     state_from_history,
 )
 from netfit_engine.model.model import Member, Model
-from netfit_engine.network.forward import simulate
-from netfit_engine.samples import Samples
 
 MOST_ORIGINS = 10_000
 MOST_FORECAST_VALUES = 2_000_000
@@ -79,14 +78,14 @@ def whole_run(
 def replays_exactly(model: Model) -> bool:
     """Whether one run that is fed the measured outputs gives every one-step prediction."""
     return not any(
-        (member.history == "fit" and member.graph.memory)
-        or (member.history == "zero" and member.has_hidden_state)
+        (member.history == "fit" and member.dynamics.memory)
+        or (member.history == "zero" and member.dynamics.has_hidden_state)
         for member in model.members
     )
 
 
 def _most_origins(model: Model, horizon: int | None) -> int:
-    values = (horizon or 1) * model.members[0].graph.outputs
+    values = (horizon or 1) * model.members[0].dynamics.outputs
     most = min(MOST_ORIGINS, max(MOST_FORECAST_VALUES // values, 1))
     if fitting := sum(member.history == "fit" for member in model.members):
         fits = FITS_FOR_LEADS if horizon else FITS_FOR_ONE_STEP
@@ -139,16 +138,18 @@ def _forecasts(model: Model, samples: Samples, start: int, origins: Ints, horizo
 def _member_forecasts(
     member: Member, inputs: Floats, measured: Floats, origins: list[int], horizon: int
 ) -> Floats:
-    graph, weights, fits = member.graph, member.weights, member.history == "fit"
-    outputs = np.empty((len(origins), horizon, graph.outputs))
-    carried, reached = np.zeros(graph.state_size), 0
+    dynamics, weights, fits = member.dynamics, member.weights, member.history == "fit"
+    outputs = np.empty((len(origins), horizon, dynamics.outputs))
+    carried, reached = np.zeros(dynamics.state_size), 0
     for number, origin in enumerate(origins):
         # One run is carried through the rows that every later history treats in the same way.
         shared = max(origin - (member.fit_window or origin), 0) if fits else origin
         known = None if fits else measured[reached:shared]
-        carried = simulate(graph, weights, inputs[reached:shared], carried, measured=known).state
+        carried = dynamics.simulate(weights, inputs[reached:shared], carried, measured=known).state
         state, reached = carried, shared
         if member.history != "replay":
             state = member_state(member, inputs[shared:origin], measured[shared:origin], carried)
-        outputs[number] = simulate(graph, weights, inputs[origin : origin + horizon], state).outputs
+        outputs[number] = dynamics.simulate(
+            weights, inputs[origin : origin + horizon], state
+        ).outputs
     return outputs

@@ -9,13 +9,12 @@ Past inputs and outputs in x have their columns' units. Hidden signals have none
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
+from netfit_engine.base.arrays import Floats
+from netfit_engine.dynamics.interface import Linearization
 from netfit_engine.model.ensemble import ranking_keys, softmax
 from netfit_engine.model.model import Model
 from netfit_engine.model.predict import Predictor
 from netfit_engine.model.query import Query
-from netfit_engine.network.graph import INPUT
-from netfit_engine.network.linearize import Linearization, linearize
 
 
 @np.errstate(all="ignore")
@@ -65,13 +64,13 @@ def _joint_linearization(
     model: Model, inputs: Floats, state: Floats | None
 ) -> tuple[Floats, Floats, Floats, Floats, Floats]:
     """The states, A, B, C and D in scaled units. Members meet only in the output."""
-    (rows, width), size, outputs = inputs.shape, model.state_size, model.members[0].graph.outputs
+    (rows, width), size, outputs = inputs.shape, model.state_size, model.members[0].dynamics.outputs
     states = np.empty((rows, size))
     a, b = np.zeros((rows, size, size)), np.empty((rows, size, width))
     c, d = np.empty((rows, outputs, size)), np.zeros((rows, outputs, width))
     state = np.zeros(size) if state is None else state
     members = zip(model.members, model.state_spans, strict=True)
-    parts = [linearize(m.graph, m.weights, inputs, state[span]) for m, span in members]
+    parts = [m.dynamics.linearize(m.weights, inputs, state[span]) for m, span in members]
     shares = _shares(model, [own.outputs for own in parts])
     for own, span, share in zip(parts, model.state_spans, shares[..., None], strict=True):
         if model.takes_median:
@@ -100,18 +99,17 @@ def _state_units(predictor: Predictor) -> tuple[list[str], Floats, Floats]:
     """For each entry of the joint state: its name, such as `y[t-1]`, its offset and its scale."""
     model, entries = predictor.model, []
     for number, member in enumerate(model.members):
-        graph, owner = member.graph, f"member {number} " * (len(model.members) > 1)
-        for source, lags in graph.lags.items():
-            is_target = source == graph.output_layer and not model.classes
-            if source == INPUT or is_target:
+        owner = f"member {number} " if len(model.members) > 1 else ""
+        for block in member.dynamics.state_blocks:
+            is_target = block.kind == "output" and not model.classes
+            if block.kind == "input" or is_target:
                 coder = predictor.targets if is_target else predictor.inputs
                 units = list(zip(coder.signal_names, coder.offset, coder.scale, strict=True))
             else:
-                layer = "logit " if source == graph.output_layer else f"hidden {source + 1}."
-                units = [(f"{layer}{unit + 1}", 0.0, 1.0) for unit in range(graph.size(source))]
+                units = [(f"{block.name}{unit + 1}", 0.0, 1.0) for unit in range(block.size)]
             entries += [
                 (f"{owner}{name}[t-{lag}]", offset, scale)
-                for lag in range(1, lags + 1)
+                for lag in range(1, block.lags + 1)
                 for name, offset, scale in units
             ]
     names, offsets, scales = zip(*entries, strict=True)

@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from netfit_engine.arrays import Floats
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.schema import Schema
+from netfit_engine.data.samples import Samples
+from netfit_engine.model.accumulators import Confusion, Errors, first_overflow
 from netfit_engine.model.coder import Coder
 from netfit_engine.model.forecasts import (
     Leads,
@@ -20,9 +23,6 @@ from netfit_engine.model.forecasts import (
 )
 from netfit_engine.model.model import Label, Model
 from netfit_engine.model.start import check_warmup
-from netfit_engine.model.tallies import Confusion, Errors, first_overflow
-from netfit_engine.samples import Samples
-from netfit_engine.schema import Schema
 
 
 def _where_it_applies() -> Any:
@@ -142,17 +142,17 @@ def _measured_rows(targets: Floats) -> int:
 
 
 def _run_free(
-    model: Model, samples: Samples, parts: Sequence[Stretch], tally: Errors | Confusion
+    model: Model, samples: Samples, parts: Sequence[Stretch], totals: Errors | Confusion
 ) -> tuple[int, str | None]:
-    """Adds the free run to the tally. Gives the rows scored, and where it overflowed."""
+    """Adds the free run to the totals. Gives the rows scored, and where it overflowed."""
     rows_scored, diverged = 0, None
     for number, part in enumerate(parts):
         for rows, outputs in whole_run(model, samples, part):
-            tally.add(outputs, samples.targets[rows])
+            totals.add(outputs, samples.targets[rows])
             rows_scored += _measured_rows(samples.targets[rows])
-            if not diverged and np.any(tally.overflowed):
+            if not diverged and np.any(totals.overflowed):
                 step = rows.start - part.first + first_overflow(outputs)
-                where = f" of scored sequence {number + 1}" * (len(parts) > 1)
+                where = f" of scored sequence {number + 1}" if len(parts) > 1 else ""
                 diverged = f"The free run overflows at step {step}{where}, counting from 0."
     return rows_scored, diverged
 
@@ -210,28 +210,28 @@ def _plain(figure: Any) -> Any:
 
 
 def _regression_metrics(
-    model: Model, tally: Errors, errors: dict[str, Floats]
+    model: Model, totals: Errors, errors: dict[str, Floats]
 ) -> dict[str, RegressionMetrics]:
     """`errors` are scaled, with the targets on their last axis."""
     scale = Coder(model.targets).scale
     kind = DynamicMetrics if model.is_dynamic else RegressionMetrics
-    figures = {name: values * scale for name, values in errors.items()} | {"r2": tally.r2}
+    figures = {name: values * scale for name, values in errors.items()} | {"r2": totals.r2}
     return {
         coding.name: kind(
-            rows=int(tally.count[column]),
+            rows=int(totals.count[column]),
             **{name: _plain(values[..., column].tolist()) for name, values in figures.items()},
         )
         for column, coding in enumerate(model.targets)
     }
 
 
-def _class_metrics(tally: Confusion, classes: list[Label]) -> ClassMetrics:
-    rows = int(tally.matrix.sum())
-    known = rows and not tally.overflowed
+def _class_metrics(totals: Confusion, classes: list[Label]) -> ClassMetrics:
+    rows = int(totals.matrix.sum())
+    known = rows and not totals.overflowed
     return ClassMetrics(
         rows=rows,
-        accuracy=int(tally.matrix.trace()) / rows if known else None,
-        cross_entropy=tally.surprise / rows if known else None,
+        accuracy=int(totals.matrix.trace()) / rows if known else None,
+        cross_entropy=totals.surprise / rows if known else None,
         classes=classes,
-        confusion_matrix=tally.matrix.tolist() if known else None,
+        confusion_matrix=totals.matrix.tolist() if known else None,
     )

@@ -1,38 +1,52 @@
 """A trained model: codings around one or more member networks, whose outputs are combined."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Literal
 
-from netfit_engine.arrays import Floats
-from netfit_engine.encoding import CategoryCoding, Coding
-from netfit_engine.network.graph import Graph
-from netfit_engine.spec import HistoryMode, Structure
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.fields import Options
+from netfit_engine.data.encoding import CategoryCoding, Coding
+from netfit_engine.dynamics.graph_dynamics import GraphDynamics
+from netfit_engine.dynamics.history import HistoryMode
+from netfit_engine.dynamics.interface import Dynamics
+from netfit_engine.graph import Graph
 
 Label = str | int | float
 Combine = Literal["mean", "median"]
+
+
+class Structure(Options, ABC):
+    """A network as a request names it. `families` has the types."""
+
+    @abstractmethod
+    def dynamics(self, inputs: int, outputs: int) -> Dynamics: ...
 
 
 @dataclass(frozen=True)
 class Member:
     """One network. It feeds back its own output, never the ensemble's."""
 
-    graph: Graph
+    dynamics: Dynamics
     weights: Floats
     history: HistoryMode = "replay"
     """How a measured past sets the hidden signals."""
     network: Structure | None = None
-    """The spec that built the graph, where there is one."""
+    """What built the dynamics, where there is one."""
     state_penalty: float = 0.0
     """Under `fit`: the weight of the state's squared distance from its prior."""
     fit_window: int = 0
     """Under `fit`: the state is fitted to at most this many of the last rows of history."""
 
     @property
-    def has_hidden_state(self) -> bool:
-        """Whether it remembers more than past inputs and outputs."""
-        return any(self.graph.lags[layer] for layer in range(self.graph.output_layer))
+    def graph(self) -> Graph:
+        """For the formats that describe layers."""
+        if not isinstance(self.dynamics, GraphDynamics):
+            raise InvalidInput("This format holds only networks of layers. Choose another.")
+        return self.dynamics.graph
 
 
 @dataclass(frozen=True)
@@ -50,7 +64,7 @@ class Model:
 
     @cached_property
     def is_dynamic(self) -> bool:
-        return any(member.graph.memory for member in self.members)
+        return any(member.dynamics.memory for member in self.members)
 
     @cached_property
     def classes(self) -> list[Label] | None:
@@ -66,21 +80,27 @@ class Model:
     @cached_property
     def needs_start(self) -> bool:
         """Whether a prediction must say what came before its first row."""
-        return any(m.graph.memory and m.history != "zero" for m in self.members)
+        return any(m.dynamics.memory and m.history != "zero" for m in self.members)
 
     @cached_property
     def state_spans(self) -> tuple[slice, ...]:
         """Each member's part of the model's state, which is their states end to end."""
-        ends = accumulate((member.graph.state_size for member in self.members), initial=0)
+        ends = accumulate((member.dynamics.state_size for member in self.members), initial=0)
         return tuple(slice(start, stop) for start, stop in pairwise(ends))
 
     @property
     def state_size(self) -> int:
         return int(self.state_spans[-1].stop)
 
+    @property
+    def shared_network(self) -> Structure | None:
+        """The structure, where all members have the same."""
+        first = self.members[0].network
+        return first if all(member.network == first for member in self.members) else None
+
     @cached_property
     def weight_count(self) -> int:
-        return sum(member.graph.weight_count for member in self.members)
+        return sum(member.dynamics.weight_count for member in self.members)
 
 
 def labels_of(coding: CategoryCoding) -> list[Label]:

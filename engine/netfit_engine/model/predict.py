@@ -5,9 +5,10 @@ from math import ceil
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
-from netfit_engine.errors import Diverged, InvalidInput
-from netfit_engine.limits import Limits
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.errors import Diverged, InvalidInput
+from netfit_engine.base.limits import Limits
+from netfit_engine.dynamics.interface import Simulation
 from netfit_engine.model.coder import Coder, all_true
 from netfit_engine.model.ensemble import combined, joint_state, run_members
 from netfit_engine.model.model import Model
@@ -20,7 +21,6 @@ from netfit_engine.model.query import (
     check_numbers,
 )
 from netfit_engine.model.start import Starter, sendable
-from netfit_engine.network.forward import Run
 
 _MOST_NOTICES = 10
 
@@ -125,7 +125,9 @@ class Predictor:
     def check_rows(self, rows: int, pointer: str) -> None:
         if rows < 1:
             raise InvalidInput("There is no row to predict. Ask for one or more.", pointer)
-        mend = "Predict in parts" + ", each from the last one's `state`" * self.model.is_dynamic
+        mend = "Predict in parts"
+        if self.model.is_dynamic:
+            mend += ", each from the last one's `state`"
         found = f"The request has {rows:,} rows"
         self.limits.check("max_predict_steps", rows, found=found, mend=mend, pointer=pointer)
 
@@ -166,9 +168,11 @@ class Predictor:
 
     @cached_property
     def _signal_count(self) -> int:
-        return sum(sum(map(m.graph.size, m.graph.sources)) for m in self.model.members)
+        no_rows = np.empty((0, len(self.inputs.scale)))
+        runs = run_members(self.model, no_rows, None, keep_layers=True)
+        return sum(signals.shape[1] for run in runs for signals in (no_rows, *run.layers))
 
-    def _signals(self, inputs: Floats, runs: list[Run]) -> list[Signal]:
+    def _signals(self, inputs: Floats, runs: list[Simulation]) -> list[Signal]:
         signals = []
         for number, run in enumerate(runs):
             names = ["input", *(f"hidden {n}" for n in range(1, len(run.layers))), "output"]

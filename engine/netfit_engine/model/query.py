@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from netfit_engine.arrays import Floats
-from netfit_engine.limits import Limits
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.limits import Limits
+from netfit_engine.data.table import Table
 from netfit_engine.model.model import Label
-from netfit_engine.table import Table
 
 Rows = list[Any] | Floats | Table
 """Values in the user's units, in one of three forms:

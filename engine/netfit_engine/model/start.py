@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
-from netfit_engine.errors import Diverged, InvalidInput, StateMismatch
-from netfit_engine.limits import Limits
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.errors import Diverged, InvalidInput, StateMismatch
+from netfit_engine.base.limits import Limits
 from netfit_engine.model.coder import Coder
 from netfit_engine.model.ensemble import (
     combined,
@@ -18,7 +18,6 @@ from netfit_engine.model.ensemble import (
 )
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import History, Query, State
-from netfit_engine.model.steady import steady_state
 
 _ZERO_ROWS = 100
 """Hidden signals come to rest over a past of this many zeros."""
@@ -45,7 +44,7 @@ def finite_state(
 
 def zero_state(model: Model, inputs: Coder, targets: Coder) -> Floats:
     """After a past whose inputs and outputs are zero in the user's units."""
-    rows = max(_ZERO_ROWS, *(member.graph.memory for member in model.members))
+    rows = max(_ZERO_ROWS, *(member.dynamics.memory for member in model.members))
     return finite_state(model, np.tile(inputs.zero, (rows, 1)), np.tile(targets.zero, (rows, 1)))
 
 
@@ -149,11 +148,12 @@ class Starter:
         dispensable = (len(members) - 1) // 2 if self.model.takes_median else 0
         for member in members:
             try:
-                states.append(steady_state(member, row[0]))
+                states.append(member.dynamics.rest_state(member.weights, row[0]))
             except InvalidInput:
-                if (dispensable := dispensable - 1) < 0:
+                if not dispensable:
                     raise
-                states.append(np.full(member.graph.state_size, np.nan))
+                dispensable -= 1
+                states.append(np.full(member.dynamics.state_size, np.nan))
         state = np.concatenate(states)
         rest = combined(self.model, [run.outputs for run in run_members(self.model, row, state)])
         notices += [
@@ -169,7 +169,7 @@ class Starter:
             "max_predict_steps", len(inputs), found=found, mend=mend, pointer="/history"
         )
         if prior is None:
-            self._check_enough(targets)
+            self._check_history_length(targets)
         elif not len(inputs):
             return prior
         return finite_state(self.model, inputs, targets, prior)
@@ -199,7 +199,7 @@ class Starter:
             )
         return inputs, targets
 
-    def _check_enough(self, targets: Floats) -> None:
+    def _check_history_length(self, targets: Floats) -> None:
         if len(targets) < self.model.min_history:
             raise InvalidInput(
                 f"`history` has {len(targets)} rows, and this model needs at least "

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.table import Table
 from netfit_engine.model.aligned import predict_table
 from netfit_engine.model.metrics import Metrics, score
 from netfit_engine.model.model import Model
@@ -12,8 +14,6 @@ from netfit_engine.model.predict import Predictor
 from netfit_engine.model.query import History, Prediction, Query
 from netfit_engine.operations.requests import EvaluateOptions, PredictOptions
 from netfit_engine.planning.prepare import samples_for
-from netfit_engine.spec import ColumnRoles
-from netfit_engine.table import Table
 
 
 def roles_in(request: BaseModel) -> ColumnRoles:

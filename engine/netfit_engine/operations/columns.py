@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from netfit_engine.arrays import Floats
+from netfit_engine.base.arrays import Floats
 
 _SUFFIXES = {"outputs": "", "lower": "_lower", "upper": "_upper"}
 

@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainValidator, StrictBool
 
-from netfit_engine.fields import NumbersOnly
+from netfit_engine.base.fields import NumbersOnly
+from netfit_engine.base.schema import Schema
+from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.formats.registry import ExportFormat
 from netfit_engine.model import query
-from netfit_engine.schema import Schema
-from netfit_engine.spec import ColumnRoles
 
 
 def _any_list(value: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from netfit_engine.errors import InvalidInput, json_pointer
+from netfit_engine.base.errors import InvalidInput, json_pointer
 
 Document = TypeVar("Document", bound=BaseModel)
 

@@ -12,7 +12,7 @@ import numpy as np
 from numba.extending import get_cython_function_address
 from scipy.linalg.lapack import dpotrs, spotrs
 
-from netfit_engine.arrays import Floats
+from netfit_engine.base.arrays import Floats
 
 
 def _routine(name: str, flags: tuple[bytes, ...]) -> Callable[[Floats], int]:

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
+from netfit_engine.base.arrays import Floats
 from netfit_engine.optimizers.cholesky import Cholesky, row_squares
 
 SINGLE_PRECISION_SHIFT = 2e-6

@@ -1,11 +1,17 @@
 """What optimisers ask of an objective, and what they give back."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
-from netfit_engine.arrays import Floats
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.packing import Packed
 from netfit_engine.optimizers.curvature import Curvature
-from netfit_engine.packing import Packed, Vector
+
+Precision = type[Any]
+"""`np.float32` or `np.float64`."""
+State = TypeVar("State", bound=Packed)
 
 
 class Quadratic(NamedTuple):
@@ -21,6 +27,8 @@ class Descent(NamedTuple):
     momentum: float
     velocity: bool
     """Whether momentum multiplies the last step or the last raw change."""
+    truncation: int
+    """The time steps between updates."""
     seed: tuple[int, ...]
 
 
@@ -46,19 +54,66 @@ class Objective(Protocol):
         """One online pass: the value met on the way, the new point and the new momentum memory."""
 
 
-class OptimizerState(Packed):
-    """All that an optimiser remembers between iterations. It starts empty."""
+class Progress(NamedTuple):
+    """Where a run stands."""
 
-    scalars: dict[str, float] = {}  # noqa: RUF012  (pydantic copies defaults)
-    vectors: dict[str, Vector] = {}  # noqa: RUF012
+    share_done: float
+    stage_iteration: int
+    seed: tuple[int, ...]
+    is_dynamic: bool
 
 
-class Step(NamedTuple):
+class ProblemSize(NamedTuple):
+    weights: int
+    residuals: int
+    carried_states: int
+    runs: int
+    threads: int
+
+
+class Step(NamedTuple, Generic[State]):
     point: Floats
     value: float
-    state: OptimizerState
+    state: State
 
 
-class Optimizer(Protocol):
-    def step(self, objective: Objective, point: Floats, state: OptimizerState) -> Step | None:
-        """One iteration, or None where no step lowers the objective."""
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    name: str
+    state: type[Packed]
+    """All that it remembers between iterations, with a `kind` of its own."""
+    has_small_state: bool
+    """If not, a search drops the state between trials, since it is soon learned again."""
+    is_dense: bool
+    """It holds a matrix of weights × weights."""
+    is_online: bool
+    """It updates within a pass over the rows, so an iteration can go uphill."""
+    stage_iterations: int
+    """However long the run, an early stage gains little past its share of these."""
+
+
+@dataclass(frozen=True)
+class Optimizer(ABC, Generic[State]):
+    """Its fields are the options of a request that it reads."""
+
+    traits: ClassVar[Traits]
+
+    @classmethod
+    def option_names(cls) -> list[str]:
+        return [field.name for field in fields(cls)]
+
+    @staticmethod
+    @abstractmethod
+    def matrix_floats(size: ProblemSize) -> int:
+        """The memory that it needs beyond a few dozen vectors of weights."""
+
+    @abstractmethod
+    def precision(self, state: State | None, penalties: Floats) -> Precision | None:
+        """Of the curvature that the next step needs; None if it needs none."""
+
+    @abstractmethod
+    def step(
+        self, objective: Objective, point: Floats, state: State | None, progress: Progress
+    ) -> Step[State] | None:
+        """One iteration, or None where no step lowers the objective. A stage has no state yet at
+        its first."""

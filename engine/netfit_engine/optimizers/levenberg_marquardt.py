@@ -10,12 +10,22 @@ again with the same J and the errors at the step's end bends it back, for the pr
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
-from netfit_engine.optimizers.curvature import Factor
-from netfit_engine.optimizers.interface import Objective, OptimizerState, Step
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.packing import Packed
+from netfit_engine.optimizers.curvature import SINGLE_PRECISION_SHIFT, Factor
+from netfit_engine.optimizers.interface import (
+    Objective,
+    Optimizer,
+    Precision,
+    ProblemSize,
+    Progress,
+    Step,
+    Traits,
+)
 
 _FIRST_DAMPING = 1e-3
 _LEAST_DAMPING = 1e-17
@@ -23,24 +33,55 @@ _LEAST_DAMPING = 1e-17
 _NEGLIGIBLE_GAIN = 1e-15
 _GOOD_GAIN = 0.8
 _CORRECTIONS = 3
+_SCALING_RAMP = 20
+
+
+class Damping(Packed):
+    kind: Literal["damping"] = "damping"
+    damping: float
+    largest_curvature: float
 
 
 @dataclass(frozen=True)
-class LevenbergMarquardt:
-    damping: float | None = None
-    factor: float | None = None
-    """Selects the classic method."""
-    exponent: float = 0.0
-    """The adaptive D is this power of JᵀJ's diagonal: 0 is Levenberg's choice and 1 Marquardt's."""
+class LevenbergMarquardt(Optimizer[Damping]):
+    traits = Traits(
+        name="lm",
+        state=Damping,
+        has_small_state=True,
+        is_dense=True,
+        is_online=False,
+        stage_iterations=200,
+    )
 
-    def step(self, objective: Objective, point: Floats, state: OptimizerState) -> Step | None:
+    damping: float | None = None
+    damping_factor: float | None = None
+    """Selects the classic method."""
+
+    @staticmethod
+    def matrix_floats(size: ProblemSize) -> int:
+        products = (3 + size.threads) * size.weights * min(size.weights, size.residuals)
+        return products + size.threads * size.carried_states * size.weights
+
+    def precision(self, state: Damping | None, penalties: Floats) -> Precision:
+        if self.damping is not None:
+            return np.float64
+        if state is None:
+            return np.float32
+        shift = state.damping + np.median(penalties)
+        is_harmless = shift > SINGLE_PRECISION_SHIFT * state.largest_curvature
+        return np.float32 if is_harmless else np.float64
+
+    def step(
+        self, objective: Objective, point: Floats, state: Damping | None, progress: Progress
+    ) -> Step[Damping] | None:
         value, gradient, curvature = objective.quadratic(point)
         diagonal = curvature.diagonal()
         scale = float(diagonal.max(initial=0.0))
         if not (0.0 < scale < np.inf and value < np.inf):
             return None
-        shape = (diagonal / scale + 1e-12) ** self.exponent if self.exponent else 1.0
-        damping = state.scalars.get("damping") or self.damping or _FIRST_DAMPING * scale
+        exponent = self._exponent(progress)
+        shape = (diagonal / scale + 1e-12) ** exponent if exponent else 1.0
+        damping = state.damping if state else self.damping or _FIRST_DAMPING * scale
         damping, growth = max(damping, _LEAST_DAMPING * scale), 2.0
         while damping < np.inf:
             brake = damping * shape
@@ -53,22 +94,32 @@ class LevenbergMarquardt:
                 promised = abs(0.5 * float(change @ (brake * change - gradient)))
                 if promised <= _NEGLIGIBLE_GAIN * value:
                     return None
-                if self.factor:
+                if self.damping_factor:
                     reached = objective.value(point + change)
                 else:
-                    enough = value - _GOOD_GAIN * promised
-                    change, reached = _corrected(objective, point, change, factor, brake, enough)
+                    wanted = value - _GOOD_GAIN * promised
+                    change, reached = _corrected(objective, point, change, factor, brake, wanted)
                 if reached < value:
                     damping *= self._relief((value - reached) / promised)
-                    scalars = {"damping": damping, "scale": scale}
-                    return Step(point + change, reached, OptimizerState(scalars=scalars))
-            damping *= self.factor or growth
+                    state = Damping(damping=damping, largest_curvature=scale)
+                    return Step(point + change, reached, state)
+            damping *= self.damping_factor or growth
             growth *= 2.0
         return None
 
+    def _exponent(self, progress: Progress) -> float:
+        """D is this power of JᵀJ's diagonal: 0 is Levenberg's choice and 1 Marquardt's.
+
+        Feedback gives curvatures of very different sizes. Scaling for them from the first step
+        would let weights that barely matter yet jump into chaos.
+        """
+        if self.damping_factor or not progress.is_dynamic:
+            return 0.0
+        return 0.5 * min(progress.stage_iteration / _SCALING_RAMP, 1.0)
+
     def _relief(self, gain_ratio: float) -> float:
-        if self.factor:
-            return 1.0 / self.factor
+        if self.damping_factor:
+            return 1.0 / self.damping_factor
         return max(1 / 3, 1.0 - (2.0 * min(gain_ratio, 1.0) - 1.0) ** 3)
 
 
@@ -78,12 +129,12 @@ def _corrected(
     change: Floats,
     factor: Factor,
     brake: Floats | float,
-    enough: float,
+    wanted: float,
 ) -> tuple[Floats, float]:
-    """The change, bent while that helps and its value is above `enough`, and that value."""
+    """The change, bent while that helps and its value is above `wanted`, and that value."""
     reached, slope = objective.probe(point, point + change)
     for _ in range(_CORRECTIONS):
-        if not enough < reached < np.inf:
+        if not wanted < reached < np.inf:
             break
         bent = change - factor.solve(slope() + brake * change)
         value, slope = objective.probe(point, point + bent)

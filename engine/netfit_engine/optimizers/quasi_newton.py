@@ -4,25 +4,29 @@ Both learn the inverse Hessian from steps s and gradient changes y. BFGS holds i
 L-BFGS keeps the last few pairs.
 """
 
-import warnings
-from abc import ABC, abstractmethod
+from abc import abstractmethod
+from dataclasses import replace
 from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 from scipy.optimize import LbfgsInvHessProduct, line_search
 
-from netfit_engine.arrays import Floats
-from netfit_engine.optimizers.interface import Objective, OptimizerState, Step
-
-Memory = dict[str, Floats]
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.packing import Packed, Vector
+from netfit_engine.optimizers.interface import (
+    Objective,
+    Optimizer,
+    ProblemSize,
+    Progress,
+    Step,
+    Traits,
+)
 
 _PAIRS = 20
 _HUGE = 1e100
 """Stands for an overflow, which the search could not interpolate."""
 _SUFFICIENT_DECREASE = 1e-4
-
-# A failed search is handled below. The warning's class is private to SciPy.
-warnings.filterwarnings("ignore", "The line search algorithm|Rounding errors prevent the line")
 
 
 def _search(
@@ -64,66 +68,100 @@ def _search(
     return point + length * direction, *at(length)
 
 
-class _QuasiNewton(ABC):
+class Secants(Packed):
+    kind: Literal["secants"] = "secants"
+    value: float
+    gradient: Vector
+    penalties: Vector
+    """That the value and the gradient hold for."""
+    memory: Vector | None
+    """What the steps so far have taught of the inverse Hessian."""
+
+
+class _QuasiNewton(Optimizer[Secants]):
     @abstractmethod
-    def _apply(self, memory: Memory, gradient: Floats) -> Floats:
+    def _apply(self, memory: Floats, gradient: Floats) -> Floats:
         """The inverse Hessian times the gradient."""
 
     @abstractmethod
-    def _update(self, memory: Memory, s: Floats, y: Floats) -> Memory: ...
+    def _update(self, memory: Floats | None, s: Floats, y: Floats) -> Floats: ...
 
-    def step(self, objective: Objective, point: Floats, state: OptimizerState) -> Step | None:
-        memory = dict(state.vectors)
-        penalties, gradient = memory.pop("penalties", None), memory.pop("gradient", None)
-        if gradient is None or penalties is None or (penalties != objective.penalties).any():
-            value, gradient = objective.gradient(point)
+    def precision(self, state: Secants | None, penalties: Floats) -> None:
+        return None
+
+    def step(
+        self, objective: Objective, point: Floats, state: Secants | None, progress: Progress
+    ) -> Step[Secants] | None:
+        if state and np.array_equal(state.penalties, objective.penalties):
+            value, gradient = state.value, state.gradient
         else:
-            value = state.scalars["value"]
+            value, gradient = objective.gradient(point)
         norm = float(np.linalg.norm(gradient))
         if not 0.0 < norm < np.inf:
             return None
-        found = memory and _search(
-            objective, point, value, gradient, -self._apply(memory, gradient)
-        )
+        found, memory = None, state.memory if state else None
+        if memory is not None:
+            found = _search(objective, point, value, gradient, -self._apply(memory, gradient))
         if not found:
-            memory = {}
+            memory = None
             found = _search(objective, point, value, gradient, -gradient / norm)
         if not found:
             return None
-        reached, value, new_gradient = found
-        s, y = reached - point, new_gradient - gradient
+        reached, value, slope = found
+        s, y = reached - point, slope - gradient
         if s @ y > 1e-12 * np.linalg.norm(s) * np.linalg.norm(y):
             memory = self._update(memory, s, y)
-        vectors = {**memory, "gradient": new_gradient, "penalties": objective.penalties}
-        return Step(reached, value, OptimizerState(scalars={"value": value}, vectors=vectors))
+        state = Secants(value=value, gradient=slope, penalties=objective.penalties, memory=memory)
+        return Step(reached, value, state)
 
 
 class Bfgs(_QuasiNewton):
-    def _apply(self, memory: Memory, gradient: Floats) -> Floats:
-        return memory["inverse"].reshape(len(gradient), -1) @ gradient
+    """Its memory is the matrix."""
 
-    def _update(self, memory: Memory, s: Floats, y: Floats) -> Memory:
+    traits = Traits(
+        name="bfgs",
+        state=Secants,
+        has_small_state=False,
+        is_dense=True,
+        is_online=False,
+        stage_iterations=2000,
+    )
+
+    @staticmethod
+    def matrix_floats(size: ProblemSize) -> int:
+        return 2 * size.runs * size.weights**2
+
+    def _apply(self, memory: Floats, gradient: Floats) -> Floats:
+        return memory.reshape(len(gradient), -1) @ gradient
+
+    def _update(self, memory: Floats | None, s: Floats, y: Floats) -> Floats:
         sy = s @ y
-        inverse = memory["inverse"].reshape(len(s), -1) if memory else np.eye(len(s)) * sy / (y @ y)
+        inverse = np.eye(len(s)) * sy / (y @ y) if memory is None else memory.reshape(len(s), -1)
         hy = inverse @ y
         # The update is t·sᵀ + s·tᵀ, which is one product of rank two.
         t = (0.5 * (1.0 + y @ hy / sy) * s - hy) / sy
-        updated = np.stack([t, s], axis=1) @ np.stack([s, t])
+        updated: Floats = np.stack([t, s], axis=1) @ np.stack([s, t])
         updated += inverse
-        return {"inverse": updated.ravel()}
+        return updated.ravel()
 
 
 class LimitedBfgs(_QuasiNewton):
-    def _apply(self, memory: Memory, gradient: Floats) -> Floats:
-        s, y = (memory[name].reshape(-1, len(gradient)) for name in "sy")
+    """Its memory is s, y, s, y, …, oldest first."""
+
+    traits = replace(Bfgs.traits, name="lbfgs", is_dense=False)
+
+    @staticmethod
+    def matrix_floats(size: ProblemSize) -> int:
+        return 0
+
+    def _apply(self, memory: Floats, gradient: Floats) -> Floats:
+        pairs = memory.reshape(-1, 2, len(gradient))
+        s, y = pairs[:, 0], pairs[:, 1]
         # SciPy starts from the identity; scaling y and the result starts from γI instead.
         gamma = (s[-1] @ y[-1]) / (y[-1] @ y[-1])
         product: Floats = gamma * LbfgsInvHessProduct(s, gamma * y).matvec(gradient)
         return product
 
-    def _update(self, memory: Memory, s: Floats, y: Floats) -> Memory:
-        kept = (_PAIRS - 1) * len(s)
-        return {
-            name: np.concatenate([memory.get(name, s[:0])[-kept:], newest])
-            for name, newest in (("s", s), ("y", y))
-        }
+    def _update(self, memory: Floats | None, s: Floats, y: Floats) -> Floats:
+        kept = [] if memory is None else [memory[-2 * (_PAIRS - 1) * len(s) :]]
+        return np.concatenate([*kept, s, y])

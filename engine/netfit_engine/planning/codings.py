@@ -4,23 +4,88 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
-from netfit_engine.encoding import CategoryCoding, Coding, NumberCoding, encode_column
-from netfit_engine.network.graph import Activation
-from netfit_engine.planning.rows import Selection
-from netfit_engine.table import Column
+from netfit_engine.activations.registry import ACTIVATIONS
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.limits import Limits
+from netfit_engine.data.columns import holds_text, named
+from netfit_engine.data.encoding import (
+    CategoryCoding,
+    Coding,
+    NumberCoding,
+    encode_column,
+    listing,
+    width,
+)
+from netfit_engine.data.selection import Selection
+from netfit_engine.data.table import Column, Table
+from netfit_engine.families.family import Family
+from netfit_engine.model.model import Model
+from netfit_engine.planning.columns import Columns
+from netfit_engine.planning.plan import AutoSearch, Method
 
-OUTPUT_RANGES: dict[Activation, tuple[float, float]] = {
-    "tanh": (-1.0, 1.0),
-    "sigmoid": (0.0, 1.0),
-    "relu": (0.0, np.inf),
-}
+Bounds = tuple[float, float]
+_UNBOUNDED = (-np.inf, np.inf)
 
 
-def gathered(columns: Sequence[Column], selection: Selection) -> Floats:
-    """One column's selected values through all the tables. It may be a view: do not write."""
-    parts = [c.load_values()[rows] for c, rows in zip(columns, selection.rows, strict=True)]
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+def signal_counts(
+    columns: Columns,
+    tables: Sequence[Table],
+    selection: Selection,
+    initial: Model | None,
+    limits: Limits,
+) -> tuple[int, int]:
+    """The network's numbers of inputs and outputs, once categories are one-hot."""
+    inputs, targets = columns.inputs, columns.targets
+    if initial:
+        for name, coding in zip(inputs + targets, initial.inputs + initial.targets, strict=True):
+            _check_encodable(coding, named(name, tables), selection)
+        return width(initial.inputs), width(initial.targets)
+
+    def categories(name: str, pointer: str) -> CategoryCoding:
+        parts = named(name, tables)
+        _check_category_count(name, max(c.summary.distinct or 0 for c in parts), limits, pointer)
+        coding = category_coding(name, parts, selection)
+        _check_category_count(name, coding.width, limits, pointer)
+        return coding
+
+    widths = [categories(n, "/inputs").width if holds_text(named(n, tables)) else 1 for n in inputs]
+    if columns.task == "regression":
+        return sum(widths), len(targets)
+    classes = categories(targets[0], "/targets/0")
+    if classes.width < 2:
+        raise InvalidInput(
+            f"Column {targets[0]!r} has only the class {listing(classes.categories)}. A classifier "
+            "needs rows of at least two.",
+            "/targets/0",
+        )
+    return sum(widths), classes.width
+
+
+def _check_category_count(name: str, count: int, limits: Limits, pointer: str) -> None:
+    found = f"Column {name!r} has {count:,} categories"
+    mend = "Merge the rare ones, list `inputs` and `targets` without it"
+    limits.check("max_categories", count, found=found, mend=mend, pointer=pointer)
+
+
+def output_activation(method: Method) -> str:
+    if isinstance(method, AutoSearch) or not isinstance(method.network, Family):
+        return "linear"
+    return method.network.last_activation
+
+
+def range_notes(method: Method, targets: Sequence[str], tables: Sequence[Table]) -> list[str]:
+    if method.training.scaling != "none":
+        return []
+    activation = output_activation(method)
+    low, high = ACTIVATIONS[activation].bounds
+    return [
+        f"Column {name!r} has values that an unscaled {activation} output cannot reach. Set "
+        '`scaling` to "standard".'
+        for name in targets
+        for column in named(name, tables)
+        if (column.summary.min or 0.0) < low or (column.summary.max or 0.0) > high
+    ]
 
 
 def category_coding(name: str, columns: Sequence[Column], selection: Selection) -> CategoryCoding:
@@ -37,7 +102,7 @@ def category_coding(name: str, columns: Sequence[Column], selection: Selection) 
     return CategoryCoding(name=name, categories=sorted(labels) if labels else sorted(numbers))
 
 
-def check_encodable(coding: Coding, columns: Sequence[Column], selection: Selection) -> None:
+def _check_encodable(coding: Coding, columns: Sequence[Column], selection: Selection) -> None:
     """Refuse a column that a trained model's coding cannot take, by trying each value once."""
     for column, rows in zip(columns, selection.rows, strict=True):
         if isinstance(coding, CategoryCoding) or column.summary.type == "text":
@@ -49,16 +114,16 @@ def check_encodable(coding: Coding, columns: Sequence[Column], selection: Select
 
 
 def number_coding(
-    name: str, values: Floats, scaling: str, activation: Activation = "linear"
+    name: str, values: Floats, scaling: str, bounds: Bounds = _UNBOUNDED
 ) -> NumberCoding:
-    """`activation` is that of the layer which must reach these values, if they are a target."""
+    """`bounds` are those of the layer which must reach these values, if they are a target."""
     if np.isnan(values).any():
         values = values[~np.isnan(values)]
     low, high = float(values.min()), float(values.max())
     if scaling == "standard":
         offset, scale = _standard(values, low, high)
-        if activation in OUTPUT_RANGES:
-            offset, scale = _reachable(activation, low, high, scale)
+        if bounds != _UNBOUNDED:
+            offset, scale = _reachable(bounds, low, high, scale)
     else:
         offset, scale = 0.0, max(-low, high, 1.0) if scaling == "max" else 1.0
     return NumberCoding(name=name, offset=offset, scale=scale, min=low, max=high)
@@ -75,12 +140,10 @@ def _standard(values: Floats, low: float, high: float) -> tuple[float, float]:
     return float(np.ldexp(unit.mean(), exponent)), float(np.ldexp(unit.std(), exponent))
 
 
-def _reachable(
-    activation: Activation, low: float, high: float, spread: float
-) -> tuple[float, float]:
+def _reachable(bounds: Bounds, low: float, high: float, spread: float) -> tuple[float, float]:
     """An offset and scale that put the targets inside a bounded output's range."""
-    floor, ceiling = OUTPUT_RANGES[activation]
-    if activation == "relu":
+    floor, ceiling = bounds
+    if ceiling == np.inf:
         return min(low, 0.0), spread
     if floor <= low and high <= ceiling and high - low >= 0.1:
         return 0.0, 1.0  # such as probabilities, whose bounds the user means to keep

@@ -1,42 +1,80 @@
-"""Which columns a job reads, and whether they can be trained on."""
+"""Which columns a job reads, and whether it classifies."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from netfit_engine.encoding import Coding, NumberCoding, listing, match_columns, refuse_stray_word
-from netfit_engine.errors import InvalidInput
-from netfit_engine.limits import Limits
-from netfit_engine.planning.plan import LeftOut
-from netfit_engine.spec import Auto, ColumnRoles, FitRequest, Mlp
-from netfit_engine.table import Column, ColumnSummary, Table
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.columns import check_values, holds_text, named
+from netfit_engine.data.encoding import Coding, listing, match_columns
+from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.samples import Task
+from netfit_engine.data.selection import LeftOut
+from netfit_engine.data.table import ColumnSummary, Table
+from netfit_engine.model.model import Model
+from netfit_engine.planning.request import Auto, FitRequest
 
-
-def named(name: str, tables: Sequence[Table], pointer: str = "") -> list[Column]:
-    """The column of that name in each table."""
-    columns = []
-    for number, table in enumerate(tables, 1):
-        if (column := table.columns.get(name)) is None:
-            with in_dataset(number, tables):
-                column = table.columns[match_columns([name], table, pointer)[0]]
-        columns.append(column)
-    return columns
+_INDEX = "It only numbers or names the rows. List it in `inputs` to use it."
+_TIMESTAMP = "It is a timestamp. List it in `inputs` to use it."
 
 
-@contextmanager
-def in_dataset(number: int, tables: Sequence[Table]) -> Iterator[None]:
-    """Say which of several datasets an error is about."""
-    try:
-        yield
-    except InvalidInput as error:
-        if len(tables) == 1:
-            raise
-        raise InvalidInput(f"Dataset {number}: {error}", error.pointer) from None
+class Columns(NamedTuple):
+    """Names are spelled as in the first table."""
+
+    inputs: list[str]
+    targets: list[str]
+    task: Task
+    left_out: list[LeftOut]
 
 
 def choose_columns(
+    request: FitRequest, roles: ColumnRoles, tables: Sequence[Table], initial: Model | None
+) -> Columns:
+    if initial:
+        request = request.replace(
+            inputs=_continued("inputs", request.inputs, initial.inputs, tables[0]),
+            targets=_continued("targets", request.targets, initial.targets, tables[0]),
+        )
+    inputs, targets, left_out = _named_columns(request, roles, tables)
+    known = iter((*initial.inputs, *initial.targets) if initial else ())
+    for field, names in (("inputs", inputs), ("targets", targets)):
+        for index, name in enumerate(names):
+            pointer = f"/{field}/{index}" if field in request.model_fields_set else "/data"
+            check_values(name, tables, pointer, next(known, None))
+    return Columns(inputs, targets, _task(request.task, targets, tables, initial), left_out)
+
+
+def _continued(
+    field: str, given: list[str] | None, codings: Sequence[Coding], table: Table
+) -> list[str]:
+    """The initial model's columns, which a request may only repeat."""
+    names = [coding.name for coding in codings]
+    if given is None:
+        try:
+            match_columns(names, table)
+        except InvalidInput as error:
+            raise InvalidInput(
+                f"{error} Or list the data's own columns in `{field}`, in the order of the initial "
+                f"model's: {listing(names)}.",
+                f"/{field}",
+            ) from None
+    if given is None or sorted(given) == sorted(names):
+        return names
+    # Pairs, matrices and pyrenn's files have no names of their own, so they match by position.
+    renamed = set(given).symmetric_difference(names)
+    in_place = all(a == b or {a, b} <= renamed for a, b in zip(given, names, strict=False))
+    if len(given) == len(names) and in_place and not table.columns.keys() >= set(names):
+        return given
+    raise InvalidInput(
+        f"The initial model's {field} are {listing(names) or 'none'}. Remove `{field}`, or list "
+        "those columns.",
+        f"/{field}",
+    )
+
+
+def _named_columns(
     request: FitRequest, roles: ColumnRoles, tables: Sequence[Table]
 ) -> tuple[list[str], list[str], list[LeftOut]]:
-    """The inputs and targets, spelled as in the first table, and the columns passed over."""
+    """The inputs, the targets and the columns passed over."""
     if not request.targets:
         names = listing(list(tables[0].columns))
         raise InvalidInput(f"List the columns to predict in `targets`, from {names}.", "/targets")
@@ -70,7 +108,7 @@ def _default_inputs(
     if all(reasons.values()):
         # Dates beside a target are a series, unless the network is static.
         network = request.network
-        static = isinstance(network, Mlp) or network == Auto(dynamic=False)
+        static = network.dynamic is False if isinstance(network, Auto) else not network.is_dynamic
         for reason in (_INDEX, _TIMESTAMP) if static else (_INDEX,):
             if candidates := [name for name in names if reasons[name] == reason]:
                 reasons[candidates[-1]] = None
@@ -85,10 +123,6 @@ def _default_inputs(
     return [name for name in names if not reasons[name]], left_out
 
 
-_INDEX = "It only numbers or names the rows. List it in `inputs` to use it."
-_TIMESTAMP = "It is a timestamp. List it in `inputs` to use it."
-
-
 def _why_no_input(summaries: list[ColumnSummary], tables: Sequence[Table]) -> str | None:
     if sum(summary.missing for summary in summaries) == sum(table.rows for table in tables):
         return "It has no values."
@@ -97,49 +131,25 @@ def _why_no_input(summaries: list[ColumnSummary], tables: Sequence[Table]) -> st
     return _INDEX if all(summary.is_index for summary in summaries) else None
 
 
-def is_text(columns: Sequence[Column]) -> bool:
-    return any(column.summary.type == "text" for column in columns)
-
-
-def check_values(
-    name: str, tables: Sequence[Table], pointer: str, known: Coding | None = None
-) -> None:
-    """Refuse a column that is empty or ambiguous. `known` is a model's coding for it."""
-    filled = []
-    for number, column in enumerate(named(name, tables, pointer), 1):
-        with in_dataset(number, tables):
-            refuse_stray_word(column, pointer)
-            _refuse_suspect_value(column.summary, known, pointer)
-        if column.summary.missing < tables[number - 1].rows:
-            filled.append(column.summary.type)
-    if not filled:
-        raise InvalidInput(f"Column {name!r} has no values. Choose another column.", pointer)
-    if len(set(filled)) > 1 and known is None:
+def _task(
+    asked: Task | None, targets: list[str], tables: Sequence[Table], initial: Model | None
+) -> Task:
+    if initial:
+        task: Task = "classification" if initial.classes else "regression"
+        if asked not in (None, task):
+            raise InvalidInput(f"The initial model is for {task}. Remove `task`.", "/task")
+        return task
+    text = [name for name in targets if holds_text(named(name, tables))]
+    if text and asked == "regression":
         raise InvalidInput(
-            f"Column {name!r} has the type {' in one dataset and '.join(sorted(set(filled)))} in "
-            "another. Give it one type in all of them.",
-            pointer,
+            f"Column {text[0]!r} holds text, which can only be classified. Remove `task`.", "/task"
         )
-
-
-def _refuse_suspect_value(summary: ColumnSummary, known: Coding | None, pointer: str) -> None:
-    value = summary.suspect_value
-    if value is None or (isinstance(known, NumberCoding) and known.has_seen(value)):
-        return
-    raise InvalidInput(
-        f"Column {summary.name!r} repeats the value {value:.15g}, far from its other values. "
-        f"Upload the file again with the option missing={value:.15g} if it marks missing "
-        f"readings, or with real={value:.15g} if it is a real one. In inline data, a "
-        "missing reading is null.",
-        pointer,
-    )
-
-
-def check_category_count(name: str, count: int, limits: Limits, pointer: str) -> None:
-    limits.check(
-        "max_categories",
-        count,
-        found=f"Column {name!r} has {count:,} categories",
-        mend="Merge the rare ones, list `inputs` and `targets` without it",
-        pointer=pointer,
-    )
+    if not text and asked != "classification":
+        return "regression"
+    if len(targets) > 1:
+        raise InvalidInput(
+            f"A classifier has one target, whose values are the classes, but there are "
+            f"{len(targets)}. Train {(text or targets)[0]!r} in a job of its own.",
+            "/targets",
+        )
+    return "classification"

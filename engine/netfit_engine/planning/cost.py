@@ -4,19 +4,56 @@ import os
 from collections.abc import Sequence
 from math import log
 
-from netfit_engine.limits import Limits
-from netfit_engine.network.graph import Graph
-from netfit_engine.spec import Training
+from netfit_engine.base.limits import Limits
+from netfit_engine.dynamics.interface import Dynamics
+from netfit_engine.families.mlp import Mlp
+from netfit_engine.model.model import Model
+from netfit_engine.optimizers.interface import ProblemSize
+from netfit_engine.optimizers.registry import ALGORITHMS
+from netfit_engine.planning.grid import blaming
+from netfit_engine.planning.method import AutoDraft, Draft
+from netfit_engine.planning.plan import AutoSearch, GridSearch, InitialModel, Method, SingleFit
 
 _VECTORS = 40  # weights, gradients, steps, the best so far and L-BFGS's pairs
+_LIGHTEST = "lbfgs"
 
 
-def default_restarts(graph: Graph, rows: int, *, has_hidden_layer: bool) -> int:
+def costed(
+    draft: Draft | AutoDraft,
+    initial: Model | None,
+    widths: tuple[int, int],
+    rows: int,
+    limits: Limits,
+) -> tuple[Method, int]:
+    """The method with its restarts, and the bytes that its largest candidate needs."""
+    if isinstance(draft, AutoDraft):  # it tries only what fits, so the least must fit
+        least = _checked_memory([Mlp().dynamics(*widths)], _LIGHTEST, 1, rows, limits)
+        return AutoSearch(training=draft.training), least
+    affordable, memory = [], 0
+    for (values, network, training), _ in draft.needs:
+        runs = 1
+        if isinstance(network, InitialModel):
+            assert initial
+            members = [member.dynamics for member in initial.members]
+        else:
+            network.check_widths(*widths)
+            members = [network.dynamics(*widths)]
+            if not network.is_linear:
+                runs = default_restarts(members[0], rows)
+                affordable.append(runs)
+        with blaming(values):
+            runs = training.restarts or runs
+            memory = max(memory, _checked_memory(members, training.algorithm, runs, rows, limits))
+    filled = draft.training.filled(restarts=draft.training.restarts or min(affordable, default=1))
+    if draft.values:
+        return GridSearch(network=draft.network, training=filled, values=draft.values), memory
+    return SingleFit(network=draft.network, training=filled), memory
+
+
+def default_restarts(dynamics: Dynamics, rows: int) -> int:
     """By the cost of an LM iteration and never by timing, so that a seed repeats its model."""
-    if not has_hidden_layer:
-        return 1
-    cost = rows * graph.weight_count**2
-    if graph.memory:
+    cost = rows * dynamics.weight_count**2
+    if dynamics.memory:
         return _taper(3, cost, 5e7, 3e8)
     # Tiny networks are the likeliest to end in a poor minimum, and their runs cost nothing.
     return 12 if cost < 1e6 else _taper(5, cost, 3e9, 2e10)
@@ -27,11 +64,12 @@ def _taper(most: int, cost: float, start: float, end: float) -> int:
     return max(1, round(most - share * (most - 1)))
 
 
-def checked_memory(graphs: Sequence[Graph], training: Training, rows: int, limits: Limits) -> int:
+def _checked_memory(
+    members: Sequence[Dynamics], algorithm: str, restarts: int, rows: int, limits: Limits
+) -> int:
     """An estimate in bytes of the peak while these members train, if it is within the limits."""
-    graph = max(graphs, key=lambda graph: graph.weight_count)
-    weights, algorithm = graph.weight_count, training.algorithm
-    runs = len(graphs) * (training.restarts or 1)
+    largest = max(members, key=lambda dynamics: dynamics.weight_count)
+    weights, runs = largest.weight_count, len(members) * restarts
     limits.check(
         "max_weights",
         weights,
@@ -39,12 +77,12 @@ def checked_memory(graphs: Sequence[Graph], training: Training, rows: int, limit
         mend="Use fewer inputs, delays or hidden nodes",
         pointer="/network/hidden",
     )
-    needed = _memory(graph, algorithm, rows, runs)
+    needed = _memory(largest, algorithm, rows, runs)
     found = f"Training {weights:,} weights on {rows:,} rows with `{algorithm}`"
     size = f"{needed / 2**30:,.1f} GiB of memory"
     mend, pointer = "Use fewer rows, columns or weights", "/data"
-    if algorithm in ("lm", "bfgs"):
-        lighter = "Set `algorithm` to `lbfgs`, which holds no dense matrix"
+    if ALGORITHMS[algorithm].traits.is_dense:
+        lighter = f"Set `algorithm` to `{_LIGHTEST}`, which holds no dense matrix"
         limits.check(
             "max_dense_weights",
             weights,
@@ -52,21 +90,16 @@ def checked_memory(graphs: Sequence[Graph], training: Training, rows: int, limit
             mend=lighter,
             pointer="/training/algorithm",
         )
-        if _memory(graph, "lbfgs", rows, runs) <= limits.max_job_memory_bytes:
+        if _memory(largest, _LIGHTEST, rows, runs) <= limits.max_job_memory_bytes:
             mend, pointer = lighter, "/training/algorithm"
     found = f"{found} would need about {size} ({needed:,} bytes)"
     limits.check("max_job_memory_bytes", needed, found=found, mend=mend, pointer=pointer)
     return needed
 
 
-def _memory(graph: Graph, algorithm: str, rows: int, runs: int) -> int:
-    weights, cores = graph.weight_count, os.cpu_count() or 1
+def _memory(dynamics: Dynamics, algorithm: str, rows: int, runs: int) -> int:
+    weights, carried = dynamics.weight_count, dynamics.state_size if dynamics.is_recurrent else 0
+    size = ProblemSize(weights, rows * dynamics.outputs, carried, runs, os.cpu_count() or 1)
     # The samples, the outputs and errors of a pass, and one column on its way in.
-    floats = rows * (graph.inputs + 3 * graph.outputs + 3) + _VECTORS * weights * runs
-    if algorithm == "lm":
-        floats += (3 + cores) * weights * min(weights, rows * graph.outputs)
-        if graph.is_recurrent:
-            floats += cores * graph.state_size * weights
-    elif algorithm == "bfgs":
-        floats += 2 * runs * weights**2
-    return 8 * floats
+    floats = rows * (dynamics.inputs + 3 * dynamics.outputs + 3) + _VECTORS * weights * runs
+    return 8 * (floats + ALGORITHMS[algorithm].matrix_floats(size))

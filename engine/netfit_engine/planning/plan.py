@@ -1,36 +1,93 @@
-"""A request that has been checked against its data."""
+"""A request that has been checked against its data, with nothing left to decide."""
 
-from pydantic import Field
+from typing import Annotated, Literal
 
-from netfit_engine.schema import Schema
-from netfit_engine.spec import Auto, ColumnRoles, FitRequest
+from pydantic import Field, JsonValue
+
+from netfit_engine.base.schema import Schema
+from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.samples import Task
+from netfit_engine.data.selection import LeftOut
+from netfit_engine.families.registry import AnyFamily
+from netfit_engine.planning.presets import PresetName
+from netfit_engine.planning.request import Auto, FitRequest
+from netfit_engine.training.options import FilledTraining, Training
 
 
-class LeftOut(Schema):
-    """A column, or a number of rows, that training does not use."""
+class InitialModel(Schema):
+    """The networks of the model that a job continues."""
 
-    reason: str
-    column: str | None = None
-    rows: int | None = None
+    type: Literal["initial_model"] = "initial_model"
+    shared: AnyFamily | None
+    """The one that describes them all, if any does."""
+
+    @property
+    def is_linear(self) -> bool:
+        return bool(self.shared and self.shared.is_linear)
+
+    def describe(self) -> list[str]:
+        return self.shared.describe() if self.shared else ["the initial model"]
+
+
+Trainable = Annotated[AnyFamily | InitialModel, Field(discriminator="type")]
+
+
+class SingleFit(Schema):
+    kind: Literal["single"] = "single"
+    network: Trainable
+    training: FilledTraining
+
+
+class GridSearch(Schema):
+    kind: Literal["grid"] = "grid"
+    network: Trainable
+    training: FilledTraining
+    values: dict[str, list[JsonValue]]
+    """For each option, by a path such as `network.hidden`."""
+
+
+class AutoSearch(Schema):
+    kind: Literal["auto"] = "auto"
+    training: Training
+    """What holds for every candidate."""
+
+
+Method = SingleFit | GridSearch | AutoSearch
 
 
 class Plan(Schema):
-    request: FitRequest
-    """With every default filled in."""
+    inputs: list[str]
+    targets: list[str]
+    task: Task
+    preset: PresetName | None
+    method: Annotated[Method, Field(discriminator="kind")]
     roles: ColumnRoles
     dynamic: bool
     left_out: list[LeftOut]
     memory_bytes: int
     """An estimate of the job's peak memory."""
-    notes: list[str] = Field(default=[])
+    notes: list[str]
     """What else the user should know of the data."""
-    shortest_sequence: int = 1
+    shortest_sequence: int
     """Shorter runs of time steps are left out."""
-    continues: bool = False
-    """The job continues an initial model. If no one spec describes its members, the request's
-    network is `auto`, which then means the model's own networks."""
 
     @property
     def is_search(self) -> bool:
-        picks_network = isinstance(self.request.network, Auto) and not self.continues
-        return picks_network or self.request.search is not None
+        return not isinstance(self.method, SingleFit)
+
+    @property
+    def request(self) -> FitRequest:
+        """The request with its defaults filled in, as users see it."""
+        method = self.method
+        network = None if isinstance(method, AutoSearch) else method.network
+        if isinstance(network, InitialModel):
+            network = network.shared
+        return FitRequest(
+            inputs=self.inputs,
+            targets=self.targets,
+            task=self.task,
+            network=network or Auto(dynamic=self.dynamic),
+            training=Training(**dict(method.training)),
+            preset=self.preset,
+            search=method.values if isinstance(method, GridSearch) else None,
+        )

@@ -4,44 +4,40 @@ Columns are loaded one at a time and not kept, so the samples are the only copy 
 """
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
-from netfit_engine.encoding import Coding, encode_column, spans, width
-from netfit_engine.errors import InvalidInput
+from netfit_engine.activations.registry import ACTIVATIONS
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.columns import check_values, holds_text, in_dataset, named
+from netfit_engine.data.encoding import Coding, encode_column, spans, width
+from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.samples import Samples, end_to_end
+from netfit_engine.data.selection import Selection, select_rows
+from netfit_engine.data.table import Table
 from netfit_engine.model.model import Model
-from netfit_engine.network.graph import Activation
-from netfit_engine.planning.codings import category_coding, gathered, number_coding
-from netfit_engine.planning.columns import check_values, in_dataset, is_text, named
-from netfit_engine.planning.initial import is_dynamic
+from netfit_engine.planning.codings import category_coding, number_coding, output_activation
 from netfit_engine.planning.plan import Plan
-from netfit_engine.planning.rows import Selection, select_rows
-from netfit_engine.planning.structure import output_activation
-from netfit_engine.samples import Samples
-from netfit_engine.spec import ColumnRoles
-from netfit_engine.table import Table
 
 
 def training_samples(plan: Plan, tables: Sequence[Table], initial: Model | None) -> Samples:
-    request = plan.request
-    inputs, targets = request.inputs or [], request.targets or []
+    inputs, targets, scaling = plan.inputs, plan.targets, plan.method.training.scaling
     selection = select_rows(
         tables, inputs, targets, plan.roles, dynamic=plan.dynamic, shortest=plan.shortest_sequence
     )
 
-    def coding(name: str, *, classes: bool = False, activation: Activation = "linear") -> Coding:
+    def coding(name: str, *, classes: bool = False, activation: str = "linear") -> Coding:
         columns = named(name, tables)
-        if classes or is_text(columns):
+        if classes or holds_text(columns):
             return category_coding(name, columns, selection)
-        values = gathered(columns, selection)
-        return number_coding(name, values, request.training.scaling, activation)
+        bounds = ACTIVATIONS[activation].bounds
+        return number_coding(name, selection.values(columns), scaling, bounds)
 
     if initial is not None:
         input_codings, target_codings = initial.inputs, initial.targets
     else:
-        classes, output = request.task == "classification", output_activation(request.network)
+        classes, output = plan.task == "classification", output_activation(plan.method)
         input_codings = tuple(map(coding, inputs))
         target_codings = tuple(coding(n, classes=classes, activation=output) for n in targets)
     return _samples(tables, selection, plan.roles, inputs, targets, input_codings, target_codings)
@@ -53,7 +49,7 @@ def samples_for(model: Model, tables: Sequence[Table], roles: ColumnRoles) -> Sa
         check_values(coding.name, tables, "", coding)
     inputs = [coding.name for coding in model.inputs]
     targets = [coding.name for coding in model.targets]
-    selection = select_rows(tables, inputs, targets, roles, dynamic=is_dynamic(model))
+    selection = select_rows(tables, inputs, targets, roles, dynamic=model.is_dynamic)
     if not selection.total:
         raise InvalidInput("No row has all the inputs and a target. Fill in the gaps.")
     return _samples(tables, selection, roles, inputs, targets, model.inputs, model.targets)
@@ -70,17 +66,16 @@ def _samples(
 ) -> Samples:
     row_weights = None
     if roles.weight_column is not None:
-        row_weights = np.nan_to_num(gathered(named(roles.weight_column, tables), selection))
+        row_weights = np.nan_to_num(selection.values(named(roles.weight_column, tables)))
         row_weights /= row_weights.max()  # first, so that the mean cannot overflow
         row_weights /= row_weights.mean()
-    ends = accumulate(selection.lengths, initial=0)
     return Samples(
         input_codings=input_codings,
         target_codings=target_codings,
         inputs=_signals(inputs, input_codings, tables, selection),
         targets=_signals(targets, target_codings, tables, selection),
         row_weights=row_weights,
-        sequences=tuple(range(*bounds) for bounds in pairwise(ends)),
+        sequences=end_to_end(selection.lengths),
     )
 
 

@@ -1,10 +1,18 @@
 """The presets: bundles of ordinary options, which fill whatever a request leaves unset."""
 
-from typing import TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
-from netfit_engine.errors import InvalidInput
-from netfit_engine.schema import Schema
-from netfit_engine.spec import FitRequest, Layered, Mlp, Narx, Preset, Training
+from netfit_engine.base.schema import Schema
+
+PresetName = Literal["pyrenn", "textbook"]
+SchemaT = TypeVar("SchemaT", bound=Schema)
+
+
+class Preset(NamedTuple):
+    family: str
+    network: dict[str, object]
+    training: dict[str, object]
+
 
 _ONE_PLAIN_RUN: dict[str, object] = {
     "error_measure": "sum",
@@ -14,53 +22,34 @@ _ONE_PLAIN_RUN: dict[str, object] = {
     "initialization": "uniform",
     "history": "zero",
 }
-_TRAINING: dict[Preset, dict[str, object]] = {
-    "pyrenn": {
-        **_ONE_PLAIN_RUN,
-        "min_change": 1e-9,
-        "damping": 3.0,
-        "damping_factor": 10.0,
-        "scaling": "max",
-    },
-    "textbook": {
-        **_ONE_PLAIN_RUN,
-        "algorithm": "backprop",
-        "min_change": 0.0,
-        "learning_rate": 0.5,
-        "momentum": 0.2,
-        "momentum_on": "previous_change",
-        "scaling": "none",
-    },
+PRESETS = {
+    "pyrenn": Preset(
+        family="narx",
+        network={"bypass": False},
+        training={
+            **_ONE_PLAIN_RUN,
+            "min_change": 1e-9,
+            "damping": 3.0,
+            "damping_factor": 10.0,
+            "scaling": "max",
+        },
+    ),
+    "textbook": Preset(
+        family="mlp",
+        network={"bypass": False, "output_activation": "tanh", "output_bias": False},
+        training={
+            **_ONE_PLAIN_RUN,
+            "algorithm": "backprop",
+            "min_change": 0.0,
+            "learning_rate": 0.5,
+            "momentum": 0.2,
+            "momentum_on": "previous_change",
+            "scaling": "none",
+        },
+    ),
 }
-_NETWORK: dict[Preset, dict[str, object]] = {
-    "pyrenn": {"bypass": False},
-    "textbook": {"bypass": False, "output_activation": "tanh", "output_bias": False},
-}
-
-SchemaT = TypeVar("SchemaT", bound=Schema)
 
 
 def fill_unset(options: SchemaT, defaults: dict[str, object]) -> SchemaT:
     unset = defaults.keys() - options.model_fields_set
-    return options.model_copy(update={name: defaults[name] for name in unset})
-
-
-def preset_training(training: Training, preset: Preset | None) -> Training:
-    return fill_unset(training, _TRAINING[preset]) if preset else training
-
-
-def with_preset_network(request: FitRequest) -> FitRequest:
-    if request.preset is None:
-        return request
-    network = request.network
-    if "network" not in request.model_fields_set:
-        network = Narx() if request.preset == "pyrenn" else Mlp()
-    if not isinstance(network, Layered):
-        raise InvalidInput(
-            f"The {request.preset} preset has no `{network.type}` network. Use `mlp` or `narx`, "
-            "or remove the preset.",
-            "/network/type",
-        )
-    if request.task == "classification":
-        network = fill_unset(network, {"output_activation": "linear"})
-    return request.model_copy(update={"network": fill_unset(network, _NETWORK[request.preset])})
+    return options.replace(**{name: defaults[name] for name in unset})

@@ -3,94 +3,103 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from netfit_engine.arrays import Floats
-from netfit_engine.model.model import Model
-from netfit_engine.progress import Outcome, StopReason
-from netfit_engine.search.entries import describe, leaderboard, shown_error
-from netfit_engine.search.jury import Jury, all_folds
-from netfit_engine.search.selection import Pick
-from netfit_engine.search.trials import FoldResult, Trial, TrialResult
-from netfit_engine.training.fit import finish
+from netfit_engine.base.arrays import Floats
+from netfit_engine.data.samples import Samples
+from netfit_engine.fitting.outcome import Outcome, outcome_of
+from netfit_engine.model.model import Member, Model
+from netfit_engine.planning.plan import Plan
+from netfit_engine.search.ensemble import EnsembleSelector
+from netfit_engine.search.leaderboard import leaderboard, shown_error
+from netfit_engine.search.policy import POLICY
+from netfit_engine.search.running import fold_schedules
+from netfit_engine.search.standings import FoldRun
+from netfit_engine.search.trials import TrialResult
 from netfit_engine.training.held_out import error_quantiles
-
-_ASTRAY = 4.0
-
-Source = tuple[Trial, int | None, FoldResult]
-"""A run, with the trial and the fold that trained it."""
+from netfit_engine.training.monitor import StopReason
+from netfit_engine.training.schedule import Schedule
 
 
-def assemble(jury: Jury, finals: Sequence[TrialResult], reason: StopReason) -> Outcome:
-    samples, errors = jury.explorer.samples, None
+def assemble(
+    plan: Plan, selector: EnsembleSelector, finals: Sequence[TrialResult], reason: StopReason
+) -> Outcome:
+    samples, errors = selector.samples, None
     done = [result for result in finals if result.folds and result.folds[0].stable]
-    picks: list[Pick] = []
+    runs: list[FoldRun] = []
     if done and done[0].trial.origin_fold is None:
         best = min(done, key=lambda result: result.folds[0].error)
-        sources: list[Source] = [(best.trial, None, best.folds[0])]
+        trained = [_trained_on_all_rows(best, samples)]
         choice = (
-            f"Chose {describe(best.trial.candidate)}, fitted to every row. No candidate predicted "
+            f"Chose {best.trial.candidate.describe()}, fitted to every row. No candidate predicted "
             "held-out rows better than their mean, so do not trust it between the rows."
         )
     else:
-        picks, sources = _chosen_runs(jury, done)
-        tested = picks if len(picks) > 1 else all_folds(picks[0].entry)
-        errors = None if samples.is_classification else error_quantiles(jury.residuals(tested))
-        choice = _choice(jury, picks, tested)
-    model = _model(jury, sources, errors)
-    board = leaderboard(jury.entries, chosen={pick.entry.trial.entry for pick in picks})
-    return Outcome(model, reason, *finish(jury.explorer.plan, samples, model), board, choice)
+        by_key = {(result.trial.number, result.trial.origin_fold or 0): result for result in done}
+        runs = _chosen_runs(selector, by_key)
+        trained = [
+            _trained_on_all_rows(by_key[run.key], samples)
+            if run.key in by_key
+            else selector.trained(run)
+            for run in runs
+        ]
+        tested = runs if len(runs) > 1 else selector.standings[runs[0].trial.number].fold_runs
+        if not samples.is_classification:
+            errors = error_quantiles(selector.residuals(tested))
+        choice = _choice(selector, runs, tested)
+    board = leaderboard(selector.standings, chosen={run.trial.number for run in runs})
+    return outcome_of(plan, samples, _model(selector, trained, errors), reason, board, choice)
 
 
-def _chosen_runs(jury: Jury, done: Sequence[TrialResult]) -> tuple[list[Pick], list[Source]]:
-    """The runs that were trained on all rows and stayed stable, if they still beat the linear
-    model. Otherwise the jury's verdict, trained as far as it got."""
-    by_key = {(result.trial.entry, result.trial.origin_fold or 0): result for result in done}
-    entries = {entry.trial.entry: entry for entry in jury.entries}
-    picks = [Pick(entries[entry], fold) for entry, fold in by_key]
-    # A run has gone astray if it is now far behind both its own past and the other runs.
-    errors = [result.folds[0].error for result in by_key.values()]
-    picks = [
-        pick
-        for pick, error in zip(picks, errors, strict=True)
-        if error <= _ASTRAY * max(pick.result.error, min(errors))
-    ]
-    picks = picks if jury.beats_linear(picks) else jury.verdict()
-    sources: list[Source] = []
-    for pick in picks:
-        if final := by_key.get((pick.entry.trial.entry, pick.fold)):
-            sources.append((final.trial, None, final.folds[0]))
-        else:
-            sources.append((pick.entry.trial, pick.fold, pick.result))
-    return picks, sources
+def _trained_on_all_rows(result: TrialResult, samples: Samples) -> tuple[Schedule, Member]:
+    schedule, best = (
+        fold_schedules(samples, None, result.trial, None)[0],
+        result.folds[0].runs[0].best,
+    )
+    return schedule, schedule.member(best.stage, best.point)
 
 
-def _model(jury: Jury, sources: Sequence[Source], errors: Floats | None) -> Model:
-    samples, members, warmup = jury.explorer.samples, [], 0
-    for trial, fold, result in sources:
-        trainer = jury.trainer(trial, fold)
-        members.append(trainer.member(result.runs[0].best))
-        warmup = max(warmup, trainer.recipe.warmup)
-    how = jury.combine if len(members) > 1 else "mean"
-    return Model(samples.input_codings, samples.target_codings, tuple(members), warmup, errors, how)
+def _chosen_runs(
+    selector: EnsembleSelector, finals: dict[tuple[int, int], TrialResult]
+) -> list[FoldRun]:
+    """The runs that were trained on all rows and stayed sound, if they still beat the linear
+    model. Otherwise the selection, trained as far as it got."""
+    errors = {key: result.folds[0].error for key, result in finals.items()}
+    runs = []
+    for (number, fold), error in errors.items():
+        run = selector.standings[number].fold_runs[fold]
+        if error <= POLICY.astray * max(run.result.error, min(errors.values())):
+            runs.append(run)
+    return runs if selector.beats_linear(runs) else selector.select()
 
 
-def _choice(jury: Jury, picks: Sequence[Pick], tested: Sequence[Pick]) -> str:
-    explorer, samples = jury.explorer, jury.explorer.samples
-    what = Counter(describe(pick.entry.trial.candidate) for pick in picks).most_common(1)[0][0]
-    if len(picks) > 1:
-        what = f"the {jury.combine} of {len(picks)} networks, led by {what}"
-    measure = "classification error" if samples.is_classification else "RMSE of the scaled targets"
-    if explorer.plan.dynamic:
-        measure += f" up to {explorer.horizon} steps ahead" if explorer.horizon else " in free run"
-    tried = [entry for entry in jury.entries if entry.folds]
+def _model(
+    selector: EnsembleSelector, trained: Sequence[tuple[Schedule, Member]], errors: Floats | None
+) -> Model:
+    samples, members = selector.samples, tuple(member for _, member in trained)
+    warmup = max(schedule.warmup for schedule, _ in trained)
+    how = selector.combine if len(members) > 1 else "mean"
+    return Model(samples.input_codings, samples.target_codings, members, warmup, errors, how)
+
+
+def _choice(selector: EnsembleSelector, runs: Sequence[FoldRun], tested: Sequence[FoldRun]) -> str:
+    what = Counter(run.trial.candidate.describe() for run in runs).most_common(1)[0][0]
+    if len(runs) > 1:
+        what = f"the {selector.combine} of {len(runs)} networks, led by {what}"
+    first, linear = runs[0].trial, selector.linear
+    measure = "RMSE of the scaled targets"
+    if selector.samples.is_classification:
+        measure = "classification error"
+    if first.validation.dynamic:
+        horizon = first.training.horizon
+        measure += f" up to {horizon} steps ahead" if horizon else " in free run"
+    tried = [standing for standing in selector.standings if standing.folds]
     among = f"out of {len(tried)} candidates" if len(tried) > 1 else "the only candidate tried"
     text = f"Chose {what}, {among}."
-    if (shown := shown_error(jury.error(tested))) is not None:
+    if (shown := shown_error(selector.error(tested))) is not None:
         text += f" Its held-out {measure} is {shown:.3g}"
-        if jury.linear and (len(picks) > 1 or picks[0].entry is not jury.linear):
-            text += (
-                f", against {shown_error(jury.linear_error(tested)):.3g} for the best linear one"
-            )
+        if linear and (len(runs) > 1 or first.number != linear.trial.number):
+            mark = shown_error(selector.linear_error(tested))
+            text += f", against {mark:.3g} for the best linear one"
         text += "."
-    if unstable := sum(not entry.is_stable for entry in tried):
+    if unstable := sum(not standing.is_stable for standing in tried):
         text += f" Candidates with an unstable run, which was left out: {unstable}."
     return text

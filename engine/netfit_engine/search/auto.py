@@ -1,138 +1,155 @@
 """`auto`: explore on held-out rows, train the best runs on all rows, and combine them."""
 
 from collections.abc import Sequence
-from math import log
 
+from netfit_engine.data.samples import Samples
+from netfit_engine.fitting.outcome import Outcome
+from netfit_engine.planning.method import AUTO_SECONDS
 from netfit_engine.planning.plan import Plan
-from netfit_engine.progress import Outcome, StopReason
-from netfit_engine.samples import Samples
 from netfit_engine.search.assembly import assemble
-from netfit_engine.search.cost import iteration_seconds, pass_seconds
-from netfit_engine.search.entries import Entry, entries_of, leaderboard, progress
-from netfit_engine.search.explorer import NOMINAL_CORES, RUNGS, Explorer
-from netfit_engine.search.jury import Jury
-from netfit_engine.search.selection import Pick, level
-from netfit_engine.search.trials import Round, Trial, TrialResult
-
-_PATIENCE = 3
-_LEAST_GAIN = log(1.02)
-"""Exploring ends once this many rounds have not lowered the squared error by this much."""
-_MOST_ROUNDS = 60
-_FINAL_SHARE = (0.05, 0.45)
-"""The least and the most of the budget that is kept for training on all rows."""
-_LEAST_FINAL_ITERATIONS = 15
+from netfit_engine.search.budget import Budget
+from netfit_engine.search.dead_time import dead_times
+from netfit_engine.search.ensemble import EnsembleSelector
+from netfit_engine.search.halving import has_converged, promotions, ranking_of
+from netfit_engine.search.leaderboard import leaderboard, progress
+from netfit_engine.search.policy import POLICY
+from netfit_engine.search.proposer import Proposer, search_space, starting_candidates
+from netfit_engine.search.standings import FoldRun, standings_of
+from netfit_engine.search.trials import Candidate, Round, Trial, TrialResult
+from netfit_engine.training.monitor import StopReason
 
 
-def _has_converged(results: Sequence[TrialResult], explorer: Explorer) -> bool:
-    rounds, folds = results[-1].trial.round + 1, explorer.layout.folds
-    if rounds <= _PATIENCE + 1 or rounds >= _MOST_ROUNDS:
-        return rounds >= _MOST_ROUNDS
-    earlier = [result for result in results if result.trial.round < rounds - _PATIENCE]
-    return not level(entries_of(results), folds) < level(entries_of(earlier), folds) - _LEAST_GAIN
+class AutoStep:
+    """What follows from the results so far."""
 
+    def __init__(
+        self, plan: Plan, samples: Samples, results: Sequence[TrialResult], slots: int
+    ) -> None:
+        self._plan, self._results, self._slots = plan, results, max(slots, 1)
+        self._standings, self._rows = standings_of(results), len(samples.targets)
+        self._round = results[-1].trial.round + 1 if results else 0
+        asked = plan.method.training
+        if results:
+            self._dead_times = results[0].trial.dead_times
+        else:
+            self._dead_times = dead_times(samples) if plan.dynamic else ()
+        space = search_space(samples, plan.dynamic, asked.horizon, self._dead_times)
+        seconds = asked.max_seconds or AUTO_SECONDS
+        self._budget = Budget(samples, asked.replace(horizon=space.horizon), seconds)
+        if results:
+            self._validation = results[0].trial.validation
+        else:
+            first = starting_candidates(space, linear=False)
+            self._validation = self._budget.validation(first, plan.dynamic, space.history)
+        self._proposer = Proposer(space, self._budget, self._validation)
+        self._goal = asked.error_goal / asked.measured(1.0, samples.observations)
+        self._selector = EnsembleSelector(
+            samples,
+            self._validation,
+            self._standings,
+            combines=asked.ensemble,
+            error_goal=self._goal,
+        )
 
-def _final_iterations(explorer: Explorer, pick: Pick) -> int:
-    """A run that has seen most of the rows only needs to settle, but a class boundary may have
-    to move far for the rest."""
-    settles = explorer.layout.folds > 1 and not explorer.samples.is_classification
-    return 20 if settles else max(RUNGS[1], min(pick.entry.iterations, RUNGS[2]))
+    def take(self, elapsed: float, cancelled: bool) -> Round | Outcome:
+        results = self._results
+        finals = [result for result in results if result.trial.kind == "final"]
+        was_cut = any(result.cut_short or result.trial.hurried for result in results)
+        meets_goal = any(each.is_stable and each.error <= self._goal for each in self._standings)
+        if finals or cancelled:
+            reason: StopReason = "error_goal" if meets_goal else "converged"
+            if cancelled or was_cut:
+                reason = "cancelled" if cancelled else "max_seconds"
+            return assemble(self._plan, self._selector, finals, reason)
 
+        deadline = self._exploring_deadline()
+        is_done = bool(results) and (meets_goal or has_converged(results))
+        hurried = was_cut or (bool(results) and not is_done and elapsed >= deadline)
+        trials = [] if is_done or hurried else self._exploring_trials(deadline)
+        trials = trials or self._lookup_trials() or self._final_trials(elapsed, hurried)
+        in_play = [*trials, *(run.trial for run in self._selector.shortlist)]
+        board = leaderboard(self._standings, running={trial.number for trial in in_play})
+        return Round(tuple(trials), board, progress(self._standings, elapsed))
 
-def _iteration_seconds(explorer: Explorer, pick: Pick) -> float:
-    graph = explorer.graph(pick.entry.trial.candidate.network)
-    return iteration_seconds(graph, len(explorer.samples.targets))
+    def _new_trials(self, candidates: Sequence[Candidate]) -> list[Trial]:
+        return [
+            Trial(
+                number=number,
+                round=self._round,
+                candidate=candidate,
+                training=self._budget.training(candidate, number, POLICY.rungs[0]),
+                validation=self._validation,
+                folds=tuple(range(self._validation.folds)),
+                dead_times=self._dead_times,
+            )
+            for number, candidate in enumerate(candidates, len(self._standings))
+        ]
 
+    def _exploring_trials(self, deadline: float) -> list[Trial]:
+        ranking = ranking_of(self._standings)
+        trials = self._new_trials(self._proposer.propose(ranking, self._round))
+        if self._round > 1:
+            # The dearest come first, so that the workers end together.
+            promoted = promotions(ranking, self._budget, self._round)
+            trials = self._dearest_first(promoted) + self._dearest_first(trials)
+        return [trial.replace(deadline=deadline) for trial in trials]
 
-def _last_deadline(explorer: Explorer, picks: Sequence[Pick]) -> float:
-    """Leaves the time that scoring the model takes."""
-    rows = len(explorer.samples.targets)
-    graphs = [explorer.graph(pick.entry.trial.candidate.network) for pick in picks]
-    scoring = sum(4 * pass_seconds(graph, rows) + 0.08 * graph.is_recurrent for graph in graphs)
-    return max(0.98 * explorer.seconds - scoring - 0.05, 0.6 * explorer.seconds)
+    def _dearest_first(self, trials: Sequence[Trial]) -> list[Trial]:
+        def cost(trial: Trial) -> float:
+            done = max((run.iteration for run in trial.runs), default=0)
+            each = self._budget.iteration_seconds(trial.candidate, self._validation.rows)
+            return (trial.training.max_iterations - done) * each
 
+        return sorted(trials, key=cost, reverse=True)
 
-def _exploring_deadline(explorer: Explorer, picks: Sequence[Pick], slots: int) -> float:
-    needed = sum(_final_iterations(explorer, p) * _iteration_seconds(explorer, p) for p in picks)
-    least, most = (share * explorer.seconds for share in _FINAL_SHARE)
-    reserve = min(max(needed / max(slots, 1), least), most) if picks else (least + most) / 2
-    return _last_deadline(explorer, picks) - reserve
+    def _lookup_trials(self) -> list[Trial]:
+        best = min(standing.error for standing in self._standings)
+        trials = self._new_trials(self._proposer.for_a_lookup_table(best))
+        return [trial.on_all_rows() for trial in trials]
 
+    def _final_iterations(self, run: FoldRun) -> int:
+        """A run that has seen most of the rows only needs to settle, but a class boundary may have
+        to move far for the rest."""
+        if self._validation.folds > 1 and self._plan.task == "regression":
+            return POLICY.settling_iterations
+        done = self._standings[run.trial.number].iterations
+        return max(POLICY.rungs[1], min(done, POLICY.rungs[2]))
 
-def _final_trials(
-    jury: Jury, last: Trial, elapsed: float, slots: int, hurried: bool
-) -> list[Trial]:
-    explorer, picks = jury.explorer, jury.verdict()
-    deadline, slots = _last_deadline(explorer, picks), max(slots, 1)
-    cores = slots if hurried else NOMINAL_CORES
-    left = deadline - elapsed if hurried else _FINAL_SHARE[1] * explorer.seconds
-    # Fewer members, each trained well, beat many that have barely seen the other rows.
-    while len(picks) > cores and cores * left < _LEAST_FINAL_ITERATIONS * sum(
-        _iteration_seconds(explorer, pick) for pick in picks
-    ):
-        picks = picks[:-1]
-    trials, turns = [], -(-len(picks) // slots)
-    for pick in picks:
-        trial, candidate = pick.entry.trial, pick.entry.trial.candidate
-        iterations = _final_iterations(explorer, pick) * (4 if hurried and turns < 4 else 1)
-        if jury.doubt > picks[0].result.error:  # a closer fit to this record would not carry over
-            iterations = _LEAST_FINAL_ITERATIONS
-        training = explorer.training(candidate.network, iterations, trial.entry)
-        update = {
-            "kind": "final",
-            "round": last.round + 1,
-            "candidate": candidate.model_copy(update={"training": training}),
-            "folds": (None,),
-            "weights": pick.result.weights,
-            "origin_fold": pick.fold,
-            "deadline": deadline,
-            "seconds": (deadline - elapsed) / turns * (1 if explorer.layout.folds == 1 else 3),
-            "hurried": hurried,
-        }
-        trials.append(trial.model_copy(update=update))
-    return trials
+    def _iteration_seconds(self, run: FoldRun) -> float:
+        return self._budget.iteration_seconds(run.trial.candidate, self._rows)
 
+    def _exploring_deadline(self) -> float:
+        runs = self._selector.shortlist
+        needed = sum(self._final_iterations(run) * self._iteration_seconds(run) for run in runs)
+        least, most = (share * self._budget.seconds for share in POLICY.final_share)
+        reserve = min(max(needed / self._slots, least), most) if runs else (least + most) / 2
+        return self._budget.last_deadline([run.trial.candidate for run in runs]) - reserve
 
-def advance_auto(
-    plan: Plan,
-    samples: Samples,
-    results: Sequence[TrialResult],
-    *,
-    elapsed: float,
-    slots: int,
-    cancelled: bool,
-) -> Round | Outcome:
-    explorer = Explorer(plan, samples, results[0].trial.layout if results else None)
-    entries = entries_of(results)
-    jury = Jury(explorer, entries)
-
-    def as_round(trials: list[Trial]) -> Round:
-        in_play = [*trials, *(pick.entry.trial for pick in jury.shortlist)]
-        board = leaderboard(entries, running={trial.entry for trial in in_play})
-        return Round(tuple(trials), board, progress(entries, elapsed))
-
-    def exploring(trials: list[Trial]) -> Round:
-        return as_round([trial.model_copy(update={"deadline": deadline}) for trial in trials])
-
-    deadline = _exploring_deadline(explorer, jury.shortlist, slots)
-    if not results and not cancelled:
-        return exploring(explorer.trials(entries, 0))
-    finals = [result for result in results if result.trial.kind == "final"]
-    was_cut = any(result.cut_short or result.trial.hurried for result in results)
-    meets_goal = _meets_goal(entries, plan)
-    if not (finals or cancelled):
-        last = results[-1].trial
-        is_done = meets_goal or _has_converged(results, explorer)
-        if not (is_done or was_cut) and elapsed < deadline:
-            if trials := explorer.trials(entries, last.round + 1):
-                return exploring(trials)
-            is_done = True
-        if table := explorer.table_trials(entries, last.round + 1):
-            return as_round(table)
-        hurried = was_cut or not is_done
-        return as_round(_final_trials(jury, last, elapsed, slots, hurried))
-    reason: StopReason = "max_seconds" if was_cut else "error_goal" if meets_goal else "converged"
-    return assemble(jury, finals, "cancelled" if cancelled else reason)
-
-
-def _meets_goal(entries: Sequence[Entry], plan: Plan) -> bool:
-    return any(e.is_stable and e.error <= plan.request.training.error_goal for e in entries)
+    def _final_trials(self, elapsed: float, hurried: bool) -> list[Trial]:
+        runs = self._selector.select()
+        deadline = self._budget.last_deadline([run.trial.candidate for run in runs])
+        cores, left = POLICY.nominal_cores, POLICY.final_share[1] * self._budget.seconds
+        if hurried:
+            cores, left = self._slots, deadline - elapsed
+        # Fewer members, each trained well, beat many that have barely seen the other rows.
+        affordable = cores * left / POLICY.least_final_iterations
+        while len(runs) > cores and sum(map(self._iteration_seconds, runs)) > affordable:
+            runs = runs[:-1]
+        turns = -(-len(runs) // self._slots)
+        seconds = (deadline - elapsed) / turns * (1 if self._validation.folds == 1 else 3)
+        trials = []
+        for run in runs:
+            iterations = self._final_iterations(run) * (4 if hurried and turns < 4 else 1)
+            if self._selector.uncertainty > runs[0].result.error:
+                iterations = POLICY.least_final_iterations  # a closer fit would not carry over
+            trial = run.trial.on_all_rows(
+                round=self._round,
+                training=self._budget.training(run.trial.candidate, run.trial.number, iterations),
+                weights=run.result.weights,
+                origin_fold=run.fold,
+                deadline=deadline,
+                seconds=seconds,
+                hurried=hurried,
+            )
+            trials.append(trial)
+        return trials

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from netfit_engine.samples import Samples
-from netfit_engine.training.regressors import ridge
+from netfit_engine.data.samples import Samples
+from netfit_engine.training.schedules.regressors import ridge
 
 _MOST_ROWS = 4000
 _MOST_REGRESSORS = 600

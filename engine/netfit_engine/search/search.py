@@ -2,21 +2,20 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
+from netfit_engine.base.numerics import numerics
+from netfit_engine.data.samples import Samples
+from netfit_engine.fitting.outcome import Outcome
 from netfit_engine.model.model import Model
-from netfit_engine.planning.plan import Plan
-from netfit_engine.progress import Outcome
-from netfit_engine.samples import Samples
-from netfit_engine.search.auto import advance_auto
-from netfit_engine.search.listed import advance_listed
+from netfit_engine.planning.plan import GridSearch, Plan
+from netfit_engine.search.auto import AutoStep
+from netfit_engine.search.grid import GridStep
 from netfit_engine.search.running import run_trial
 from netfit_engine.search.trials import Round, TrialResult
 
 __all__ = ["advance", "run_trial"]
 
 
-@np.errstate(all="ignore")
+@numerics()
 def advance(
     plan: Plan,
     samples: Samples,
@@ -32,8 +31,8 @@ def advance(
     `elapsed` and `slots` change the outcome only where its stop reason is `max_seconds`. Raises
     NetfitError if the search is over and no trial gave a model.
     """
-    if plan.request.search:
-        return advance_listed(
-            plan, samples, initial, results, elapsed=elapsed, slots=slots, cancelled=cancelled
+    if isinstance(plan.method, GridSearch):
+        return GridStep(plan, plan.method, samples, initial).take(
+            results, elapsed, slots, cancelled
         )
-    return advance_auto(plan, samples, results, elapsed=elapsed, slots=slots, cancelled=cancelled)
+    return AutoStep(plan, samples, results, slots).take(elapsed, cancelled)

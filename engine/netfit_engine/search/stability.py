@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
+from netfit_engine.base.arrays import Floats
+from netfit_engine.data.samples import Samples
+from netfit_engine.families.family import Family
 from netfit_engine.model.ensemble import feedback, member_state
 from netfit_engine.model.model import Member, Model
-from netfit_engine.network.forward import simulate
-from netfit_engine.samples import Samples
-from netfit_engine.spec import StateSpace
 
 _LEAST_STEPS = 4000
 _MOST_STEPS = 30_000
@@ -21,7 +20,7 @@ _PROBES = ((1.0, -1), (-1.0, 1), (1.3, 1))
 """The training input's gain and its direction in time."""
 
 
-class Endurance(NamedTuple):
+class LongRun(NamedTuple):
     stable: bool
     error: float
     """The mean squared error of one free run through the longest sequence. A slow drift shows
@@ -38,34 +37,35 @@ def _start(member: Member, samples: Samples) -> tuple[int, Floats]:
     """The rows of history that the record begins with, and the state after them."""
     inputs, targets = _record(samples)
     model = Model(samples.input_codings, samples.target_codings, (member,))
-    past = max(min(_HISTORY, len(inputs) // 4), member.graph.memory)
+    past = max(min(_HISTORY, len(inputs) // 4), member.dynamics.memory)
     return past, member_state(member, inputs[:past], feedback(model, targets[:past]), None)
 
 
-def endurance(member: Member, samples: Samples) -> Endurance:
-    if not member.graph.is_recurrent:
-        return Endurance(True, 0.0)
+def long_run(member: Member, samples: Samples) -> LongRun:
+    if not member.dynamics.is_recurrent:
+        return LongRun(True, 0.0)
     (inputs, targets), (past, state) = _record(samples), _start(member, samples)
-    misses = simulate(member.graph, member.weights, inputs[past:], state).outputs - targets[past:]
-    squares = misses[~np.isnan(targets[past:]) & (not samples.is_classification)] ** 2
-    error = float(squares.mean()) if len(squares) else 0.0
+    error, measured = 0.0, ~np.isnan(targets[past:])
+    if measured.any() and not samples.is_classification:
+        outputs = member.dynamics.simulate(member.weights, inputs[past:], state).outputs
+        error = float(np.mean((outputs - targets[past:])[measured] ** 2))
 
     repeated = inputs.take(np.arange(max(len(inputs), _LEAST_STEPS)), axis=0, mode="wrap")
     # A sign flip about the mean can leave the range of a skewed input, where nothing is known.
     low, high = 1.3 * inputs.min(axis=0, initial=0.0), 1.3 * inputs.max(axis=0, initial=0.0)
     probes = (np.clip(gain * repeated[::direction], low, high) for gain, direction in _PROBES)
-    runs = (simulate(member.graph, member.weights, probe, state).outputs for probe in probes)
+    runs = (member.dynamics.simulate(member.weights, probe, state).outputs for probe in probes)
     # An integrator's level may go anywhere, so it is judged by its rate.
-    order = int(isinstance(member.network, StateSpace) and member.network.integrator)
+    order = int(isinstance(member.network, Family) and member.network.integrates)
     bound = _RUNAWAY * np.nanmax(np.abs(np.diff(targets, order, axis=0)), initial=1e-3)
     is_bounded = all((np.abs(np.diff(run, order, axis=0)) < bound).all() for run in runs)
-    return Endurance(is_bounded and error < np.inf, error)
+    return LongRun(is_bounded and error < np.inf, error)
 
 
 def disagreement(members: Sequence[Member], samples: Samples) -> float:
     """A typical member's mean squared distance from their median, on the input played backwards."""
     probe = _record(samples)[0][::-1]
     runs = np.array(
-        [simulate(m.graph, m.weights, probe, _start(m, samples)[1]).outputs for m in members]
+        [m.dynamics.simulate(m.weights, probe, _start(m, samples)[1]).outputs for m in members]
     )
     return float(np.median(((runs - np.median(runs, axis=0)) ** 2).mean(axis=(1, 2))))

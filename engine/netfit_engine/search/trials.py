@@ -1,32 +1,42 @@
 """What a search hands out to workers, and what it gets back."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
-from netfit_engine.packing import Packed, Vector
-from netfit_engine.progress import HistoryEntry, LeaderboardRow
-from netfit_engine.search.layout import Layout
-from netfit_engine.spec import Network, Training
-from netfit_engine.training.trainer import Run, Tuning
+from netfit_engine.base.packing import Packed, Vector
+from netfit_engine.fitting.outcome import LeaderboardRow
+from netfit_engine.planning.plan import Trainable
+from netfit_engine.search.validation import Validation
+from netfit_engine.training.monitor import HistoryEntry
+from netfit_engine.training.options import FilledTraining, Tuning
+from netfit_engine.training.run import Run
 
 
 class Candidate(Packed):
-    network: Network
-    """`auto` stands for the networks of an initial model."""
-    training: Training
+    network: Trainable
     tuning: Tuning = Tuning()
+
+    def describe(self) -> str:
+        words = self.network.describe()
+        for name, default in Tuning():
+            if not self.network.is_linear and (value := getattr(self.tuning, name)) != default:
+                words.append(f"{name.replace('_', ' ')} {value:.3g}")
+        return ", ".join(words)
 
 
 class Trial(Packed):
     """Trains one candidate on each of some folds."""
 
-    entry: int
-    """Trials that carry on the same runs share this number."""
+    number: int
+    """Of the candidate. Trials that carry on the same runs share it."""
     round: int
-    layout: Layout
     candidate: Candidate
+    training: FilledTraining
+    validation: Validation
     folds: tuple[int | None, ...]
     """None trains on every row and holds nothing out."""
+    dead_times: tuple[int, ...] = ()
+    """Of each input signal, so that later rounds need not find them again."""
     kind: Literal["explore", "final"] = "explore"
     runs: tuple[Run, ...] = ()
     """To carry on from, one for each fold."""
@@ -41,12 +51,15 @@ class Trial(Packed):
     hurried: bool = False
     """The clock, rather than the results, ended the rounds before this one."""
 
+    def on_all_rows(self, **changes: object) -> Self:
+        return self.replace(kind="final", folds=(None,), **changes)
+
 
 class FoldResult(Packed):
     runs: tuple[Run, ...]
     """The runs that make the fold's model."""
     weights: Vector
-    """The first run's, in its graph's order."""
+    """The first run's, in its member's order."""
     weight_count: int
     error: float
     """On the held-out rows, or on the training rows where nothing is held out."""
@@ -63,7 +76,7 @@ class TrialResult(Packed):
 
     @classmethod
     def lost(cls, trial: Trial, reason: str) -> "TrialResult":
-        return cls(trial=trial.model_copy(update={"runs": ()}), failure=reason)
+        return cls(trial=trial.replace(runs=()), failure=reason)
 
 
 @dataclass(frozen=True)

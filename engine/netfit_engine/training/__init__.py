@@ -1,1 +1,1 @@
-"""Objectives, the loop that drives the optimisers, and the recipes that make a fit accurate."""
+"""The loop that drives an optimiser through a schedule of stages."""

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netfit_engine.arrays import Floats, Ints
+from netfit_engine.base.arrays import Floats, Ints
+from netfit_engine.data.samples import Samples
+from netfit_engine.likelihoods.likelihood import Likelihood
 from netfit_engine.model.ensemble import combine
 from netfit_engine.model.model import Combine
-from netfit_engine.samples import Samples
 
 _QUANTILES = 500
 
@@ -22,10 +23,11 @@ class HeldOut:
     how: Combine = "mean"
 
     @classmethod
-    def of(cls, samples: Samples, rows: Ints) -> "HeldOut":
+    def of(cls, samples: Samples, rows: Ints, how: Combine = "mean") -> "HeldOut":
         targets = samples.targets[rows]
         weights = 1.0 if samples.row_weights is None else samples.row_weights[rows, None]
-        return cls(np.nan_to_num(targets), weights * ~np.isnan(targets), samples.is_classification)
+        weights = np.where(np.isnan(targets), 0.0, weights)
+        return cls(np.nan_to_num(targets), weights, samples.is_classification, how)
 
     def average(self, outputs: Sequence[Floats]) -> Floats:
         return combine(outputs, self.how, self.is_classification)
@@ -47,12 +49,9 @@ class HeldOut:
         is_wrong = predicted.argmax(axis=1) != self.targets.argmax(axis=1)
         return (self._mean(1.0 * is_wrong[:, None]) + squares / 4) ** 2
 
-    def loss(self, outputs: Sequence[Floats]) -> float:
-        """The mean squared error or the mean cross-entropy, as in training."""
-        if not self.is_classification:
-            return self.squared_error(outputs)
-        surprise = -self.targets * np.log(np.clip(self.average(outputs), 1e-12, 1.0))
-        return self._mean(surprise * self.targets.shape[1])
+    def mean_error(self, outputs: Sequence[Floats], likelihood: Likelihood) -> float:
+        """As in training."""
+        return self._mean(likelihood.errors(self.average(outputs), self.targets))
 
     def residuals(self, outputs: Sequence[Floats]) -> Floats:
         """NaN where a target is missing."""

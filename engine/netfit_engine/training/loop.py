@@ -3,14 +3,13 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from pydantic import TypeAdapter
 
-from netfit_engine.network.cores import Cores
-from netfit_engine.packing import Packed
-from netfit_engine.progress import Monitor, Paused, StopReason
-from netfit_engine.training.trainer import Run, Trainer
+from netfit_engine.base.cores import Cores
+from netfit_engine.training.checkpoint import checkpoint_of
+from netfit_engine.training.monitor import Monitor, Paused, StopReason
+from netfit_engine.training.run import Run
+from netfit_engine.training.trainer import Trainer
 
-_RUNS = TypeAdapter(list[Run], config=Packed.model_config)
 _WORTH_A_THREAD = 2e7
 """Rows × weights². Smaller iterations are mostly Python, which threads only slow down."""
 _WORTH_ALL_THREADS = 2e9
@@ -19,10 +18,6 @@ _WORTH_ALL_THREADS = 2e9
 class _Interrupted(Exception):
     def __init__(self, reason: StopReason | None) -> None:
         self.reason = reason
-
-
-def saved_runs(checkpoint: bytes) -> list[Run]:
-    return _RUNS.validate_json(checkpoint)
 
 
 def drive(
@@ -51,11 +46,11 @@ def drive(
             runs = _advanced(trainers, runs, cores)
             report(runs)
             if monitor.wants_checkpoint():
-                monitor.save(_RUNS.dump_json(runs))
+                monitor.save(checkpoint_of(runs))
     except _Interrupted as interrupted:
         if interrupted.reason:
             return runs, interrupted.reason
-        monitor.save(_RUNS.dump_json(runs))
+        monitor.save(checkpoint_of(runs))
         raise Paused from None
     return runs, None
 
@@ -63,8 +58,8 @@ def drive(
 def _advanced(trainers: Sequence[Trainer], runs: list[Run], cores: Cores) -> list[Run]:
     """Middling runs take a thread each; large ones take turns on all threads."""
     active = sum(not run.stop_reason for run in runs)
-    recipe = trainers[0].recipe
-    work = len(recipe.problem.samples.targets) * recipe.graph.weight_count**2
+    schedule = trainers[0].schedule
+    work = len(schedule.split.samples.targets) * schedule.dynamics.weight_count**2
     threads = active if _WORTH_A_THREAD < work < _WORTH_ALL_THREADS else 1
     inner = cores.alone() if threads > 1 else cores
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
-from netfit_engine.network.cores import Cores
-from netfit_engine.network.loss import Loss
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.cores import Cores
+from netfit_engine.dynamics.loss import Loss
 from netfit_engine.optimizers.interface import Descent, Quadratic
 
 

@@ -10,7 +10,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse, format_sse_event
 
-from netfit_engine.errors import NetfitError
+from netfit_engine.base.errors import NetfitError
 from netfit_service import examples
 from netfit_service.bodies import Body
 from netfit_service.context import AppContext, Context

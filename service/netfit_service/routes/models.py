@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
 
+from netfit_engine.formats.describe import describe
 from netfit_engine.formats.registry import export_model, import_model
 from netfit_engine.formats.weight_document import WeightDocument
-from netfit_engine.model.describe import describe
 from netfit_engine.operations.requests import ExportOptions
 from netfit_engine.operations.validation import validate
 from netfit_service import examples

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
-from netfit_engine.schema import Schema
+from netfit_engine.base.schema import Schema
 from netfit_service.context import AppContext
 
 router = APIRouter(tags=["operation"])

@@ -6,7 +6,8 @@ from typing import Annotated
 import numpy as np
 from fastapi import APIRouter, Query, Request, Response
 
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.table import Table
 from netfit_engine.model import query as engine
 from netfit_engine.model.aligned import predict_table
 from netfit_engine.model.jacobian import jacobian
@@ -14,7 +15,6 @@ from netfit_engine.model.predict import Predictor
 from netfit_engine.operations.answers import evaluate_on, predict_on, roles_in
 from netfit_engine.operations.requests import EvaluateOptions
 from netfit_engine.operations.validation import validate
-from netfit_engine.table import Table
 from netfit_service import examples, scheduling
 from netfit_service.access import needs_full_key
 from netfit_service.bodies import Body

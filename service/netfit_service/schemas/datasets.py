@@ -4,8 +4,8 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from netfit_engine.schema import Schema
-from netfit_engine.table import ColumnSummary
+from netfit_engine.base.schema import Schema
+from netfit_engine.data.table import ColumnSummary
 from netfit_reading import Understood
 from netfit_service.schemas.common import FileQuery
 from netfit_store import records

@@ -5,11 +5,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from netfit_engine.base.schema import Schema
+from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.selection import LeftOut
+from netfit_engine.fitting.outcome import LeaderboardRow
 from netfit_engine.operations.requests import bulk
-from netfit_engine.planning.plan import LeftOut
-from netfit_engine.progress import HistoryEntry, LeaderboardRow, StopReason
-from netfit_engine.schema import Schema
-from netfit_engine.spec import ColumnRoles, FitRequest
+from netfit_engine.planning.request import FitRequest
+from netfit_engine.training.monitor import HistoryEntry, StopReason
 from netfit_service.schemas.common import Name, Paging, Reference
 from netfit_store import records
 

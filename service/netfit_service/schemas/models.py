@@ -5,10 +5,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field
 
-from netfit_engine.fields import NumbersOnly
-from netfit_engine.model.describe import Description
-from netfit_engine.progress import StopReason
-from netfit_engine.schema import Schema
+from netfit_engine.base.fields import NumbersOnly
+from netfit_engine.base.schema import Schema
+from netfit_engine.formats.describe import Description
+from netfit_engine.training.monitor import StopReason
 from netfit_service.schemas.common import Name, Paging
 from netfit_store import records
 

@@ -4,7 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from netfit_engine.fields import Count, refusal
+from netfit_engine.base.fields import Count, refusal
+from netfit_engine.base.schema import Schema
 from netfit_engine.model.metrics import Metrics
 from netfit_engine.operations.requests import (
     EvaluateOptions,
@@ -13,7 +14,6 @@ from netfit_engine.operations.requests import (
     RowsRequest,
     State,
 )
-from netfit_engine.schema import Schema
 from netfit_service.schemas.common import FileQuery, Reference
 
 ReplyFormat = Literal["json", "csv", "binary"]

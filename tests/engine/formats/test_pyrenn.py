@@ -9,13 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from netfit_engine.errors import InvalidInput, LimitExceeded
+from netfit_engine.base.errors import InvalidInput, LimitExceeded
+from netfit_engine.base.limits import Limits
+from netfit_engine.dynamics.graph_dynamics import GraphDynamics
+from netfit_engine.families.mlp import Mlp
+from netfit_engine.families.narx import Narx
+from netfit_engine.families.state_space import StateSpace
 from netfit_engine.formats.registry import export_model, import_model
-from netfit_engine.limits import Limits
 from netfit_engine.model.model import Member, Model
 from netfit_engine.model.query import History
-from netfit_engine.network.builders import build_graph
-from netfit_engine.spec import Mlp, Narx, StateSpace
 from tests.support.graphs import random_weights
 from tests.support.models import number, predict, random_model, random_number
 
@@ -33,8 +35,11 @@ def through_pyrenn(model):
 def model_of(network, history="replay", *, centred=True, members=1):
     rng = np.random.default_rng(0)
     codings = [random_number(rng, name) if centred else number(name, 0, 3) for name in "abyz"]
-    graph = build_graph(network, 2, 2)
-    drawn = (Member(graph, random_weights(rng, graph), history, network) for _ in range(members))
+    graph = network.graph(2, 2)
+    drawn = (
+        Member(GraphDynamics(graph), random_weights(rng, graph), history, network)
+        for _ in range(members)
+    )
     return Model(tuple(codings[:2]), tuple(codings[2:]), tuple(drawn), graph.memory)
 
 

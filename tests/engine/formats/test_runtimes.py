@@ -10,7 +10,7 @@ import onnx
 import onnxruntime
 import pytest
 
-from netfit_engine.encoding import CategoryCoding
+from netfit_engine.data.encoding import CategoryCoding
 from netfit_engine.formats.registry import export_model
 from netfit_engine.model.query import History, State
 from tests.support.models import (

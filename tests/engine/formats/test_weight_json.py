@@ -11,15 +11,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from netfit_engine.errors import Diverged, InvalidInput, LimitExceeded
+from netfit_engine.base.errors import Diverged, InvalidInput, LimitExceeded
+from netfit_engine.base.limits import Limits
+from netfit_engine.dynamics.graph_dynamics import GraphDynamics
+from netfit_engine.families.mlp import Mlp
+from netfit_engine.families.narx import Narx
+from netfit_engine.families.state_space import StateSpace
 from netfit_engine.formats import weight_json
+from netfit_engine.formats.describe import describe
 from netfit_engine.formats.registry import import_model
-from netfit_engine.limits import Limits
-from netfit_engine.model.describe import describe
 from netfit_engine.model.model import Member, Model
 from netfit_engine.model.query import History
-from netfit_engine.network.builders import build_graph
-from netfit_engine.spec import Mlp, Narx, StateSpace
 from tests.engine.formats import documented_reader
 from tests.support.models import future, number, predict, random_model, random_rows
 
@@ -46,7 +48,9 @@ def assert_round_trips(model):
     assert np.array_equal(loaded.held_out_errors, model.held_out_errors)
     for new, old in zip(loaded.members, model.members, strict=True):
         assert new.weights.tobytes() == old.weights.tobytes()
-        assert replace(new, weights=None) == replace(old, weights=None)
+        assert new.graph == old.graph
+        rest = {"dynamics": None, "weights": None}
+        assert replace(new, **rest) == replace(old, **rest)
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -71,8 +75,8 @@ def test_a_round_trip_keeps_every_bit(seed):
 )
 @pytest.mark.parametrize("inputs", [(), (number('a "b"\n,é'),)])
 def test_every_network_type_round_trips(network, inputs):
-    graph = build_graph(network, len(inputs), 1)
-    member = Member(graph, np.arange(graph.weight_count) / 7, network=network)
+    graph = network.graph(len(inputs), 1)
+    member = Member(GraphDynamics(graph), np.arange(graph.weight_count) / 7, network=network)
     assert_round_trips(Model(inputs, (number("y"),), (member,)))
 
 
@@ -146,7 +150,7 @@ def test_other_files_are_refused(data):
     "limit", [{"max_weights": 12}, {"max_columns": 2}, {"max_categories": 1}], ids=str
 )
 def test_limits_are_kept(limit):
-    with pytest.raises(LimitExceeded, match=next(iter(limit)).upper()):
+    with pytest.raises(LimitExceeded, match=next(iter(limit))):
         import_model(STORED, Limits(**limit))
 
 

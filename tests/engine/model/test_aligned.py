@@ -7,10 +7,10 @@ import pytest
 from numpy import nan
 from numpy.testing import assert_allclose
 
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.model.aligned import predict_table
 from netfit_engine.model.query import History, Query
-from netfit_engine.spec import ColumnRoles
 from tests.support.models import linear_model, predictor_of, random_model
 from tests.support.tables import table
 

@@ -5,7 +5,7 @@ import orjson
 import pytest
 from numpy.testing import assert_allclose
 
-from netfit_engine.errors import LimitExceeded
+from netfit_engine.base.errors import LimitExceeded
 from netfit_engine.model.jacobian import jacobian
 from netfit_engine.model.query import History, Query
 from tests.support.models import (

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.samples import Samples
 from netfit_engine.model import forecasts
 from netfit_engine.model.coder import Coder
 from netfit_engine.model.metrics import score
 from netfit_engine.model.query import History
-from netfit_engine.samples import Samples
 from tests.support.models import future, linear_model, number, predict, random_model, random_rows
 
 

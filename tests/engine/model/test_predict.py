@@ -6,19 +6,22 @@ import numpy as np
 import orjson
 import pytest
 
-from netfit_engine.encoding import CategoryCoding
-from netfit_engine.errors import Diverged, InvalidInput, LimitExceeded
-from netfit_engine.model.describe import describe
+from netfit_engine.base.errors import Diverged, InvalidInput, LimitExceeded
+from netfit_engine.data.encoding import CategoryCoding
+from netfit_engine.dynamics.graph_dynamics import GraphDynamics
+from netfit_engine.formats.describe import describe
+from netfit_engine.graph import INPUT, Connection, Graph, Layer
 from netfit_engine.model.model import Member, Model
 from netfit_engine.model.query import History, Query
-from netfit_engine.network.graph import INPUT, Connection, Graph, Layer
 from tests.support.models import linear_model, number, predict, predictor_of, random_model
 
 
 def static_model(inputs, targets, *matrices):
     rows, columns = np.shape(matrices[0])
     graph = Graph(rows, (Layer(columns, "linear", False),), (Connection(INPUT, 0),))
-    return Model(inputs, targets, tuple(Member(graph, np.ravel(m) * 1.0) for m in matrices))
+    return Model(
+        inputs, targets, tuple(Member(GraphDynamics(graph), np.ravel(m) * 1.0) for m in matrices)
+    )
 
 
 PLANE = static_model((number("a", min=0, max=5), number("b")), (number("y"),), [[1], [10]])
@@ -113,7 +116,7 @@ def test_a_classifier_averages_probabilities():
 
 def test_signals_hold_every_layer():
     graph = Graph(1, (Layer(2, "tanh"), Layer(1, "linear")), (Connection(-1, 0), Connection(0, 1)))
-    member = Member(graph, np.array([1.0, 2, 0, 0, 1, 1, 0]))
+    member = Member(GraphDynamics(graph), np.array([1.0, 2, 0, 0, 1, 1, 0]))
     model = Model((number("u", 1, 2),), (number("y"),), (member,))
     signals = {s.layer: s.values[0] for s in predict(model, [[3]], signals=True).signals}
     assert list(signals) == ["input", "hidden 1", "output"]
@@ -147,7 +150,7 @@ def test_an_overflow_names_its_step():
 def test_too_much_is_refused_before_it_is_run(query):
     model = linear_model({}, {1: 0.5})
     model = replace(model, members=model.members * 9)
-    with pytest.raises(LimitExceeded, match="NETFIT_MAX_PREDICT_STEPS"):
+    with pytest.raises(LimitExceeded, match="`max_predict_steps`"):
         predictor_of(model, max_predict_steps=100).predict(query)
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import orjson
 import pytest
 
-from netfit_engine.errors import InvalidInput, StateMismatch
+from netfit_engine.base.errors import InvalidInput, StateMismatch
+from netfit_engine.dynamics.graph_dynamics import GraphDynamics
+from netfit_engine.families.state_space import StateSpace
 from netfit_engine.model.model import Member, Model
 from netfit_engine.model.query import History, State
-from netfit_engine.network.builders import build_graph
-from netfit_engine.spec import StateSpace
 from tests.support.models import (
     future,
     linear_model,
@@ -36,9 +36,9 @@ def test_zero_is_in_the_users_units():
 
 
 def test_zero_brings_a_fitted_state_to_rest():
-    graph = build_graph(StateSpace(states=1, hidden=[]), 1, 1)
+    graph = StateSpace(states=1, hidden=[]).graph(1, 1)
     # x' = u + 0.5 x and y = x, where zero in the user's units is u = -1 and y = -2.
-    member = Member(graph, np.array([1.0, 0.5, 0, 0, 1, 0]), "fit", None, 1e-6, 20)
+    member = Member(GraphDynamics(graph), np.array([1.0, 0.5, 0, 0, 1, 0]), "fit", None, 1e-6, 20)
     model = Model((number("u", 1),), (number("y", 2),), (member,), 5)
     assert outputs(model, [[1], [0], [0]], initial="zero") == pytest.approx([0, 1, 0.5], abs=1e-9)
 

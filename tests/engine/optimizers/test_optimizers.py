@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from netfit_engine.optimizers.curvature import Dense
-from netfit_engine.optimizers.interface import OptimizerState, Quadratic
+from netfit_engine.optimizers.interface import Progress, Quadratic
 from netfit_engine.optimizers.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimizers.quasi_newton import Bfgs, LimitedBfgs
 
@@ -17,7 +17,7 @@ PROBLEMS = {
 OPTIMIZERS = {
     "classic lm": LevenbergMarquardt(3.0, 10.0),
     "adaptive lm": LevenbergMarquardt(),
-    "scaled lm": LevenbergMarquardt(exponent=0.5),
+    "scaled lm": LevenbergMarquardt(),
     "bfgs": Bfgs(),
     "lbfgs": LimitedBfgs(),
 }
@@ -45,10 +45,12 @@ class Squares:
         return self.value(point), lambda: self.residuals(point) @ jacobian
 
 
-def descend(optimizer, objective, start):
-    point, state, values = np.array(start, float), OptimizerState(), []
-    while len(values) < 200 and (step := optimizer.step(objective, point, state)):
-        point, state = step.point, OptimizerState.model_validate_json(step.state.model_dump_json())
+def descend(name, objective, start):
+    optimizer, progress = OPTIMIZERS[name], Progress(0.0, 100, (0,), is_dynamic=name == "scaled lm")
+    point, state, values = np.array(start, float), None, []
+    while len(values) < 200 and (step := optimizer.step(objective, point, state, progress)):
+        state = optimizer.traits.state.model_validate_json(step.state.model_dump_json())
+        point = step.point
         values.append(step.value)
     return point, values
 
@@ -57,7 +59,7 @@ def descend(optimizer, objective, start):
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
 def test_every_step_descends_to_the_minimum(optimizer, problem):
     residuals, start, minimum = PROBLEMS[problem]
-    point, values = descend(OPTIMIZERS[optimizer], Squares(residuals), start)
+    point, values = descend(optimizer, Squares(residuals), start)
     np.testing.assert_allclose(point, minimum, atol=1e-6)
     assert np.all(np.diff(values) < 0)
 
@@ -65,7 +67,7 @@ def test_every_step_descends_to_the_minimum(optimizer, problem):
 def test_bent_steps_follow_a_curved_valley_in_fewer_iterations():
     objective = Squares(lambda p: np.array([1000 * (p[1] - p[0] ** 2), 1 - p[0]]))
     classic, adaptive = (
-        sum(value > 1e-12 for value in descend(OPTIMIZERS[name], objective, [-1.2, 1])[1])
+        sum(value > 1e-12 for value in descend(name, objective, [-1.2, 1])[1])
         for name in ("classic lm", "adaptive lm")
     )
     assert 3 * adaptive < classic

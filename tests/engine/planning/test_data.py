@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.table import StrayValue, Table
+from netfit_engine.dynamics.graph_dynamics import GraphDynamics
 from netfit_engine.model.model import Member, Model
-from netfit_engine.network.builders import build_graph
 from netfit_engine.planning.prepare import samples_for, training_samples
-from netfit_engine.spec import ColumnRoles
-from netfit_engine.table import StrayValue, Table
 from tests.support.plans import MLP, NARX, omitted, plain, plan, planned_samples, refused, signal
 from tests.support.tables import table
 
@@ -172,7 +172,7 @@ def test_classes_that_cannot_be_learned_are_refused():
     assert refused(labelled, network={"output_activation": "tanh"})[0].endswith("activation")
     assert "only the class 'a'" in refused(table(u=range(2), y=list("aa")))[1]
     few = {"max_categories": 2}
-    assert "NETFIT_MAX_CATEGORIES" in refused(task="classification", limits=few)[1]
+    assert "`max_categories`" in refused(task="classification", limits=few)[1]
     assert "'u' has 3" in refused(table(u=list("abc"), y=range(3)), limits=few)[1]
 
 
@@ -219,8 +219,8 @@ def test_validation_needs_a_row_on_each_side():
 def test_samples_for_a_model_repeat_its_training_samples():
     data = table(u=[0, 1, 2, None, 4, 5, 6], y=range(7))
     made, trained = planned_samples(data, network=NARX)
-    graph = build_graph(made.request.network, 1, 1)
-    member = Member(graph, np.zeros(graph.weight_count))
+    graph = made.request.network.graph(1, 1)
+    member = Member(GraphDynamics(graph), np.zeros(graph.weight_count))
     model = Model(trained.input_codings, trained.target_codings, (member,))
     again = samples_for(model, [data], ColumnRoles())
     assert again.sequences == trained.sequences

@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from netfit_engine.base.cores import Cores
+from netfit_engine.base.limits import Limits
+from netfit_engine.dynamics.forward import simulate
+from netfit_engine.fitting.fit import fit
+from netfit_engine.fitting.runs import schedules_for
 from netfit_engine.formats.registry import import_model
-from netfit_engine.limits import Limits
-from netfit_engine.network.cores import Cores
-from netfit_engine.network.forward import simulate
-from netfit_engine.training.fit import fit, trainers_for
-from netfit_engine.training.problem import Problem
+from netfit_engine.training.split import Split
 from tests.support.plans import planned_samples
 from tests.support.tables import table
 from tests.support.training import Host
@@ -49,10 +50,9 @@ def trained_outputs(plan, samples):
 @pytest.mark.parametrize("name", CASES)
 def test_the_gradient_is_pyrenns(shared_cases, name):
     case, model, plan, samples = saved_case(shared_cases, name, algorithm="bfgs")
-    request = plan.request
-    recipe = trainers_for(request.network, request.training, Problem(samples), model)[0].recipe
-    stage, point = recipe.resume(model.members[0].weights)
-    half_error, half_gradient = recipe.loss(stage).gradient(point, Cores())
+    schedule = schedules_for(plan.method.network, plan.method.training, Split(samples), model)[0]
+    stage, point = schedule.resume(model.members[0].weights)
+    half_error, half_gradient = schedule.loss(stage).gradient(point, Cores())
     assert_allclose(2 * half_error, case["sse_scaled"], rtol=1e-9)
     assert_allclose(2 * half_gradient, case["gradient_of_sse_scaled"], rtol=1e-9, atol=1e-9)
 

@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from netfit_engine.dynamics.graph_dynamics import GraphDynamics
+from netfit_engine.families.mlp import Mlp
+from netfit_engine.families.narx import Narx
 from netfit_engine.model.model import Member, Model
-from netfit_engine.network.builders import build_graph
 from netfit_engine.planning.cost import default_restarts
+from netfit_engine.planning.grid import grid_points
 from netfit_engine.planning.plan import Plan
-from netfit_engine.planning.variants import variants
-from netfit_engine.spec import Auto, Mlp, Narx
+from netfit_engine.planning.request import Auto
 from tests.support.plans import MLP, NARX, omitted, plain, plan, planned_samples, refused, signal
 from tests.support.tables import table
 
@@ -115,11 +117,12 @@ def test_a_search_gives_every_combination():
         search={"network.hidden": [[2], [3]], "training.algorithm": ["lm", "backprop"]},
     )
     assert made.is_search
-    assert [(v.network.hidden, v.training.algorithm, v.search) for v in variants(made)] == [
-        ([2], "lm", None),
-        ([2], "backprop", None),
-        ([3], "lm", None),
-        ([3], "backprop", None),
+    points = grid_points(made.method.network, made.method.training, made.method.values)
+    assert [(point.network.hidden, point.training.algorithm) for point in points] == [
+        ([2], "lm"),
+        ([2], "backprop"),
+        ([3], "lm"),
+        ([3], "backprop"),
     ]
 
 
@@ -136,7 +139,7 @@ def test_a_search_gives_every_combination():
     ],
 )
 def test_a_limit_names_its_setting(limit, fields):
-    assert f"NETFIT_{limit.upper()}" in refused(limits={limit: 1}, **fields)[1]
+    assert f"raise `{limit}`" in refused(limits={limit: 1}, **fields)[1]
 
 
 def test_a_huge_network_is_refused_under_lm_and_fits_under_lbfgs():
@@ -173,8 +176,8 @@ def test_dense_matrices_count_towards_memory():
     ],
 )
 def test_restarts_follow_the_cost(network, cost, runs):
-    graph = build_graph(network, 1, 1)
-    assert default_restarts(graph, int(cost / graph.weight_count**2), has_hidden_layer=True) == runs
+    graph = network.graph(1, 1)
+    assert default_restarts(GraphDynamics(graph), int(cost / graph.weight_count**2)) == runs
 
 
 def test_restarts_are_filled_in_unless_given():
@@ -185,9 +188,9 @@ def test_restarts_are_filled_in_unless_given():
 
 def model_of(data, *networks):
     _, samples = planned_samples(data, network=networks[0].model_dump())
-    graphs = [build_graph(network, samples.inputs.shape[1], 1) for network in networks]
+    graphs = [network.graph(samples.inputs.shape[1], 1) for network in networks]
     members = (
-        Member(graph, np.zeros(graph.weight_count), network=network)
+        Member(GraphDynamics(graph), np.zeros(graph.weight_count), network=network)
         for graph, network in zip(graphs, networks, strict=True)
     )
     return Model(samples.input_codings, samples.target_codings, tuple(members))
@@ -250,3 +253,26 @@ def test_data_that_lacks_an_initial_models_names_is_told_how_to_match_them():
     pointer, message = refused(table(x1=signal(), y=signal()), initial=model_of(plain(), Mlp()))
     assert pointer == "/inputs"
     assert "list the data's own columns in `inputs`" in message
+
+
+@pytest.mark.parametrize(
+    ("fields", "pointer"),
+    [
+        ({"network": {"integrator": True}, "task": "classification"}, "/network/integrator"),
+        ({"network": {"states": 2}, "training": {"history": "zero"}}, "/training/history"),
+        (
+            {"network": {"states": 2}, "search": {"training.history": ["measured", "zero"]}},
+            "/search/training.history",
+        ),
+        ({"network": MLP, "training": {"loss": "cross_entropy"}}, "/training/loss"),
+        ({"training": {"loss": "squared"}, "task": "classification"}, "/training/loss"),
+    ],
+)
+def test_what_a_network_cannot_do_is_refused(fields, pointer):
+    assert refused(**fields)[0] == pointer
+
+
+def test_max_iterations_is_filled_in_except_under_auto():
+    assert plan(network=MLP).request.training.max_iterations == 100
+    assert plan().request.training.max_iterations is None
+    assert plan(training={"max_iterations": 100}).request.training.max_iterations == 100

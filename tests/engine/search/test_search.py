@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from netfit_engine.errors import NetfitError
+from netfit_engine.base.errors import NetfitError
+from netfit_engine.dynamics.graph_dynamics import GraphDynamics
+from netfit_engine.families.narx import Narx
 from netfit_engine.model.model import Member
 from netfit_engine.model.query import History
-from netfit_engine.network.builders import build_graph
 from netfit_engine.search.dead_time import dead_times
-from netfit_engine.search.stability import endurance
-from netfit_engine.spec import Narx
+from netfit_engine.search.stability import long_run
 from tests.support.plans import planned_samples
 from tests.support.tables import table
 from tests.support.training import plant, predicted, rmse, search, surface
@@ -72,7 +72,7 @@ def test_a_search_that_stops_early_does_not_depend_on_the_workers_or_the_clock()
 
 
 def test_lost_trials_are_shown_and_the_rest_make_the_model():
-    outcome, _ = search(surface(100), spoil=lambda t: t.entry == 1 or t.kind == "final", **QUICK)
+    outcome, _ = search(surface(100), spoil=lambda t: t.number == 1 or t.kind == "final", **QUICK)
     assert [row.status for row in outcome.leaderboard].count("failed") == 1
     assert outcome.metrics["targets"]["y"]["r2"] > 0.99
 
@@ -98,7 +98,7 @@ def test_listed_values_are_compared_and_the_winner_sees_every_row():
 
 def test_a_time_series_is_validated_on_contiguous_rows():
     outcome, results = search(plant(), **SIZES)
-    assert results[0].trial.layout.contiguous
+    assert results[0].trial.validation.contiguous
     assert "time series" in outcome.notes[-1]
 
 
@@ -111,8 +111,10 @@ def test_dead_time_is_found(dead_time):
 @pytest.mark.parametrize(("pole", "stable"), [(0.9, True), (1.002, False), (-1.1, False)])
 def test_growth_is_unstable(pole, stable):
     _, samples = planned_samples(table(**plant()), network=DYNAMIC)
-    graph = build_graph(Narx(hidden=[], output_delays=[1]), 1, 1)
-    assert endurance(Member(graph, np.array([0.1, pole, 0.0])), samples).stable == stable
+    graph = Narx(hidden=[], output_delays=[1]).graph(1, 1)
+    assert (
+        long_run(Member(GraphDynamics(graph), np.array([0.1, pole, 0.0])), samples).stable == stable
+    )
 
 
 @pytest.mark.parametrize("steps", [10, 13, 17])
@@ -131,3 +133,21 @@ def test_held_out_stretches_avoid_rows_that_are_not_scored(column):
     outcome, _ = search(data, network=DYNAMIC, roles={"weight_column": "w"}, **request)
     assert outcome.leaderboard[0].validation_error > 0
     assert outcome.metrics["targets"]["y"]["rmse"] < 0.03
+
+
+@pytest.mark.parametrize("goal", [{"E_stop": 0.5}, {"error_goal": 0.5, "error_measure": "sum"}])
+def test_a_summed_goal_is_compared_with_the_sum(goal):
+    x = np.linspace(-1, 1, 200)
+    data = {"x": x, "y": x + 0.1 * np.sin(12 * x)}
+    outcome, _ = search(data, training=goal | {"max_seconds": 5})
+    scaled_rmse = outcome.metrics["targets"]["y"]["rmse"] / data["y"].std()
+    assert outcome.stop_reason == "error_goal"
+    assert 200 * scaled_rmse**2 <= 0.5
+
+
+@pytest.mark.parametrize(("asked", "most"), [(None, 160), (99, 99), (100, 100), (101, 101)])
+def test_max_iterations_bounds_every_run_if_it_is_given(asked, most):
+    labelled = {"a": np.arange(40), "y": ["low", "high"] * 20}
+    training = {"max_iterations": asked, "max_seconds": 2}
+    _, results = search(labelled, training=training, cancel_after=1)
+    assert results[0].trial.training.max_iterations == most

@@ -1,7 +1,11 @@
 import numpy as np
 import pytest
 
+from netfit_engine.fitting.fit import fit
 from netfit_engine.model.query import History
+from netfit_engine.planning.prepare import training_samples
+from tests.support.plans import plan
+from tests.support.tables import table
 from tests.support.training import Host, plant, predicted, rmse, train
 
 NARX = {"type": "narx", "hidden": [4], "input_delays": [1], "output_delays": [1, 2]}
@@ -97,11 +101,13 @@ def test_missing_targets_are_left_out(network):
 
 def test_a_sequence_of_one_row_leaves_a_state_space_model_some_history():
     data = plant(100) | {"run": np.r_[0, np.ones(49), np.full(45, 2), np.full(5, 3)]}
-    outcome = train(
-        data,
+    tables = [table(**data)]
+    made = plan(
+        *tables,
         roles={"sequence_column": "run"},
         network={"type": "state_space", "states": 1, "hidden": []},
-        training={"history": "zero", "validation": 0.2, "max_iterations": 5},
-    )
+        training={"validation": 0.2, "max_iterations": 5},
+    ).replace(shortest_sequence=1)
+    outcome = fit(made, training_samples(made, tables, None), None, Host())
     assert outcome.model.min_history == 1
     assert outcome.model.held_out_errors is not None

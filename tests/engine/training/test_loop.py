@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from netfit_engine.progress import Paused
+from netfit_engine.training.monitor import Paused
 from tests.support.training import Host, plant, surface, train
 
 JOBS = {
@@ -78,3 +78,13 @@ def test_threads_change_no_weight():
     request = {"network": {"type": "mlp", "hidden": [20]}, "training": {"max_iterations": 8}}
     one, two = (train(surface(4000), host=Host(threads=n), **request) for n in (1, 2))
     assert weights(one).tolist() == weights(two).tolist()
+
+
+@pytest.mark.parametrize("spoil", [b'"version":1', b'"version":3', b"{"])
+def test_a_job_starts_again_from_a_checkpoint_that_it_cannot_use(spoil):
+    paused, again = Host(interrupt="pause", after=5), Host()
+    with pytest.raises(Paused):
+        run("narx", paused)
+    outcome = run("narx", again, paused.checkpoint.replace(b'"version":2', spoil))
+    assert again.history[0].iteration == 0
+    assert weights(outcome).tolist() == weights(run("narx")).tolist()

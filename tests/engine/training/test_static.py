@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from netfit_engine.errors import Diverged
-from netfit_engine.training.serial import SERIAL_NOTE
+from netfit_engine.base.errors import Diverged
+from netfit_engine.fitting.serial import SERIAL_NOTE
 from tests.support.training import Host, plant, predicted, rmse, surface, train
 
 MLP = {"type": "mlp", "hidden": [6]}

@@ -1,0 +1,1 @@
+"""Each activation as a formula, from which every kernel and export takes it."""

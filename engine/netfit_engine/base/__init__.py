@@ -1,0 +1,1 @@
+"""What every other floor stands on: errors, limits, schemas and threads."""

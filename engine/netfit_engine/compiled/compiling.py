@@ -1,0 +1,78 @@
+"""The two ways in which netfit compiles a function: as an entry point, or as a part of one."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba import types
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+INT = types.int64
+FLOAT = types.float64
+VECTOR = types.Array(FLOAT, 1, "C")
+MATRIX = types.Array(FLOAT, 2, "C")
+INDICES = types.Array(INT, 1, "C")
+CONST_MATRIX = MATRIX.copy(readonly=True)
+
+# Kernels allocate nothing, so they can do without numba's reference counting. It has no public
+# switch, which is why numba's version is bounded.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_COMPILED_FOLDERS = ("activations", "compiled", "likelihoods", "kernels")
+
+
+@cache
+def _source_digest() -> str:
+    digest, engine = hashlib.sha256(), Path(__file__).parents[1]
+    for folder in _COMPILED_FOLDERS:
+        for path in sorted((engine / folder).glob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+class Kernel:
+    """Compiled, or loaded from numba's cache, when it is first called."""
+
+    def __init__(self, function: Callable[..., Any], signatures: Sequence[tuple[Any, ...]]) -> None:
+        self._function, self._signatures = function, list(signatures)
+
+    @cached_property
+    def compiled(self) -> Any:
+        # The cache watches only the function's own file, and is named after the function. With
+        # the digest in that name, a change to any of its parts compiles it again.
+        self._function.__qualname__ = f"{self._function.__name__}_{_source_digest()}"
+        return numba.njit(self._signatures, nogil=True, cache=True, **_OPTIONS)(self._function)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.compiled(*arguments)
+
+
+def kernel(*signatures: tuple[Any, ...]) -> Callable[[Function], Function]:
+    def decorate(function: Function) -> Function:
+        return cast(Function, Kernel(function, signatures))
+
+    return decorate
+
+
+def inlined(function: Function) -> Function:
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**options, **_OPTIONS)(function))
+
+
+def switch(parts: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
+    """A part that calls `parts[code](*arguments)`, given the code and those arguments."""
+    first = parts[0]
+    if len(parts) == 1:
+        return inlined(lambda code, *arguments: first(*arguments))
+    rest = switch(parts[1:])
+
+    @inlined
+    def first_or_rest(code: int, *arguments: Any) -> Any:
+        if code == 0:
+            return first(*arguments)
+        return rest(code - 1, *arguments)
+
+    return first_or_rest

@@ -1,0 +1,1 @@
+"""Tables, the rows of them that are used, and their coding as signals."""

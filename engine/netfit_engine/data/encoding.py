@@ -1,0 +1,180 @@
+"""How a model's columns map to the network's inputs and outputs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from netfit_engine.base.arrays import Floats, Ints
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.schema import Schema
+from netfit_engine.data.table import Column, Table
+
+
+class NumberCoding(Schema):
+    """One signal: (value − offset) / scale."""
+
+    name: str
+    offset: float
+    scale: PositiveFloat
+    min: float | None = None
+    """The range seen in training, where it is known."""
+    max: float | None = None
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def has_seen(self, value: float) -> bool:
+        return self.min is not None and self.max is not None and self.min <= value <= self.max
+
+
+class CategoryCoding(Schema):
+    """One signal for each category: 1 for the row's own and 0 for the rest."""
+
+    name: str
+    categories: list[str] | list[float]
+
+    @property
+    def width(self) -> int:
+        return len(self.categories)
+
+
+Coding = NumberCoding | CategoryCoding
+
+
+def width(codings: Sequence[Coding]) -> int:
+    return sum(coding.width for coding in codings)
+
+
+def spans(codings: Sequence[Coding]) -> list[slice]:
+    """The place of each coding's signals in a row."""
+    ends = accumulate(coding.width for coding in codings)
+    return [slice(end - coding.width, end) for coding, end in zip(codings, ends, strict=True)]
+
+
+def encode(
+    codings: Sequence[Coding], table: Table, *, allow_missing: bool = False, pointer: str = ""
+) -> Floats:
+    """The (rows, signals) of a table whose columns are matched by name; others are ignored.
+
+    A missing value is refused with its row, or becomes NaN under `allow_missing`.
+    """
+    signals = np.empty((table.rows, width(codings)))
+    names = match_columns([coding.name for coding in codings], table, pointer)
+    for coding, name, span in zip(codings, names, spans(codings), strict=True):
+        column = table.columns[name]
+        if column.summary.missing and not allow_missing:
+            refuse_stray_word(column, pointer)
+            row = np.isnan(column.values).argmax() + 1
+            raise InvalidInput(
+                f"Column {name!r} has no value in row {row}. Fill it in or remove the row.", pointer
+            )
+        encode_column(coding, column, slice(None), signals[:, span], pointer)
+    return signals
+
+
+def match_columns(names: Sequence[str], table: Table, pointer: str = "") -> list[str]:
+    """The table's own spelling of each name. Case and spacing may differ where that is clear."""
+    absent = [name for name in names if name not in table.columns]
+    if not absent:
+        return list(names)
+    spellings = defaultdict(list)
+    wanted = set(names)
+    for name in table.columns:
+        if name not in wanted:
+            spellings[_plain(name)].append(name)
+    claims = Counter(map(_plain, set(absent)))
+    absent = [n for n in absent if len(spellings[_plain(n)]) != 1 or claims[_plain(n)] > 1]
+    if absent:
+        raise InvalidInput(
+            f"The data has no column {listing(absent)}. Its columns are "
+            f"{listing(list(table.columns))}. Check the name, or add the column.",
+            pointer,
+        )
+    return [name if name in table.columns else spellings[_plain(name)][0] for name in names]
+
+
+def encode_column(
+    coding: Coding, column: Column, rows: slice | Ints, out: Floats, pointer: str = ""
+) -> None:
+    """Write the chosen rows into `out`, shaped (rows, coding.width); NaN where missing."""
+    refuse_stray_word(column, pointer)
+    values = column.load_values()[rows]
+    if isinstance(coding, CategoryCoding):
+        indices = _category_indices(coding, column, values, rows, pointer)
+        np.equal(indices[:, None], np.arange(coding.width), out=out, casting="unsafe")
+        out[indices < 0] = np.nan
+        return
+    if column.summary.type == "text" and not np.isnan(values).all():
+        raise InvalidInput(
+            f"Column {column.summary.name!r} holds text, such as {column.labels[0][:60]!r}, "
+            "where the model needs numbers.",
+            pointer,
+        )
+    try:
+        with np.errstate(over="raise"):
+            np.divide(values - coding.offset, coding.scale, out=out[:, 0])
+    except FloatingPointError:
+        raise InvalidInput(
+            f"Column {column.summary.name!r} has values too large to scale. Check its units.",
+            pointer,
+        ) from None
+
+
+def refuse_stray_word(column: Column, pointer: str) -> None:
+    if stray := column.summary.stray:
+        raise InvalidInput(
+            f"Column {column.summary.name!r} holds numbers, but row {stray.row} has "
+            f"{stray.value!r}. Correct or empty that cell, or read the file with the option "
+            f"missing={stray.value} if it marks a missing reading, or with "
+            f"text={column.summary.name} if the column holds categories.",
+            pointer,
+        )
+
+
+def listing(items: Sequence[object], most: int = 12) -> str:
+    """The first few items, for a message."""
+    shown = ", ".join(repr(item)[:80] for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+def _category_indices(
+    coding: CategoryCoding, column: Column, values: Floats, rows: slice | Ints, pointer: str
+) -> Ints:
+    """Each value's place among the categories; -1 where it is missing."""
+    categories: Sequence[str | float] = coding.categories
+    exact = {category: index for index, category in enumerate(categories)}
+    # A file whose labels all look like numbers is read as a numeric column.
+    numeric = {_as_number(category): index for category, index in exact.items()}
+    present = ~np.isnan(values)
+    distinct, inverse = np.unique(values[present], return_inverse=True)
+    places = []
+    for value in distinct.tolist():
+        label = column.labels[int(value)] if column.summary.type == "text" else value
+        place = exact.get(label, numeric.get(_as_number(label)))
+        if place is None:
+            row = np.arange(len(column.values))[rows][(values == value).argmax()] + 1
+            raise InvalidInput(
+                f"Column {column.summary.name!r} has {listing([label])} in row {row}, a category "
+                f"that the model has not seen. Use one of {listing(coding.categories)}, or train "
+                "a new model on data that has it.",
+                pointer,
+            )
+        places.append(place)
+    indices = np.full(len(values), -1, dtype=np.int64)
+    indices[present] = np.array(places, dtype=np.int64)[inverse]
+    return indices
+
+
+def _as_number(label: str | float) -> str | float:
+    try:
+        return float(label)
+    except ValueError:
+        return label

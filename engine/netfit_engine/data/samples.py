@@ -1,0 +1,52 @@
+"""Rows as the network sees them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Literal
+
+import numpy as np
+
+from netfit_engine.base.arrays import Floats
+from netfit_engine.data.encoding import CategoryCoding, Coding
+
+Task = Literal["regression", "classification"]
+
+
+@dataclass(frozen=True)
+class Samples:
+    input_codings: tuple[Coding, ...]
+    target_codings: tuple[Coding, ...]
+    inputs: Floats
+    """(rows, input signals), C-contiguous, scaled and finite."""
+    targets: Floats
+    """(rows, output signals), C-contiguous and scaled or one-hot; NaN where missing."""
+    row_weights: Floats | None
+    """(rows,), not negative, with a mean of 1."""
+    sequences: tuple[range, ...]
+    """Unbroken runs of time steps, which cover the rows in order. Static data has one."""
+
+    @property
+    def is_classification(self) -> bool:
+        return isinstance(self.target_codings[0], CategoryCoding)
+
+    @property
+    def task(self) -> Task:
+        return "classification" if self.is_classification else "regression"
+
+    @cached_property
+    def observations(self) -> int:
+        """The number of measured target values, or of labels."""
+        targets = self.targets[:, 0] if self.is_classification else self.targets
+        return int(np.count_nonzero(~np.isnan(targets)))
+
+    @property
+    def widths(self) -> tuple[int, int]:
+        """The numbers of input and of output signals."""
+        return self.inputs.shape[1], self.targets.shape[1]
+
+
+def end_to_end(lengths: Iterable[int]) -> tuple[range, ...]:
+    """The rows of sequences of these lengths, laid one after another."""
+    return tuple(range(*bounds) for bounds in pairwise(accumulate(lengths, initial=0)))

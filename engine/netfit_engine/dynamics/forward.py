@@ -1,0 +1,72 @@
+"""The forward pass."""
+
+import numpy as np
+
+from netfit_engine.activations.registry import ACTIVATIONS
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.numerics import numerics
+from netfit_engine.dynamics.interface import Simulation
+from netfit_engine.graph import INPUT, Graph
+from netfit_engine.kernels.program import new_tape, padded, program_of
+from netfit_engine.kernels.running import run
+
+_BLOCK = 64
+_PRODUCT_WEIGHTS = 4000
+"""Weights that outgrow the fastest cache are better shared among rows, in matrix products."""
+_PRODUCT_ROWS = 512
+_NOTHING_MEASURED = np.empty((0, 0))
+
+
+def checked_start(graph: Graph, weights: Floats, inputs: Floats, state: Floats | None) -> Floats:
+    """A copy of the state to start from. Kernels trust their shapes, so they are checked here."""
+    start = np.zeros(graph.state_size) if state is None else np.array(state, dtype=np.float64)
+    shapes = (weights.shape, inputs.shape[1:], start.shape)
+    if shapes != ((graph.weight_count,), (graph.inputs,), (graph.state_size,)):
+        raise ValueError(f"weights, inputs and state of shapes {shapes} do not fit the graph")
+    return start
+
+
+@numerics()
+def _by_products(graph: Graph, weights: Floats, inputs: Floats) -> Floats:
+    signals = {INPUT: inputs.T}
+    for target, layer in enumerate(graph.layers):
+        links = [link for link in graph.links if link.target == target]
+        terms = [graph.matrix(weights, link).T @ signals[link.source] for link in links]
+        summed = terms.pop() if terms else np.zeros((layer.size, len(inputs)))
+        for term in terms:
+            summed += term
+        if layer.bias:
+            summed += weights[graph.bias_spans[target], None]
+        signals[target] = ACTIVATIONS[layer.activation](summed)
+    return signals[graph.output_layer].T
+
+
+def simulate(
+    graph: Graph,
+    weights: Floats,
+    inputs: Floats,
+    state: Floats | None = None,
+    *,
+    measured: Floats | None = None,
+    keep_layers: bool = False,
+) -> Simulation:
+    program, steps = program_of(graph), len(inputs)
+    state = checked_start(graph, weights, inputs, state)
+    outputs = np.empty((steps, program.outputs))
+    if measured is not None and measured.shape != outputs.shape:
+        raise ValueError(f"measured outputs of shape {measured.shape} do not fit the graph")
+    if not (program.memory or keep_layers) and program.weight_count > _PRODUCT_WEIGHTS:
+        for start in range(0, steps, _PRODUCT_ROWS):
+            rows = slice(start, start + _PRODUCT_ROWS)
+            outputs[rows] = _by_products(graph, weights, inputs[rows])
+        return Simulation(outputs, state, [])
+    block = steps if keep_layers else min(steps, max(_BLOCK, program.memory))
+    tape = new_tape(program, max(block, 1))
+    fed_back = _NOTHING_MEASURED if measured is None else np.ascontiguousarray(measured, np.float64)
+    inputs = np.ascontiguousarray(inputs, np.float64)
+    run(program, padded(weights), inputs, fed_back, tape, state, outputs)
+    if not keep_layers:
+        return Simulation(outputs, state, [])
+    taped = tape.reshape(-1, program.width)[program.memory :][:steps]
+    hidden = [taped[:, column : column + units].copy() for column, units, *_ in program.layers[:-1]]
+    return Simulation(outputs, state, [*hidden, outputs])

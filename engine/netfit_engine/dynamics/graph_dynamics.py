@@ -1,0 +1,79 @@
+"""A graph of layers as `Dynamics`."""
+
+from functools import cached_property
+
+import numpy as np
+
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.cores import Cores
+from netfit_engine.dynamics.forward import simulate
+from netfit_engine.dynamics.gauss_newton import GaussNewton
+from netfit_engine.dynamics.interface import Dynamics, Linearization, Simulation, StateBlock
+from netfit_engine.dynamics.linearize import linearize
+from netfit_engine.dynamics.passes import GraphPasses
+from netfit_engine.dynamics.rollout import Rollout
+from netfit_engine.dynamics.steady import steady_state
+from netfit_engine.graph import INPUT, Graph
+from netfit_engine.likelihoods.likelihood import WeightedRows
+from netfit_engine.optimizers.interface import Precision, Quadratic
+
+_SINGLE_PRECISION_WEIGHTS = 100
+
+
+class GraphLoss(GraphPasses):
+    @cached_property
+    def _gauss_newton(self) -> GaussNewton:
+        return GaussNewton(self)
+
+    @cached_property
+    def _of_states(self) -> GaussNewton:
+        return GaussNewton(self, states_only=True)
+
+    def quadratic(
+        self, point: Floats, cores: Cores, precision: Precision = np.float64
+    ) -> Quadratic:
+        gains = not self.graph.memory and _SINGLE_PRECISION_WEIGHTS <= self.size <= self.steps
+        return self._gauss_newton(point, cores, precision if gains else np.float64)
+
+    def state_quadratic(self, point: Floats) -> Quadratic:
+        return self._of_states(point, Cores())
+
+
+class GraphDynamics(Dynamics):
+    def __init__(self, graph: Graph) -> None:
+        blocks = [_block(graph, source) for source, lags in graph.lags.items() if lags]
+        super().__init__(graph.inputs, graph.outputs, graph.weight_count, blocks)
+        self.graph = graph
+
+    def simulate(
+        self,
+        weights: Floats,
+        inputs: Floats,
+        state: Floats | None = None,
+        *,
+        measured: Floats | None = None,
+        keep_layers: bool = False,
+    ) -> Simulation:
+        return simulate(
+            self.graph, weights, inputs, state, measured=measured, keep_layers=keep_layers
+        )
+
+    def linearize(
+        self, weights: Floats, inputs: Floats, state: Floats | None = None
+    ) -> Linearization:
+        return linearize(self.graph, weights, inputs, state)
+
+    def rest_state(self, weights: Floats, row: Floats) -> Floats:
+        return steady_state(self.graph, weights, row)
+
+    def loss(self, rows: WeightedRows, rollout: Rollout) -> GraphLoss:
+        return GraphLoss(self.graph, rows, rollout)
+
+
+def _block(graph: Graph, source: int) -> StateBlock:
+    place = (graph.size(source), graph.lags[source], graph.state_spans[source])
+    if source == INPUT:
+        return StateBlock("input", "input", *place)
+    if source == graph.output_layer:
+        return StateBlock("output", "logit ", *place)
+    return StateBlock("hidden", f"hidden {source + 1}.", *place)

@@ -1,0 +1,91 @@
+"""The state at which a network rests under a constant input.
+
+At rest every delay reads the same signal, so the network equals one whose delays are all 1, with
+the matrices of each connection summed. Newton's method finds that small network's fixed point.
+It starts where a run of the real network settles, so that a stable rest point is preferred.
+"""
+
+import numpy as np
+
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.numerics import numerics
+from netfit_engine.dynamics.forward import simulate
+from netfit_engine.dynamics.linearize import linearize
+from netfit_engine.graph import INPUT, Connection, Graph
+
+_SETTLING_STEPS = 500
+_NEWTON_STEPS = 50
+_HALVINGS = 30
+_TOLERANCE = 1e-12
+_SINGULAR = 1e-9
+_MOST_UNKNOWNS = 1_000
+
+
+@numerics()
+def steady_state(graph: Graph, weights: Floats, row: Floats) -> Floats:
+    state = np.zeros(graph.state_size)
+    graph.past(state, INPUT)[:] = row
+    if not graph.is_recurrent:
+        return state
+    small, summed = _collapsed(graph, weights)
+    if small.state_size > _MOST_UNKNOWNS:
+        raise _no_rest("feeds back too many signals for its rest point to be solved")
+    held = np.tile(row, (_SETTLING_STEPS + graph.memory, 1))
+    settled = simulate(graph, weights, held, state).state
+    delayed = [layer for layer in range(len(graph.layers)) if graph.lags[layer]]
+    guess = np.concatenate([graph.past(settled, layer)[0] for layer in delayed])
+    for start in (guess, np.zeros_like(guess)):
+        if (rest := _fixed_point(small, summed, held[:1], start)) is not None:
+            for layer in delayed:
+                graph.past(state, layer)[:] = small.past(rest, layer)
+            return state
+    raise _no_rest("has no single rest point under the first input, as with an integrator")
+
+
+def _no_rest(cause: str) -> InvalidInput:
+    return InvalidInput(
+        f"The model {cause}. Send `history` with the level to start from, or use "
+        '`"initial": "zero"`.',
+        "/initial",
+    )
+
+
+def _collapsed(graph: Graph, weights: Floats) -> tuple[Graph, Floats]:
+    sums: dict[tuple[int, int, int], Floats] = {}
+    for link in graph.links:
+        key = (link.source, link.target, int(link.source != INPUT and link.delay > 0))
+        sums[key] = sums.get(key, 0.0) + weights[link.span]
+    connections = tuple(Connection(source, target, (delay,)) for source, target, delay in sums)
+    small = Graph(graph.inputs, graph.layers, connections)
+    summed = np.empty(small.weight_count)
+    for link in small.links:
+        summed[link.span] = sums[link.source, link.target, link.delay]
+    for new, old in zip(small.bias_spans, graph.bias_spans, strict=True):
+        summed[new] = weights[old]
+    return small, summed
+
+
+def _fixed_point(graph: Graph, weights: Floats, row: Floats, state: Floats) -> Floats | None:
+    """None where Newton's method finds none, or finds one of a continuum."""
+
+    def drift(state: Floats) -> Floats:
+        return simulate(graph, weights, row, state).state - state
+
+    for _ in range(_NEWTON_STEPS):
+        change = drift(state)
+        size = np.abs(change).max()
+        slope = np.eye(len(state)) - linearize(graph, weights, row, state).a[0]
+        if not (np.isfinite(size) and np.isfinite(slope).all()):
+            return None
+        if np.linalg.svd(slope, compute_uv=False)[-1] < _SINGULAR:
+            return None
+        step = np.linalg.solve(slope, change)
+        if size <= _TOLERANCE * max(1.0, np.abs(state).max()):
+            return state + step
+        for _ in range(_HALVINGS):
+            if np.abs(drift(state + step)).max() < size:
+                break
+            step /= 2.0
+        state = state + step
+    return None

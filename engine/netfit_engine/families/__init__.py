@@ -1,0 +1,1 @@
+"""The types of network that a request can name."""

@@ -1,0 +1,114 @@
+"""What a type of network has to supply, and what it is told."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from netfit_engine.activations.registry import ActivationName
+from netfit_engine.base.limits import Limits
+from netfit_engine.data.samples import Task
+from netfit_engine.graph import Graph
+from netfit_engine.model.model import Structure
+from netfit_engine.training.options import FilledTraining, Training, Tuning
+from netfit_engine.training.schedule import Schedule
+from netfit_engine.training.split import Split
+
+Changes = dict[str, list[Any]]
+"""For each field, the values that lie near its present one."""
+
+
+class Use(NamedTuple):
+    """What a request wants of its network."""
+
+    has_inputs: bool
+    task: Task
+    training: Training
+    has_preset: bool
+    limits: Limits
+
+
+class StepsNeeded(NamedTuple):
+    """The fewest time steps in a row that a network can learn from."""
+
+    steps: int
+    pointer: str = "/data"
+    remedy: str | None = None
+    """What would need fewer, such as "shorter delays"."""
+
+
+@dataclass(frozen=True)
+class SearchSpace:
+    """What `auto` knows of the data when it asks the families for candidates."""
+
+    rows: int
+    inputs: int
+    outputs: int
+    task: Task
+    is_dynamic: bool
+    horizon: int | None
+    reach: int
+    """The longest delay, dead time aside. It keeps the history that a prediction needs short."""
+    dead_times: Sequence[int]
+    suits_hidden_states: bool
+    """Whether a state that is fitted anew for each forecast is worth its cost."""
+    is_slow: bool
+    """Whether every target changes far less in a step than it does overall."""
+
+    @property
+    def history(self) -> int:
+        """No candidate reads further back."""
+        return max(self.reach, max(self.dead_times, default=0) + min(self.reach, 5))
+
+
+class Family(Structure):
+    """A subclass declares `type` with its name as the default, and its options as fields."""
+
+    type: str
+
+    @property
+    @abstractmethod
+    def is_dynamic(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def is_linear(self) -> bool: ...
+
+    @property
+    def last_activation(self) -> ActivationName:
+        """Targets are scaled to lie within its bounds."""
+        return "linear"
+
+    @property
+    def integrates(self) -> bool:
+        """If so, its output's level may go anywhere."""
+        return False
+
+    @abstractmethod
+    def check(self, use: Use) -> None:
+        """Raises InvalidInput for what it cannot do, and for an option that it would ignore."""
+
+    def check_widths(self, inputs: int, outputs: int) -> None:
+        """Raises InvalidInput where its options state other numbers of signals."""
+
+    @abstractmethod
+    def steps_needed(self) -> StepsNeeded: ...
+
+    @abstractmethod
+    def builds(self, graph: Graph) -> bool:
+        """Whether this is the graph of its dynamics. It must be quick for any options."""
+
+    @abstractmethod
+    def schedule(self, split: Split, training: FilledTraining) -> Schedule: ...
+
+    @abstractmethod
+    def describe(self) -> list[str]:
+        """A few words on each feature, for a leaderboard."""
+
+    @classmethod
+    @abstractmethod
+    def candidates(cls, space: SearchSpace) -> list[tuple["Family", Tuning]]:
+        """What `auto` starts with. It tries the linear ones first."""
+
+    @abstractmethod
+    def neighbours(self, space: SearchSpace) -> Changes: ...

@@ -1,0 +1,1 @@
+"""One training job, from its plan to its outcome."""

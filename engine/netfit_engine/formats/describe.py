@@ -1,0 +1,80 @@
+"""What a model is, without its weights."""
+
+from typing import Literal
+
+from netfit_engine.base.schema import Schema
+from netfit_engine.data.encoding import Coding
+from netfit_engine.dynamics.history import HistoryMode
+from netfit_engine.families.registry import AnyFamily
+from netfit_engine.graph import INPUT, Layer
+from netfit_engine.model.model import Combine, Label, Member, Model
+
+
+class ConnectionDescription(Schema):
+    source: Literal["input"] | int
+    target: int
+    """Layers are counted from 0, and the last is the output."""
+    delays: list[int]
+
+
+class MemberDescription(Schema):
+    network: AnyFamily | None
+    history: HistoryMode
+    """How a measured past sets the hidden signals."""
+    layers: list[Layer]
+    connections: list[ConnectionDescription]
+    weights: int
+
+
+class Description(Schema):
+    inputs: list[Coding]
+    """In the order that rows of numbers must have."""
+    targets: list[Coding]
+    classes: list[Label] | None
+    dynamic: bool
+    min_history: int
+    """The fewest rows of `history`, and the default warm-up."""
+    needs_start: bool
+    """Whether a prediction needs `history`, `state` or `initial`."""
+    state_size: int
+    has_intervals: bool
+    weights: int
+    network: AnyFamily | None
+    """The structure, where all members share one."""
+    members: list[MemberDescription]
+    combine: Combine
+    """How the members' outputs become one."""
+
+
+def describe(model: Model) -> Description:
+    return Description(
+        inputs=list(model.inputs),
+        targets=list(model.targets),
+        classes=model.classes,
+        dynamic=model.is_dynamic,
+        min_history=model.min_history,
+        needs_start=model.needs_start,
+        state_size=model.state_size,
+        has_intervals=model.held_out_errors is not None and not model.classes,
+        weights=model.weight_count,
+        network=model.shared_network,
+        members=[_describe_member(member) for member in model.members],
+        combine=model.combine,
+    )
+
+
+def _describe_member(member: Member) -> MemberDescription:
+    return MemberDescription(
+        network=member.network,
+        history=member.history,
+        layers=list(member.graph.layers),
+        connections=[
+            ConnectionDescription(
+                source="input" if c.source == INPUT else c.source,
+                target=c.target,
+                delays=list(c.delays),
+            )
+            for c in member.graph.connections
+        ],
+        weights=member.graph.weight_count,
+    )

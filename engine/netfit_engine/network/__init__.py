@@ -1,1 +1,0 @@
-"""The network graph, its builders, and its forward pass and derivatives."""

@@ -1,0 +1,149 @@
+"""What a job trains, and how: its network, its options and any search over them."""
+
+from dataclasses import dataclass
+
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.limits import Limits
+from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.families.family import Family, StepsNeeded, Use
+from netfit_engine.families.registry import FAMILIES
+from netfit_engine.likelihoods.registry import likelihood_for
+from netfit_engine.model.model import Model
+from netfit_engine.planning.columns import Columns
+from netfit_engine.planning.grid import GridPoint, Values, blaming, checked_values, grid_points
+from netfit_engine.planning.options import refuse_ignored_options, refuse_options_under_auto
+from netfit_engine.planning.plan import InitialModel, Trainable
+from netfit_engine.planning.presets import PRESETS, fill_unset
+from netfit_engine.planning.request import Auto, FitRequest
+from netfit_engine.training.options import Training
+
+AUTO_SECONDS = 60.0
+_FEWEST_AUTO_STEPS = 8
+
+
+@dataclass(frozen=True)
+class AutoDraft:
+    training: Training
+    dynamic: bool
+
+    @property
+    def shortest_sequence(self) -> int:
+        return _FEWEST_AUTO_STEPS if self.dynamic else 1
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A single fit or a grid search, before its cost is known."""
+
+    network: Trainable
+    training: Training
+    values: Values
+    needs: list[tuple[GridPoint, StepsNeeded]]
+    """For each point of the grid. A single fit has one."""
+    dynamic: bool
+
+    @property
+    def shortest_sequence(self) -> int:
+        """A sequence that starts from zero is useful at any length."""
+        counts = [need.steps for point, need in self.needs if point.training.history != "zero"]
+        return max(counts, default=1)
+
+
+def choose_method(
+    request: FitRequest, columns: Columns, roles: ColumnRoles, initial: Model | None, limits: Limits
+) -> Draft | AutoDraft:
+    defaults = PRESETS[request.preset].training if request.preset else {}
+    training = fill_unset(request.training, defaults)
+    network: Trainable | Auto
+    if initial:
+        network = _initial_networks(request.network, initial)
+        if initial.is_dynamic and all(member.history == "zero" for member in initial.members):
+            training = fill_unset(training, {"history": "zero"})
+    else:
+        network = _with_preset(request, columns)
+    if isinstance(network, Auto):
+        return _auto(network, training, request, columns, roles)
+
+    values = checked_values(request.search, network, limits)
+    needs = []
+    for point in grid_points(network, training, values):
+        use = Use(bool(columns.inputs), columns.task, point.training, bool(request.preset), limits)
+        with blaming(point.values):
+            likelihood_for(columns.task, point.training.loss)
+            needs.append((point, _checked(point.network, initial, use)))
+    kinds = {need.steps > 1 for _, need in needs}
+    if len(kinds) > 1:
+        raise InvalidInput("Some combinations have no delay. Give each at least one.", "/search")
+    dynamic = kinds.pop()
+    trainings = [point.training for point, _ in needs]
+    refuse_ignored_options(trainings, fill_unset(Training(), defaults), dynamic, initial)
+    return Draft(network, training, values, needs, dynamic)
+
+
+def _auto(
+    network: Auto, training: Training, request: FitRequest, columns: Columns, roles: ColumnRoles
+) -> AutoDraft:
+    if request.search is not None:
+        raise InvalidInput(
+            "`auto` runs a search of its own. Set `network.type` to the kind of network to try, "
+            "or remove `search`.",
+            "/search",
+        )
+    dynamic = network.dynamic
+    if dynamic is None:
+        dynamic = roles.time_column is not None or not columns.inputs
+    _check_has_input(bool(columns.inputs), dynamic)
+    likelihood_for(columns.task, training.loss)
+    refuse_options_under_auto(training)
+    refuse_ignored_options([training], Training(), dynamic, None)
+    return AutoDraft(training.replace(max_seconds=training.max_seconds or AUTO_SECONDS), dynamic)
+
+
+def _checked(network: Trainable, initial: Model | None, use: Use) -> StepsNeeded:
+    if isinstance(network, InitialModel):
+        assert initial
+        return StepsNeeded(max(member.dynamics.memory for member in initial.members) + 1)
+    network.check(use)
+    _check_has_input(use.has_inputs, network.is_dynamic)
+    return network.steps_needed()
+
+
+def _check_has_input(has_inputs: bool, dynamic: bool) -> None:
+    if not (has_inputs or dynamic):
+        raise InvalidInput(
+            "A static network needs an input. List one or, to predict a series from its own "
+            "past, use `auto` or a `narx` network with `output_delays`.",
+            "/inputs",
+        )
+
+
+def _with_preset(request: FitRequest, columns: Columns) -> Family | Auto:
+    if request.preset is None:
+        return request.network
+    preset, network = PRESETS[request.preset], request.network
+    if "network" not in request.model_fields_set:
+        network = FAMILIES[preset.family](type=preset.family)
+    if not preset.network.keys() <= type(network).model_fields.keys():
+        raise InvalidInput(
+            f"The {request.preset} preset has no `{network.type}` network. Use `mlp` or `narx`, "
+            "or remove the preset.",
+            "/network/type",
+        )
+    if columns.task == "classification":
+        network = fill_unset(network, {"output_activation": "linear"})
+    return fill_unset(network, preset.network)
+
+
+def _initial_networks(given: Family | Auto, model: Model) -> InitialModel:
+    """A request may only repeat what the model has."""
+    own = InitialModel.model_validate({"shared": model.shared_network})
+    if given in (Auto(), Auto(dynamic=model.is_dynamic)):
+        return own
+    for name in ("type", *sorted(given.model_fields_set - {"nn"})):
+        if getattr(given, name) != getattr(own.shared or Auto(), name, None):
+            raise InvalidInput(
+                f"`{name}` differs from the initial model, whose network is kept. Remove "
+                "`network`, or train a new model without `initial_model`.",
+                f"/network/{name}",
+            )
+    return own

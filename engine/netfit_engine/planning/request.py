@@ -1,0 +1,66 @@
+"""What a user may ask for."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
+
+from pydantic import Field, JsonValue, StrictBool, model_validator
+
+from netfit_engine.base.schema import Schema
+from netfit_engine.data.samples import Task
+from netfit_engine.families.family import Family
+from netfit_engine.families.registry import FAMILIES
+from netfit_engine.planning.presets import PRESETS, PresetName
+from netfit_engine.training.options import Training
+
+
+class Auto(Schema):
+    """netfit picks the structure and the training."""
+
+    type: Literal["auto"] = "auto"
+    dynamic: StrictBool | None = None
+    """Whether rows are time steps. By default, true only with a `time_column` or no inputs."""
+
+
+if TYPE_CHECKING:
+    Network = Family | Auto
+else:
+    Network = Annotated[Union[*FAMILIES.values(), Auto], Field(discriminator="type")]
+
+
+class FitRequest(Schema):
+    inputs: list[str] | None = None
+    """By default the other columns, less timestamps and index columns. `[]` is a plain series."""
+    targets: list[str] | None = None
+    """The columns to predict. Pairs, matrices and an initial model imply them."""
+    task: Task | None = None
+    """By default a text target is classified and a numeric one is regressed."""
+    network: Network = Auto()
+    training: Training = Training()
+    preset: PresetName | None = None
+    """Switches every default to that source's behaviour."""
+    search: dict[str, list[JsonValue]] | None = None
+    """Values to try in every combination, such as `{"network.hidden": [[5], [10], [20]]}`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _imply_network_type(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        network, search = data.get("network", {}), data.get("search")
+        if not isinstance(network, dict) or "type" in network:
+            return data
+        paths = search if isinstance(search, dict) else {}
+        options = {*network, *(str(path).removeprefix("network.") for path in paths)}
+        implied = _implied_type(options, str(data.get("preset")))
+        if "network" not in data and not _known(options, implied):
+            return data
+        return {**data, "network": {**network, "type": implied}}
+
+
+def _known(options: set[str], family: str) -> int:
+    return len(options & FAMILIES[family].names().keys()) if family in FAMILIES else 0
+
+
+def _implied_type(options: set[str], preset: str) -> str:
+    """The first type that knows the most of these options."""
+    default = PRESETS[preset].family if preset in PRESETS else "auto"
+    return max([default, *FAMILIES], key=lambda family: _known(options, family))

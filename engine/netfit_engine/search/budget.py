@@ -1,0 +1,106 @@
+"""What `auto` can afford. It goes by rough times on one core and never by measured ones, so that a
+seed repeats its model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from netfit_engine.data.samples import Samples
+from netfit_engine.dynamics.interface import Dynamics
+from netfit_engine.families.family import Family
+from netfit_engine.fitting.serial import rows_are_serial
+from netfit_engine.search.policy import POLICY
+from netfit_engine.search.trials import Candidate
+from netfit_engine.search.validation import Validation
+from netfit_engine.training.options import FilledTraining, Training
+
+
+@dataclass(frozen=True)
+class Budget:
+    samples: Samples
+    asked: Training
+    seconds: float
+
+    def _dynamics(self, candidate: Candidate) -> Dynamics:
+        assert isinstance(candidate.network, Family)
+        return candidate.network.dynamics(*self.samples.widths)
+
+    @property
+    def _stretch(self) -> int:
+        is_small = len(self.samples.targets) <= POLICY.small_classifier_rows
+        return POLICY.small_classifier_stretch if self.samples.is_classification and is_small else 1
+
+    def training(self, candidate: Candidate, number: int, iterations: int) -> FilledTraining:
+        """`iterations` are LM's. A `max_iterations` of the user's own bounds every run."""
+        is_large = self._dynamics(candidate).weight_count > POLICY.most_lm_weights
+        iterations *= self._stretch * (POLICY.lbfgs_iterations if is_large else 1)
+        if self.asked.max_iterations is not None:
+            iterations = min(iterations, self.asked.max_iterations)
+        return self.asked.filled(
+            algorithm="lbfgs" if is_large else "lm",
+            max_iterations=iterations,
+            seed=int(np.random.default_rng([self.asked.seed, number]).integers(2**63)),
+        )
+
+    def iteration_seconds(self, candidate: Candidate, rows: int) -> float:
+        dynamics = self._dynamics(candidate)
+        weights, outputs = dynamics.weight_count, dynamics.outputs
+        one_pass = _pass_seconds(dynamics, rows)
+        if weights > POLICY.most_lm_weights:
+            return POLICY.lbfgs_iterations * (5 * one_pass + 2e-7 * weights)
+        if dynamics.is_recurrent:
+            carried = sum(b.size * b.lags for b in dynamics.state_blocks if b.kind != "input")
+            roots = outputs if dynamics.output_lags else outputs + carried
+            per_row = outputs * weights**2 / 4e10 + roots * (carried + 6) * weights / 2e10
+        else:
+            per_row = min(outputs, 2) * weights**2 / 8e10 + outputs * weights / 2e9
+        return 4e-4 + weights**3 / 6e10 + rows * per_row + 12 * one_pass
+
+    def first_rung_seconds(self, candidate: Candidate, rows: int) -> float:
+        return self._stretch * POLICY.rungs[0] * self.iteration_seconds(candidate, rows)
+
+    def affords(self, candidate: Candidate, validation: Validation, times: float = 1.0) -> bool:
+        cost = validation.folds * self.first_rung_seconds(candidate, validation.rows)
+        return cost <= times * POLICY.candidate_share * POLICY.nominal_cores * self.seconds
+
+    def validation(self, first: Sequence[Candidate], dynamic: bool, history: int) -> Validation:
+        """Small data gets several folds. Large data is thinned until the first round is quick."""
+        count, (least, most) = len(self.samples.targets), POLICY.explored_rows
+        allowed = POLICY.first_round_share * POLICY.nominal_cores * self.seconds
+
+        def cost(rows: int) -> float:
+            return sum(self.first_rung_seconds(candidate, rows) for candidate in first)
+
+        rows = min(count, most)
+        while rows > least and cost(rows) > allowed:
+            rows = max(int(0.8 * rows), least)
+        if rows > 0.75 * count:
+            rows = count
+        contiguous = dynamic or rows_are_serial(self.samples)
+        folds = min(POLICY.contiguous_folds if contiguous else POLICY.random_folds, count)
+        is_dear = folds * cost(rows) > POLICY.first_round_allowance * allowed
+        if self.asked.validation or count > POLICY.most_folded_rows or is_dear:
+            folds = 1
+        share = self.asked.validation or (1 / folds if folds > 1 else POLICY.held_out_share)
+        return Validation(
+            rows=rows,
+            share=share if count > 1 else 0.0,
+            folds=folds,
+            seed=self.asked.seed,
+            dynamic=dynamic,
+            contiguous=contiguous,
+            history=history if dynamic else 0,
+        )
+
+    def last_deadline(self, members: Sequence[Candidate]) -> float:
+        """Leaves the time that scoring a model of these members takes."""
+        scoring = 0.0
+        for dynamics in map(self._dynamics, members):
+            fitting_states = 0.08 if dynamics.is_recurrent else 0.0
+            scoring += 4 * _pass_seconds(dynamics, len(self.samples.targets)) + fitting_states
+        return max(0.98 * self.seconds - scoring - 0.05, 0.6 * self.seconds)
+
+
+def _pass_seconds(dynamics: Dynamics, rows: int) -> float:
+    return rows * (3e-8 + 1e-10 * dynamics.weight_count)

@@ -1,0 +1,149 @@
+"""Selects the runs that make `auto`'s model, by their combined error on held-out rows.
+
+Each fold names its own few best stable runs, because on short records one candidate's runs differ
+as much as candidates do. The best linear candidate is the fallback and the mark to beat.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from math import inf, sqrt
+from statistics import fmean
+
+import numpy as np
+
+from netfit_engine.base.arrays import Floats, Ints
+from netfit_engine.data.samples import Samples
+from netfit_engine.model.model import Combine, Member
+from netfit_engine.search.policy import POLICY
+from netfit_engine.search.running import fold_schedules
+from netfit_engine.search.stability import disagreement
+from netfit_engine.search.standings import FoldRun, Standing, best_standing, ranked
+from netfit_engine.search.validation import Validation
+from netfit_engine.training.held_out import HeldOut
+from netfit_engine.training.schedule import Schedule
+
+
+class EnsembleSelector:
+    def __init__(
+        self,
+        samples: Samples,
+        validation: Validation,
+        standings: Sequence[Standing],
+        *,
+        combines: bool,
+        error_goal: float,
+    ) -> None:
+        self.samples, self.standings, self._validation = samples, standings, validation
+        self._combines, self._error_goal = combines, error_goal
+        self._trained: dict[tuple[int, int], tuple[Schedule, Member]] = {}
+        self._outputs: dict[tuple[int, int], Floats] = {}
+        linear = [s for s in standings if s.is_stable and s.trial.candidate.network.is_linear]
+        self.linear = min(linear, key=lambda standing: standing.error, default=None)
+        # A median survives a member that runs away on an input unlike the training data.
+        is_simulation = validation.dynamic and not samples.is_classification
+        self.combine: Combine = "median" if is_simulation else "mean"
+        has_inputs = samples.inputs.shape[1] > 0
+        self._weighs_disagreement = is_simulation and validation.folds == 1 and has_inputs
+
+    def trained(self, run: FoldRun) -> tuple[Schedule, Member]:
+        if run.key not in self._trained:
+            schedule = fold_schedules(self.samples, None, run.trial, run.fold)[0]
+            best = run.result.runs[0].best
+            self._trained[run.key] = schedule, schedule.member(best.stage, best.point)
+        return self._trained[run.key]
+
+    def _outputs_at(self, run: FoldRun, rows: Ints) -> Floats:
+        schedule, member = self.trained(run)
+        if run.key not in self._outputs:
+            self._outputs[run.key] = schedule.held_out_outputs(member)
+        return self._outputs[run.key][np.isin(schedule.held_out_rows, rows)]
+
+    def _by_fold(self, runs: Sequence[FoldRun]) -> list[tuple[HeldOut, list[Floats]]]:
+        """Each fold's held-out rows, and its runs' outputs there."""
+        folds: dict[int, list[FoldRun]] = {}
+        for run in runs:
+            if len(self.trained(run)[0].held_out_rows):
+                folds.setdefault(run.fold, []).append(run)
+        predictions = []
+        for group in folds.values():
+            # In short sequences, a network that needs more history predicts fewer held-out rows.
+            schedules = [self.trained(run)[0] for run in group]
+            shared = reduce(np.intersect1d, (schedule.held_out_rows for schedule in schedules))
+            held_out = HeldOut.of(schedules[0].split.samples, shared, self.combine)
+            predictions.append((held_out, [self._outputs_at(run, shared) for run in group]))
+        return predictions
+
+    def error(self, runs: Sequence[FoldRun]) -> float:
+        """Of each fold's runs, combined, on that fold's rows."""
+        errors = [rows.squared_error(outputs) for rows, outputs in self._by_fold(runs)]
+        return fmean(errors) if errors else inf
+
+    def residuals(self, runs: Sequence[FoldRun]) -> Floats:
+        parts = [rows.residuals(outputs) for rows, outputs in self._by_fold(runs)]
+        return np.concatenate([self.samples.targets[:0], *parts])
+
+    @cached_property
+    def shortlist(self) -> list[FoldRun]:
+        """The folds' best runs, then their second best, and so on. It needs no predictions, so it
+        is cheap to ask for in every round."""
+        if not any(standing.folds for standing in self.standings):
+            return []
+        if not self._combines:
+            return [run for run in best_standing(self.standings).fold_runs if run.result.stable][:1]
+        each = POLICY.members_of_a_median if self.combine == "median" else POLICY.members_of_a_mean
+        if self._validation.folds > 1:
+            each = POLICY.members_of_a_fold
+        by_fold = [ranked(self.standings, fold)[:each] for fold in range(self._validation.folds)]
+        if not self._weighs_disagreement:
+            by_fold = [_close_to_the_best(runs) for runs in by_fold]
+        return [runs[place] for place in range(each) for runs in by_fold if place < len(runs)]
+
+    @cached_property
+    def uncertainty(self) -> float:
+        """Where a record repeats itself, networks can match its held-out rows and still differ
+        widely on any other input. Differences in held-out error below this then say little."""
+        best = self.shortlist[: POLICY.disagreeing_members]
+        if not (self._weighs_disagreement and best):
+            return 0.0
+        spread = disagreement([self.trained(run)[1] for run in best], self.samples)
+        return POLICY.price_of_disagreement * float(np.nan_to_num(spread))
+
+    def linear_error(self, runs: Sequence[FoldRun]) -> float:
+        """On the folds of these runs, since some folds are harder than others."""
+        assert self.linear
+        return fmean(self.linear.folds[fold].error for fold in {run.fold for run in runs})
+
+    def beats_linear(self, runs: Sequence[FoldRun]) -> bool:
+        if not (runs and self.linear):
+            return bool(runs)
+        mark = self.linear_error(runs)
+        if self.samples.is_classification:
+            # Among many runs, some get a few more held-out labels right by luck alone.
+            rate, rows = sqrt(mark), max(len(self.residuals(runs)), 1)
+            luck = POLICY.luck * sqrt(rate * max(1.0 - rate, 0.0) / rows)
+            mark = (rate - min(luck, POLICY.most_luck * rate)) ** 2
+        linear_suffices = mark <= self._error_goal
+        return not linear_suffices and self.error(runs) < mark
+
+    def select(self) -> list[FoldRun]:
+        runs = self.shortlist
+        if runs and self._validation.folds == 1:
+            runs = runs[: self._affordable_size(runs)]
+        if self.beats_linear(runs):
+            return runs
+        fallbacks = (self.linear or best_standing(self.standings)).fold_runs
+        return [min(fallbacks, key=lambda run: (not run.result.stable, run.result.error))]
+
+    def _affordable_size(self, runs: Sequence[FoldRun]) -> int:
+        """The most of the first runs that do nearly as well together as any number of them."""
+        errors = {size: self.error(runs[:size]) for size in range(1, len(runs) + 1)}
+
+        def is_affordable(size: int) -> bool:
+            price = POLICY.price_of_three if size == 3 else POLICY.price_of_variety
+            return errors[size] <= price * min(errors.values()) + self.uncertainty
+
+        return max(filter(is_affordable, errors))
+
+
+def _close_to_the_best(runs: Sequence[FoldRun]) -> list[FoldRun]:
+    return [run for run in runs if run.result.error <= POLICY.close * runs[0].result.error]

@@ -1,0 +1,43 @@
+"""What a running job and its host tell each other."""
+
+from typing import Literal, Protocol
+
+from netfit_engine.base.schema import Schema
+
+StopReason = Literal[
+    "error_goal", "converged", "validation", "max_iterations", "max_seconds", "cancelled"
+]
+
+
+class HistoryEntry(Schema):
+    iteration: int
+    """Iteration 0 is before any step. In a search it counts the rounds."""
+    error: float
+    """The training error of the scaled targets, for the best run so far."""
+    validation_error: float | None = None
+    stage: str | None = None
+    seconds: float = 0.0
+
+
+class Paused(Exception):
+    """Training gave way at the host's request, after saving a checkpoint."""
+
+
+class Monitor(Protocol):
+    """The host's side of a running job. Every method but `save` must return at once."""
+
+    def report(self, entry: HistoryEntry) -> None:
+        """After a resume, the iterations since the checkpoint are reported again."""
+
+    def interruption(self) -> Literal["cancel", "pause"] | None:
+        """Polled within iterations too, from any thread."""
+
+    def wants_checkpoint(self) -> bool: ...
+
+    def save(self, checkpoint: bytes) -> None: ...
+
+    def elapsed(self) -> float:
+        """Seconds of `max_seconds` that the job has spent; for a trial, that its search has."""
+
+    def cores(self) -> int:
+        """The number of threads that the job may use now. It never changes the result."""

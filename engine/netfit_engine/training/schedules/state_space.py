@@ -1,0 +1,196 @@
+"""The schedule for state-space networks.
+
+Identify and refine a linear model, whiten its states, add hidden layers whose output weights are
+zero, and train everything with each sequence's initial state.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from netfit_engine.base.arrays import Floats, Ints, Mask
+from netfit_engine.base.cores import Cores
+from netfit_engine.data.samples import end_to_end
+from netfit_engine.dynamics.forward import simulate
+from netfit_engine.dynamics.graph_dynamics import GraphLoss
+from netfit_engine.dynamics.history import fit_states
+from netfit_engine.dynamics.loss import Loss
+from netfit_engine.dynamics.rollout import Rollout
+from netfit_engine.graph import INPUT, Connection, Graph, Layer
+from netfit_engine.kernels.loss import rows_of
+from netfit_engine.model.model import Member
+from netfit_engine.training.run import Stage
+from netfit_engine.training.schedules.graph_schedule import GraphSchedule, weight_groups
+from netfit_engine.training.schedules.initial import scaled_weights, uniform_weights
+from netfit_engine.training.schedules.subspace import LinearModel, identify
+
+_LINEAR_SHARE = 0.15
+_FIT_WINDOW = 50
+_SERIES_HORIZON = 20
+_MOST_ROWS = 20_000
+_GOOD_START = 2.0
+_LONG_SPAN = 30
+_LEAST_VARIANCE = 1e-6
+
+
+def _pieces(sequences: Sequence[range], length: int) -> list[range]:
+    """Nearly equal pieces, each at least `length` rows long where its sequence is."""
+    pieces: list[range] = []
+    for rows in sequences:
+        cuts = np.linspace(rows.start, rows.stop, max(len(rows) // length, 1) + 1).astype(int)
+        pieces += map(range, cuts[:-1].tolist(), cuts[1:].tolist())
+    return pieces
+
+
+def _with_linear_part(graph: Graph, weights: Floats, linear: LinearModel) -> Floats:
+    """The state and output layers each read the input, the state, any hidden layer and a bias."""
+    weights = weights.copy()
+    for layer, matrix in enumerate(linear, graph.output_layer - 1):
+        start = next(link.span.start for link in graph.links if link.target == layer)
+        block = weights[start : graph.bias_spans[layer].stop].reshape(-1, matrix.shape[1])
+        block[:] = 0.0
+        block[: len(matrix) - 1], block[-1] = matrix[:-1], matrix[-1]
+    return weights
+
+
+class StateSpaceSchedule(GraphSchedule):
+    """With a horizon, sequences are cut into pieces with their own states (multiple shooting)."""
+
+    @cached_property
+    def warmup(self) -> int:
+        shortest = min(map(len, self.split.samples.sequences))
+        return min(max(self.graph.state_size, min(10, shortest // 4)), max(shortest - 1, 1))
+
+    @cached_property
+    def _horizon(self) -> int | None:
+        return self.training.horizon or (None if self.graph.inputs else _SERIES_HORIZON)
+
+    @cached_property
+    def _linear_graph(self) -> Graph:
+        layers = (Layer(self.graph.state_size, "linear"), Layer(self.graph.outputs, "linear"))
+        to_state = (Connection(INPUT, 0), Connection(0, 0, (1,)))
+        to_output = (Connection(INPUT, 1), Connection(0, 1, (1,)))
+        return Graph(self.graph.inputs, layers, to_state + to_output)
+
+    def _graph_of(self, stage: Stage) -> Graph:
+        return self._linear_graph if stage.name == "linear" else self.graph
+
+    def groups(self, stage: Stage) -> Ints:
+        return weight_groups(self._graph_of(stage))
+
+    def _new_loss(self, stage: Stage) -> Loss:
+        sequences = self.split.kept
+        if stage.horizon:
+            sequences = _pieces(sequences, self.warmup + stage.horizon)
+        rows = self.weighted_rows(self.split.weights(sequences))
+        return GraphLoss(self._graph_of(stage), rows, Rollout(sequences, learns_states=True))
+
+    def _entered(self, stage: Stage, weights: Floats) -> tuple[Stage, Floats]:
+        loss = self.loss(stage)
+        states = fit_states(loss, weights, np.zeros(loss.size - len(weights)), 1e-6)
+        return stage, np.append(weights, states)
+
+    @cached_property
+    def _linear_starts(self) -> list[tuple[Stage, Floats]]:
+        """No one span of past and future suits all data, so the best few of several are kept."""
+        samples, graph, states = self.split.samples, self._linear_graph, self.graph.state_size
+        share = _LINEAR_SHARE if graph != self.graph else None
+        stage = Stage(name="linear", horizon=self._horizon, share=share)
+        models = (
+            identify(samples.inputs, samples.targets, self.split.kept, states, span)
+            for span in sorted({states, 2 * states, 4 * states, _LONG_SPAN})
+        )
+        empty = np.zeros(graph.weight_count)
+        weights = [_with_linear_part(graph, empty, model) for model in models if model]
+        weights = weights or [scaled_weights(graph, np.random.default_rng(0))]
+        starts = [self._entered(stage, candidate) for candidate in weights]
+        values = [self.loss(stage).value(point, Cores()) for _, point in starts]
+        return [starts[at] for at in np.argsort(values) if values[at] <= _GOOD_START * min(values)]
+
+    def first(self, rng: np.random.Generator, gain: float) -> tuple[Stage, Floats]:
+        if self.training.initialization == "uniform":
+            return self.resume(uniform_weights(self.graph, rng))
+        return self._linear_starts[rng.integers(len(self._linear_starts))]
+
+    def resume(self, weights: Floats) -> tuple[Stage, Floats]:
+        return self._entered(Stage(name="closed_loop", horizon=self._horizon), weights)
+
+    def _whitened(self, stage: Stage, point: Floats) -> tuple[LinearModel, Floats]:
+        """The linear model and its initial states, in coordinates that suit a tanh layer."""
+        loss, graph, inputs = self.loss(stage), self._linear_graph, self.graph.inputs
+        weights, initial = np.split(point, [graph.weight_count])
+        initial = initial.reshape(loss.learned_states, -1)
+        visited, rows_left = [], _MOST_ROWS
+        for rows, state in zip(loss.rollout.sequences, initial, strict=True):
+            if rows_left > 0:
+                signals = loss.rows.inputs[rows.start : rows.stop][:rows_left]
+                visited.append(simulate(graph, weights, signals, state, keep_layers=True).layers[0])
+                rows_left -= len(signals)
+        states = np.nan_to_num(np.vstack(visited)).clip(-1e50, 1e50)
+        centre = states.mean(axis=0)
+        covariance = np.atleast_2d(np.cov(states.T, bias=True))
+        variances, axes = np.linalg.eigh(covariance)
+        spreads = np.sqrt(np.maximum(variances, _LEAST_VARIANCE * variances.max()) + 1e-24)
+        whiten, colour = axes / spreads, (axes * spreads).T
+
+        def reading_whitened(matrix: Floats) -> Floats:
+            by_input, by_state, bias = np.split(matrix, [inputs, -1])
+            return np.vstack([by_input, colour @ by_state, bias + centre @ by_state])
+
+        blocks = np.split(weights, [graph.bias_spans[0].stop])
+        to_state, to_output = (block.reshape(inputs + len(centre) + 1, -1) for block in blocks)
+        to_state = reading_whitened(to_state)
+        to_state[-1] -= centre
+        linear = LinearModel(to_state @ whiten, reading_whitened(to_output))
+        return linear, ((initial - centre) @ whiten).ravel()
+
+    def after(
+        self, stage: Stage, point: Floats, rng: np.random.Generator, gain: float
+    ) -> tuple[Stage, Floats]:
+        linear, initial = self._whitened(stage, point)
+        weights = _with_linear_part(self.graph, scaled_weights(self.graph, rng, gain), linear)
+        return Stage(name="closed_loop", horizon=stage.horizon), np.append(weights, initial)
+
+    def weights(self, stage: Stage, point: Floats) -> Floats:
+        if stage.name != "linear":
+            return point[: self.graph.weight_count]
+        # Hidden weights are random so that a model stopped here can be trained on.
+        hidden = scaled_weights(self.graph, np.random.default_rng(0))
+        return _with_linear_part(self.graph, hidden, self._whitened(stage, point)[0])
+
+    def member(self, stage: Stage, point: Floats) -> Member:
+        """The state's penalty is the measurement noise. Differencing the residuals leaves that,
+        without the slow drift of a free run."""
+        loss = self.loss(stage)
+        residuals = (loss.outputs(point) - loss.rows.targets)[loss.rows.weights > 0]
+        changes = np.diff(residuals, axis=0)
+        changes = changes[np.isfinite(changes)]
+        noise = float(np.median(changes**2)) if len(changes) else 1e-3
+        weights = self.weights(stage, point)
+        return Member(self.dynamics, weights, "fit", self.network, min(noise, 1.0), _FIT_WINDOW)
+
+    @cached_property
+    def _held_out(self) -> tuple[Loss, Loss]:
+        """Each forecast as a sequence of its own: its history alone, and with the rows ahead."""
+        lead_in, samples, forecasts = self.lead_in, self.split.samples, []
+        for rows in self.split.stretches(lead_in):
+            ahead = self.training.horizon or len(rows)
+            for origin in rows[lead_in::ahead]:
+                forecasts.append(np.arange(origin - lead_in, min(origin + ahead, rows.stop)))
+        taken, whole = np.concatenate(forecasts), end_to_end(map(len, forecasts))
+        is_history = np.concatenate([np.arange(len(rows)) < lead_in for rows in forecasts])
+
+        def loss(sequences: Sequence[range], is_scored: Mask) -> Loss:
+            inputs, targets = samples.inputs[taken], samples.targets[taken]
+            rows = rows_of(inputs, targets, is_scored.astype(float), self.likelihood)
+            return self.dynamics.loss(rows, Rollout(sequences, learns_states=True))
+
+        histories = [rows[:lead_in] for rows in whole]
+        return loss(histories, is_history), loss(whole, ~is_history)
+
+    def held_out_outputs(self, member: Member) -> Floats:
+        history, ahead = self._held_out
+        prior = np.zeros(history.size - len(member.weights))
+        states = fit_states(history, member.weights, prior, member.state_penalty)
+        return ahead.outputs(np.append(member.weights, states))[ahead.rows.weights > 0]

@@ -2,13 +2,15 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from netfit_engine.activations import linear, relu, sigmoid, tanh
+from netfit_engine.activations import linear, relu, sigmoid, silu, sine, tanh
 
 _ALL = (
     linear.LINEAR,
     tanh.TANH,
     sigmoid.SIGMOID,
     relu.RELU,
+    sine.SINE,
+    silu.SILU,
 )
 ACTIVATIONS = {activation.name: activation for activation in _ALL}
 

@@ -13,6 +13,8 @@ FUNCTIONS = {
     "tanh": np.tanh,
     "sigmoid": expit,
     "relu": lambda x: np.maximum(x, 0),
+    "sin": np.sin,
+    "silu": lambda x: x * expit(x),
 }
 
 

@@ -8,6 +8,8 @@ ACTIVATIONS = {
     "tanh": math.tanh,
     "sigmoid": lambda x: 1 / (1 + math.exp(-x)),
     "relu": lambda x: max(x, 0.0),
+    "sin": math.sin,
+    "silu": lambda x: x / (1 + math.exp(-x)),
 }
 
 

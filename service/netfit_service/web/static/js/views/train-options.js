@@ -16,6 +16,8 @@ const ACTIVATIONS = [
   ["", "tanh"],
   ["sigmoid", "sigmoid"],
   ["relu", "ReLU"],
+  ["silu", "SiLU"],
+  ["sin", "sine"],
   ["linear", "linear"],
 ];
 

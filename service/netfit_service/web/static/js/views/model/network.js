@@ -11,6 +11,8 @@ const CURVES = {
   tanh: "M-16 9C4 9 -4 -9 16 -9",
   sigmoid: "M-16 9C4 9 -4 -9 16 -9",
   relu: "M-16 9H0L14 -9",
+  sin: "M-16 0Q-8 18 0 0T16 0",
+  silu: "M-16 7C0 9 2 14 14 -9",
 };
 
 export function networkCard({
@@ -153,7 +155,7 @@ const outline = () => svg("rect", { width: WIDTH, height: HEIGHT, rx: 9 });
 const line = (selector, y, text) => svg(selector, { x: WIDTH / 2, y }, text);
 
 function layerBox(title, { size, activation }) {
-  const curve = svg("path", { d: CURVES[activation], transform: `translate(${WIDTH / 2} 47)` });
+  const curve = svg("path", { d: CURVES[activation] ?? "", transform: `translate(${WIDTH / 2} 47)` });
   return [
     outline(),
     line("text.name", 23, title),

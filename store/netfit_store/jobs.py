@@ -107,7 +107,7 @@ class Jobs:
         return JobUpdate(job=job, start=start, entries=entries, is_last=is_last)
 
     def history(self, job_id: str) -> builtins.list[HistoryEntry]:
-        """Whole and oldest first. It only ever grows, so a position always means one entry."""
+        """Whole and oldest first. It only grows, unless an upgrade starts the job again."""
         entries: list[HistoryEntry] = []
         while True:
             more = self.update(job_id, len(entries)).entries
@@ -154,7 +154,7 @@ def parse_job(fields: Fields) -> Job:
 def _fraction(fields: Fields, document: Fields, progress: Fields) -> float | None:
     if fields["status"] == "succeeded":
         return 1.0
-    training = document["plan"]["request"]["training"]
+    training = document["plan"]["method"]["training"]
     shares: list[float] = []
     if training["max_seconds"]:
         shares.append(fields["elapsed"] / training["max_seconds"])

@@ -139,6 +139,10 @@ class Leases:
         """Puts the job back in its place in the queue. This is not a death."""
         return bool(self._fenced("release", lease, entries))
 
+    def restart(self, lease: Lease) -> bool:
+        """Queues the job as if it were new: with no checkpoint or history, and all of its time."""
+        return bool(self._fenced("restart", lease, ()))
+
     def finish(
         self, lease: Lease, outcome: Outcome, origin: Origin, entries: Sequence[HistoryEntry] = ()
     ) -> bool:

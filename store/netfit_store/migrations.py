@@ -6,10 +6,15 @@ fields that never change once their record exists, because older processes work 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
+
+import orjson
 
 from netfit_store.errors import LayoutMismatch
 
-LAYOUT_VERSION = 1
+LAYOUT_VERSION = 2
+
+_Document = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -20,7 +25,44 @@ class Migration:
     """Unfinished jobs cannot go on from their checkpoints and trials."""
 
 
-MIGRATIONS: dict[int, Migration] = {}
+def _to_layout_2(kind: str, fields: dict[str, str]) -> dict[str, str]:
+    """A plan names its method, and `auto` no longer takes 100 iterations to mean no bound."""
+    if kind == "job":
+        submission = orjson.loads(fields["submission"])
+        submission["plan"] = _plan_with_method(submission["plan"])
+        return {"submission": orjson.dumps(submission).decode()}
+    if kind == "delivery":
+        job = orjson.loads(fields["job"])
+        return {"job": orjson.dumps(job | _to_layout_2("job", job)).decode()}
+    if kind == "model":
+        about = orjson.loads(fields["about"])
+        request, initial = about["origin"]["request"], about["origin"]["initial_model"]
+        if request and request["network"]["type"] == "auto" and not initial:
+            request["training"] = _without_filled_iterations(request["training"])
+            return {"about": orjson.dumps(about).decode()}
+    return {}
+
+
+def _plan_with_method(plan: _Document) -> _Document:
+    request = plan.pop("request")
+    network, training, values = (request.pop(name) for name in ("network", "training", "search"))
+    if plan.pop("continues"):
+        shared = None if network["type"] == "auto" else network
+        network = {"type": "initial_model", "shared": shared}
+    if network["type"] == "auto":
+        method = {"kind": "auto", "training": _without_filled_iterations(training)}
+    elif values is None:
+        method = {"kind": "single", "network": network, "training": training}
+    else:
+        method = {"kind": "grid", "network": network, "training": training, "values": values}
+    return {**request, "method": method, **plan}
+
+
+def _without_filled_iterations(training: _Document) -> _Document:
+    return {**training, "max_iterations": None} if training["max_iterations"] == 100 else training
+
+
+MIGRATIONS = {1: Migration(_to_layout_2, restarts_jobs=True)}
 """By the layout that each starts from."""
 
 

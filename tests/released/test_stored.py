@@ -37,8 +37,18 @@ def opened(request, archive, module_launcher):
     service = module_launcher.serve(
         "--data-dir", data_dir, "--workers", 2, job_retention_seconds=A_CENTURY
     )
-    yield service.client, json.loads((folder / "replies.json").read_text())
+    yield service.client, json.loads((folder / "replies.json").read_text(), object_hook=upgraded)
     service.stop()
+
+
+def upgraded(part):
+    """The one intended change: 0.1.0 showed 100 iterations where `auto` had no bound."""
+    request = part.get("request") or {}  # of a job, or of a model's origin
+    is_auto = request.get("network", {}).get("type") == "auto"
+    continues = part.get("initial_model") or request.get("initial_model")
+    if is_auto and not continues and request["training"]["max_iterations"] == 100:
+        request["training"]["max_iterations"] = None
+    return part
 
 
 def assert_holds(today, released, path="", tolerance=0.0):
@@ -95,6 +105,8 @@ def test_an_unfinished_job_succeeds(opened, name):
     history = client.get(f"/v1/jobs/{job['id']}/history").json()["items"]
     iterations = [entry["iteration"] for entry in history]
     assert iterations and iterations == sorted(set(iterations))
+    seconds = [entry["seconds"] for entry in history]
+    assert seconds == sorted(seconds), "The history mixes two runs"
 
 
 def test_a_cancel_still_holds(opened):

@@ -7,7 +7,6 @@ from netfit_engine.base.errors import InvalidInput
 from netfit_store import backup as backup_module
 from netfit_store.backup import backup, restore
 from netfit_store.errors import Conflict, StoreUnavailable
-from netfit_store.migrations import LAYOUT_VERSION
 from netfit_store.records import Idempotency
 from tests.support.records import entries, finish, line_model, run_job, slope_of, submission
 from tests.support.tables import table
@@ -16,7 +15,7 @@ KEY = Idempotency(key="order 7", fingerprint="a")
 
 
 def fill(store):
-    """One of everything. The stored fixtures are backups of this."""
+    """One of everything."""
     store.datasets.add("line", table(x=[1, 2], y=[2, 4]), name="line.csv")
     run_job(store, slope=1, name="tanks", datasets=["line"], webhook="http://receiver.invalid/")
     store.models.add(line_model(2), name="tanks")
@@ -67,10 +66,12 @@ def test_everything_moves_to_a_fresh_redis(store, file):
     assert file.stat().st_mode & 0o077 == 0
 
 
-def test_the_stored_fixture_of_this_layout_opens(store):
-    restore(store, Path(__file__).parent / "fixtures" / f"layout-{LAYOUT_VERSION}.zip")
+def test_a_backup_of_layout_1_keeps_its_unsent_webhook(store):
+    restore(store, Path(__file__).parent / "fixtures" / "layout-1.zip")
 
-    check_filled(store)
+    [delivery] = store.outbox.take(limit=9, hold_seconds=9)
+    assert (delivery.job.version, delivery.job.plan.request.training.max_iterations) == (1, None)
+    assert delivery.job.plan == store.jobs.get(delivery.id).plan
 
 
 def test_many_records_and_large_tables_come_back_as_they_were(store, tmp_path):

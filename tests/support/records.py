@@ -1,18 +1,18 @@
 """Small models and jobs for tests that use the store directly."""
 
+from functools import cache
+
 import numpy as np
 
 from netfit_engine.data.encoding import NumberCoding
-from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.dynamics.graph_dynamics import GraphDynamics
-from netfit_engine.families.mlp import Mlp
 from netfit_engine.fitting.outcome import Outcome
 from netfit_engine.graph import INPUT, Connection, Graph, Layer
 from netfit_engine.model.model import Member, Model
-from netfit_engine.planning.plan import Plan
-from netfit_engine.planning.request import Auto, FitRequest
 from netfit_engine.training.monitor import HistoryEntry
 from netfit_store.records import Origin, Submission
+from tests.support.plans import plan, signal
+from tests.support.tables import table
 
 
 def line_model(slope=2.0):
@@ -27,9 +27,12 @@ def slope_of(model):
 
 
 def submission(*, search=False, **fields):
-    request = FitRequest(inputs=["x"], targets=["y"], network=Auto() if search else Mlp())
-    plan = Plan(request=request, roles=ColumnRoles(), dynamic=False, left_out=[], memory_bytes=0)
-    return Submission(plan=plan, **fields)
+    return Submission(plan=_plan("auto" if search else "mlp"), **fields)
+
+
+@cache
+def _plan(network):
+    return plan(table(x=signal(), y=signal(seed=1)), network={"type": network})
 
 
 def entries(*iterations):

@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from tests.support.processes import START_SECONDS, wait_for
+from tests.support.records import entries
 from tests.worker.conftest import LEASE_SECONDS
 
 
@@ -169,6 +170,18 @@ def test_a_job_that_kills_every_worker_fails_and_the_queue_moves_on(site):
     assert (job.status, job.model) == ("failed", None)
     assert "died 3 times" in job.error
     assert site.ended(following).status == "succeeded"
+
+
+def test_a_job_whose_checkpoint_cannot_be_used_starts_again(site, undisturbed):
+    job_id = site.submit(epochs(4_000, max_seconds=600))
+    lease = site.store.leases.claim("an earlier netfit")
+    site.store.leases.save(lease, b'{"version": 0}', entries(0, 1, 2))
+    site.store.leases.release(lease)
+    site.store.database.quick.hset(f"netfit:job:{job_id}", "clock_ms", 600_000)
+
+    site.start_worker()
+
+    assert site.result(job_id) == undisturbed
 
 
 def test_a_worker_waits_for_redis_and_can_be_stopped_meanwhile(site):

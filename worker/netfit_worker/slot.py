@@ -16,6 +16,7 @@ from netfit_engine.planning.prepare import training_samples
 from netfit_engine.search.running import run_trial
 from netfit_engine.search.search import advance
 from netfit_engine.search.trials import Trial, TrialResult
+from netfit_engine.training.checkpoint import saved_runs
 from netfit_engine.training.monitor import HistoryEntry, Paused
 from netfit_store.errors import StorageFull, StoreUnavailable
 from netfit_store.leases import EndedTrial, Lease
@@ -112,6 +113,9 @@ class Slot:
             return self._advance_search(lease, job, monitor)
         checkpoint = self._host.persist(partial(self._leases.checkpoint, lease))
         if lease.trial is None:
+            if checkpoint and not saved_runs(checkpoint):
+                event = "Job starts again, as its checkpoint cannot be used"
+                return Ending(event, lambda _: self._leases.restart(lease))
             return self._finish(
                 lease, job, fit(job.plan, job.samples, job.initial, monitor, checkpoint)
             )

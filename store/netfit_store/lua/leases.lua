@@ -100,6 +100,8 @@ end)
 
 ops.release = fenced(requeue)
 
+ops.restart = fenced(restart_job)
+
 ops.fail = fenced(function(id, args)
   fail(id, args.error)
 end)

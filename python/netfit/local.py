@@ -8,7 +8,6 @@ from typing import Any
 
 from netfit.documents import Document
 from netfit.files import open_file
-from netfit.kernels import load_kernels
 from netfit.limits import current_limits
 from netfit.model import Model
 from netfit.tables import Source
@@ -63,24 +62,20 @@ class LocalBackend:
         self.predictor = Predictor(import_model(weights, self._limits), model_id, self._limits)
 
     def ask(self, operation: str, request: Document) -> Document:
-        load_kernels()
         schema, answer = _OPERATIONS[operation]
         return answer(self.predictor, validate(schema, request))
 
     def predict(self, data: Source | None, history: Source | None, options: Document) -> Document:
-        load_kernels()
         wanted = validate(PredictOptions, options)
         table, past = (self._read(source) if source else None for source in (data, history))
         return predict_on(self.predictor, table, past, wanted).reply()
 
     def evaluate(self, data: Sequence[Source], options: Document) -> Document:
-        load_kernels()
         wanted = validate(EvaluateOptions, options)
         metrics = evaluate_on(self.predictor.model, [self._read(s) for s in data], wanted)
         return metrics.model_dump(mode="json") | {"model": self.predictor.model_id}
 
     def export(self, format: str) -> bytes:
-        load_kernels()
         wanted = validate(ExportOptions, {"format": format})
         return export_model(self.predictor.model, wanted.format).content
 

@@ -3,13 +3,13 @@
 from contextlib import closing
 
 from netfit.documents import Document
-from netfit.kernels import load_kernels
 from netfit.limits import LocalLimits
 from netfit.monitor import LocalMonitor
 from netfit.trial_pool import TrialPool
 from netfit_engine.data.samples import Samples
 from netfit_engine.fitting.fit import fit
 from netfit_engine.fitting.outcome import Outcome
+from netfit_engine.kernels.loading import compile_kernels
 from netfit_engine.model.model import Model
 from netfit_engine.planning.plan import Plan
 from netfit_engine.search.search import advance
@@ -32,7 +32,7 @@ class LocalJob:
         self._has_started = False
 
     def run(self) -> Outcome:
-        load_kernels()
+        compile_kernels()  # before the clock starts
         self._monitor.set_clock(0.0)
         self._has_started = True
         if not self._plan.is_search:

@@ -6,7 +6,7 @@ from functools import wraps
 from netfit import NetfitError, ServiceError
 from netfit_cli.client.wording import in_command_line_terms
 from netfit_cli.exits import Exit, fail
-from netfit_engine.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput
 
 _EXITS = {
     None: Exit.UNAVAILABLE,

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from filelock import FileLock
 from numba import types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -44,7 +45,13 @@ class Kernel:
         # The cache watches only the function's own file, and is named after the function. With
         # the digest in that name, a change to any of its parts compiles it again.
         self._function.__qualname__ = f"{self._function.__name__}_{_source_digest()}"
-        return numba.njit(self._signatures, nogil=True, cache=True, **_OPTIONS)(self._function)
+        dispatcher = numba.njit(nogil=True, cache=True, **_OPTIONS)(self._function)
+        # Processes that race to compile would corrupt the cache.
+        with FileLock(Path(dispatcher.stats.cache_path, "netfit.lock")):
+            for signature in self._signatures:
+                dispatcher.compile(signature)
+        dispatcher.disable_compile()
+        return dispatcher
 
     def __call__(self, *arguments: Any) -> Any:
         return self.compiled(*arguments)

@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 from urllib.parse import quote
 
 import httpx
+import orjson
 
 from netfit.documents import Document
 from netfit.errors import ServiceError
@@ -69,7 +70,7 @@ class Connection:
     def document(self, reply: httpx.Response) -> Document:
         if "json" not in reply.headers.get("Content-Type", ""):
             raise ServiceError(self._not_netfit(reply))
-        document: Document = reply.json()
+        document: Document = orjson.loads(reply.content)
         return document
 
     def send(

@@ -30,7 +30,8 @@ def job_of(tables: Data, /, **keywords: Any) -> tuple[Document, list[Source]]:
         _apply_dynamic(request, request.pop("dynamic"))
     columns = [request.get("inputs"), request.get("targets"), list(request["data"].values())]
     named = [name for names in columns if isinstance(names, list) for name in names]
-    return request, [Source.of(table, reading, named) for table in recordings(tables)]
+    sources = [Source.of(table, reading, named) for table in recordings(tables)]
+    return request, [source.with_typed_categories() for source in sources]
 
 
 def _gather_training(request: Document) -> None:

@@ -42,9 +42,15 @@ class Source:
         frame = to_polars(data, wanted)
         if frame.is_empty():
             raise InvalidInput("The table is empty. Give it at least one row and one column.")
-        if categorical := categorical_columns(frame):
-            options = options | {"text": [*options.get("text", ()), *categorical]}
         return cls(frame, options)
+
+    def with_typed_categories(self) -> "Source":
+        """For training. Afterwards the model itself says which columns hold categories."""
+        if isinstance(self.content, Path) or not (names := categorical_columns(self.content)):
+            return self
+        return Source(
+            self.content, self.options | {"text": [*self.options.get("text", ()), *names]}
+        )
 
     @property
     def name(self) -> str | None:

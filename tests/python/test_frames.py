@@ -36,7 +36,7 @@ MOMENTS = pd.to_datetime(["2024-01-01 12:00", None, "2024-01-01 12:01"], format=
     ],
 )
 def test_a_column_keeps_its_meaning(cells, kind, values, labels, tmp_path):
-    direct = Source.of({"c": cells, "other": [1, 2, 3]}, {})
+    direct = Source.of({"c": cells, "other": [1, 2, 3]}, {}).with_typed_categories()
     (tmp_path / "sent").write_bytes(direct.as_file())
 
     for source in (direct, Source(tmp_path / "sent", direct.options)):

@@ -45,7 +45,9 @@ def test_each_kind_of_table_gives_its_own_kind_and_the_same_numbers(
 
 
 def test_a_history_does_what_a_warm_up_does(tank, log):
-    continued = tank.predict(log[30:][["pump"]], history=log[:30])
+    continued = tank.predict(
+        log[30:][["pump"]], history=log[:30].assign(shift=pd.Categorical(["a"] * 30))
+    )
     pd.testing.assert_frame_equal(continued, tank.predict(log, warmup=30)[30:])
 
 

@@ -17,6 +17,7 @@ from typing import IO, Any
 
 from netfit.monitor import LocalMonitor
 from netfit_engine.data.samples import Samples
+from netfit_engine.kernels.loading import compile_kernels
 from netfit_engine.model.model import Model
 from netfit_engine.planning.plan import Plan
 from netfit_engine.search.running import run_trial
@@ -127,6 +128,7 @@ def _write(message: object, pipe: IO[bytes]) -> None:
 def _serve() -> None:
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that nothing else writes to the pipe
+    compile_kernels()  # so that no trial spends its time on that
     orders: SimpleQueue[tuple[str, Any]] = SimpleQueue()
     cancelled = threading.Event()
 

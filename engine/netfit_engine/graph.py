@@ -95,7 +95,7 @@ class Graph:
                             Link(connection.source, target, delay, slice(end, end + count))
                         )
                         end += count
-            biases.append(slice(end, end + layer.size * layer.bias))
+            biases.append(slice(end, end + layer.size if layer.bias else end))
             end = biases[-1].stop
         return tuple(links), tuple(biases)
 

@@ -23,7 +23,7 @@ class InvalidInput(NetfitError):
 
 
 class LimitExceeded(InvalidInput):
-    """The input is past a stated limit. The message names the limit and its setting."""
+    """The input is past a stated limit. The message names the limit."""
 
 
 class StateMismatch(NetfitError):

@@ -69,7 +69,7 @@ def text_column(
 ) -> Column:
     """`codes` are positions in `labels`, or NaN."""
     missing = int(np.count_nonzero(np.isnan(codes)))
-    names_the_rows = len(labels) == len(codes) - missing >= _FEWEST_ROW_NAMES
+    names_the_rows = len(labels) == len(codes) - missing and len(labels) >= _FEWEST_ROW_NAMES
     summary = ColumnSummary(
         name=name,
         type="text",

@@ -1,14 +1,14 @@
-"""The forward pass."""
+"""A graph's run over given inputs, and its local linear model along that run."""
 
 import numpy as np
 
 from netfit_engine.activations.registry import ACTIVATIONS
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.numerics import numerics
-from netfit_engine.dynamics.interface import Simulation
+from netfit_engine.dynamics.interface import Linearization, Simulation
 from netfit_engine.graph import INPUT, Graph
 from netfit_engine.kernels.program import new_tape, padded, program_of
-from netfit_engine.kernels.running import run
+from netfit_engine.kernels.running import differentiate_steps, run
 
 _BLOCK = 64
 _PRODUCT_WEIGHTS = 4000
@@ -17,7 +17,7 @@ _PRODUCT_ROWS = 512
 _NOTHING_MEASURED = np.empty((0, 0))
 
 
-def checked_start(graph: Graph, weights: Floats, inputs: Floats, state: Floats | None) -> Floats:
+def _checked_start(graph: Graph, weights: Floats, inputs: Floats, state: Floats | None) -> Floats:
     """A copy of the state to start from. Kernels trust their shapes, so they are checked here."""
     start = np.zeros(graph.state_size) if state is None else np.array(state, dtype=np.float64)
     shapes = (weights.shape, inputs.shape[1:], start.shape)
@@ -51,7 +51,7 @@ def simulate(
     keep_layers: bool = False,
 ) -> Simulation:
     program, steps = program_of(graph), len(inputs)
-    state = checked_start(graph, weights, inputs, state)
+    state = _checked_start(graph, weights, inputs, state)
     outputs = np.empty((steps, program.outputs))
     if measured is not None and measured.shape != outputs.shape:
         raise ValueError(f"measured outputs of shape {measured.shape} do not fit the graph")
@@ -70,3 +70,36 @@ def simulate(
     taped = tape.reshape(-1, program.width)[program.memory :][:steps]
     hidden = [taped[:, column : column + units].copy() for column, units, *_ in program.layers[:-1]]
     return Simulation(outputs, state, [*hidden, outputs])
+
+
+def linearize(
+    graph: Graph, weights: Floats, inputs: Floats, state: Floats | None = None
+) -> Linearization:
+    program, steps, size = program_of(graph), len(inputs), graph.state_size
+    states = np.empty((steps + 1, size))
+    states[0] = _checked_start(graph, weights, inputs, state)
+    outputs = np.empty((steps, graph.outputs))
+    roots = np.empty((steps, len(program.roots), size + graph.inputs))
+    differentiate_steps(
+        program,
+        padded(weights),
+        np.ascontiguousarray(inputs, np.float64),
+        new_tape(program, 1),
+        new_tape(program, 1),
+        states,
+        outputs,
+        roots.reshape(steps * len(program.roots), size + graph.inputs),
+    )
+    transition = np.zeros((steps, size, size + graph.inputs))
+    for source, span in graph.state_spans.items():
+        entries, units = np.arange(span.start, span.stop), graph.size(source)
+        newest, older = entries[:units], entries[units:]
+        transition[:, older, older - units] = 1.0
+        if source == INPUT:
+            transition[:, newest, size + newest] = 1.0
+        else:
+            transition[:, newest] = roots[:, program.slots["root"][newest]]
+    output = roots[:, : graph.outputs]
+    a, b = np.split(transition, [size], axis=2)
+    c, d = np.split(output, [size], axis=2)
+    return Linearization(states[:-1], outputs, a, b, c, d)

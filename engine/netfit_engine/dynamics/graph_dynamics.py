@@ -6,10 +6,9 @@ import numpy as np
 
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.cores import Cores
-from netfit_engine.dynamics.forward import simulate
+from netfit_engine.dynamics.forward import linearize, simulate
 from netfit_engine.dynamics.gauss_newton import GaussNewton
 from netfit_engine.dynamics.interface import Dynamics, Linearization, Simulation, StateBlock
-from netfit_engine.dynamics.linearize import linearize
 from netfit_engine.dynamics.passes import GraphPasses
 from netfit_engine.dynamics.rollout import Rollout
 from netfit_engine.dynamics.steady import steady_state

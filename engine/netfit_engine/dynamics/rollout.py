@@ -6,7 +6,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from netfit_engine.base.arrays import Ints
 from netfit_engine.kernels.program import Records
 from netfit_engine.kernels.segments import CARRY_ON, SEGMENT
 
@@ -43,7 +42,9 @@ def chunks(segments: Records, rows: int, *, whole_sequences: bool = False) -> li
     lengths = segments["stop"] - segments["start"]
     before = np.cumsum(lengths) - lengths
     count = -(-int(lengths.sum()) // rows)
-    allowed: Ints = np.flatnonzero((segments["sequence"] != CARRY_ON) | (not whole_sequences))
+    allowed = np.arange(len(segments))
+    if whole_sequences:
+        allowed = allowed[segments["sequence"] != CARRY_ON]
     share = (before[allowed] + lengths[allowed] // 2) * count // lengths.sum()
     cuts = allowed[np.flatnonzero(np.diff(share, prepend=-1))]
     return [segments[start:stop] for start, stop in pairwise([*cuts.tolist(), len(segments)])]

@@ -10,8 +10,7 @@ import numpy as np
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.numerics import numerics
-from netfit_engine.dynamics.forward import simulate
-from netfit_engine.dynamics.linearize import linearize
+from netfit_engine.dynamics.forward import linearize, simulate
 from netfit_engine.graph import INPUT, Connection, Graph
 
 _SETTLING_STEPS = 500
@@ -54,7 +53,7 @@ def _no_rest(cause: str) -> InvalidInput:
 def _collapsed(graph: Graph, weights: Floats) -> tuple[Graph, Floats]:
     sums: dict[tuple[int, int, int], Floats] = {}
     for link in graph.links:
-        key = (link.source, link.target, int(link.source != INPUT and link.delay > 0))
+        key = (link.source, link.target, 0 if link.source == INPUT else min(link.delay, 1))
         sums[key] = sums.get(key, 0.0) + weights[link.span]
     connections = tuple(Connection(source, target, (delay,)) for source, target, delay in sums)
     small = Graph(graph.inputs, graph.layers, connections)

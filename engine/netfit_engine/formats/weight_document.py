@@ -24,7 +24,7 @@ def _kind_of_column(column: object) -> str:
     return "CategoryCoding" if has_categories else "NumberCoding"
 
 
-Column = Annotated[
+_Coding = Annotated[
     Annotated[NumberCoding, Tag("NumberCoding")] | Annotated[CategoryCoding, Tag("CategoryCoding")],
     Discriminator(_kind_of_column),
 ]
@@ -61,8 +61,8 @@ class WeightDocument(Schema):
 
     format: Literal["netfit-weights"]
     version: Literal[1]
-    inputs: Items[Column]
-    targets: Annotated[Items[Column], Field(min_length=1)]
+    inputs: Items[_Coding]
+    targets: Annotated[Items[_Coding], Field(min_length=1)]
     min_history: Annotated[int, Field(ge=0, le=10**9)] = 0
     combine: Combine = "mean"
     members: Annotated[Items[MemberDocument], Field(min_length=1, max_length=MOST_MEMBERS)]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from netfit_engine.base.arrays import Floats, Mask
-from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.errors import InvalidInput, json_pointer
 from netfit_engine.base.limits import Limits
 from netfit_engine.data.encoding import (
     CategoryCoding,
@@ -182,20 +182,20 @@ class Coder:
         return np.ndarray((len(rows), columns), np.float64, array("d", cells))
 
     def _from_row(self, row: object, pointer: str, allow_missing: bool) -> list[float]:
-        cells: list[tuple[str, object]]
+        cells: list[tuple[str | int, object]]
         if isinstance(row, dict):
             keys = match_columns(self.names, Table(0, dict.fromkeys(row, _NO_VALUES)), pointer)
-            cells = [(key.replace("~", "~0").replace("/", "~1"), row[key]) for key in keys]
+            cells = [(key, row[key]) for key in keys]
         elif isinstance(row, list) and len(row) == len(self.names):
-            cells = [(str(column), value) for column, value in enumerate(row)]
+            cells = list(enumerate(row))
         else:
             raise self._wrong_row(row, pointer)
         return [
-            nan if value is None and allow_missing else self._cell(n, value, f"{pointer}/{key}")
+            nan if value is None and allow_missing else self._cell(n, value, pointer, key)
             for n, (key, value) in enumerate(cells)
         ]
 
-    def _cell(self, column: int, value: object, pointer: str) -> float:
+    def _cell(self, column: int, value: object, pointer: str, key: str | int) -> float:
         coding = self.codings[column]
         if isinstance(coding, CategoryCoding):
             for spelling in _spellings(value):
@@ -206,6 +206,7 @@ class Coder:
             return float(value)
         else:
             need = "a finite number"
+        pointer += json_pointer([key])
         found = "has no value" if value is None else f"is {listing([value])}"
         raise InvalidInput(f"{coding.name!r} {found} at {pointer}. Send {need}.", pointer)
 

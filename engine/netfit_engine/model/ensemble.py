@@ -96,7 +96,7 @@ def measurements_needed(model: Model) -> int:
     if model.classes:
         return 0
     needs = (
-        max(member.dynamics.output_lags, int(member.history == "fit"))
+        max(member.dynamics.output_lags, 1 if member.history == "fit" else 0)
         for member in model.members
         if member.dynamics.memory
     )

@@ -91,8 +91,8 @@ def _shares(model: Model, outputs: list[Floats]) -> Floats:
     if not model.takes_median:
         return np.full((count, 1, 1), 1.0 / count)
     ranks = ranking_keys(outputs).argsort(axis=0).argsort(axis=0)
-    shares: Floats = 0.5 * (ranks == (count - 1) // 2) + 0.5 * (ranks == count // 2)
-    return shares
+    middle = list({(count - 1) // 2, count // 2})
+    return np.where(np.isin(ranks, middle), 1.0 / len(middle), 0.0)
 
 
 def _state_units(predictor: Predictor) -> tuple[list[str], Floats, Floats]:

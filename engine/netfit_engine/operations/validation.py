@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from netfit_engine.base.errors import InvalidInput, json_pointer
 
-Document = TypeVar("Document", bound=BaseModel)
+Request = TypeVar("Request", bound=BaseModel)
 
 MAX_REPORTED_ERRORS = 20
 _WORDING = {
@@ -27,7 +27,7 @@ class InvalidFields(InvalidInput):
         super().__init__(detail, next(iter(self.fields), ""))
 
 
-def validate(schema: type[Document], document: dict[str, Any]) -> Document:
+def validate(schema: type[Request], document: dict[str, Any]) -> Request:
     try:
         return schema.model_validate(document)
     except ValidationError as error:

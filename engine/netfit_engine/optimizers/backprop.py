@@ -12,7 +12,7 @@ import numpy as np
 
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import Diverged
-from netfit_engine.base.packing import Packed, Vector
+from netfit_engine.base.schema import Packed, Vector
 from netfit_engine.optimizers.interface import (
     Descent,
     Objective,

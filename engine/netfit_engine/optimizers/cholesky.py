@@ -6,6 +6,7 @@ Calls to its Cython routines through ctypes release it.
 
 import ctypes
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from scipy.linalg.lapack import dpotrs, spotrs
 from netfit_engine.base.arrays import Floats
 
 
-def _routine(name: str, flags: tuple[bytes, ...]) -> Callable[[Floats], int]:
+@cache
+def _routine(name: str, *flags: bytes) -> Callable[[Floats], int]:
     """A routine that works in place on a square matrix, and returns LAPACK's `info`."""
     address = get_cython_function_address("scipy.linalg.cython_lapack", name)
     function: Any = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * (len(flags) + 4))(address)
@@ -29,12 +31,6 @@ def _routine(name: str, flags: tuple[bytes, ...]) -> Callable[[Floats], int]:
     return call
 
 
-_ROUTINES: dict[type[Any], tuple[Any, Any, Any]] = {
-    precision: (_routine(f"{x}potrf", (b"L",)), solve, _routine(f"{x}trtri", (b"L", b"N")))
-    for precision, x, solve in ((np.float64, "d", dpotrs), (np.float32, "s", spotrs))
-}
-
-
 def row_squares(matrix: Floats) -> Floats:
     squares: Floats = np.einsum("ij,ij->i", matrix, matrix)
     return squares
@@ -46,10 +42,10 @@ class Cholesky:
     def __init__(
         self, matrix: Floats, shift: Floats | float, precision: type[Any] = np.float64
     ) -> None:
-        factorize, self._solve, self._invert = _ROUTINES[precision]
+        self._prefix, self._solve = ("s", spotrs) if precision == np.float32 else ("d", dpotrs)
         self._factor = np.array(matrix, dtype=precision, order="C")
         self._factor.reshape(-1)[:: len(matrix) + 1] += shift
-        if factorize(self._factor):
+        if _routine(f"{self._prefix}potrf", b"L")(self._factor):
             raise np.linalg.LinAlgError("the matrix is not positive definite")
 
     def solve(self, right: Floats) -> Floats:
@@ -60,7 +56,7 @@ class Cholesky:
     def inverse_root(self) -> Floats:
         """R such that the inverse is R Rᵀ."""
         root = np.triu(self._factor)
-        self._invert(root)
+        _routine(f"{self._prefix}trtri", b"L", b"N")(root)
         return root
 
     def inverse_diagonal(self) -> Floats:

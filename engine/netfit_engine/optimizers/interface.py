@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 from netfit_engine.base.arrays import Floats
-from netfit_engine.base.packing import Packed
+from netfit_engine.base.schema import Packed
 from netfit_engine.optimizers.curvature import Curvature
 
 Precision = type[Any]

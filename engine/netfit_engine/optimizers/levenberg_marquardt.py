@@ -15,7 +15,7 @@ from typing import Literal
 import numpy as np
 
 from netfit_engine.base.arrays import Floats
-from netfit_engine.base.packing import Packed
+from netfit_engine.base.schema import Packed
 from netfit_engine.optimizers.curvature import SINGLE_PRECISION_SHIFT, Factor
 from netfit_engine.optimizers.interface import (
     Objective,

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.optimize import LbfgsInvHessProduct, line_search
 
 from netfit_engine.base.arrays import Floats
-from netfit_engine.base.packing import Packed, Vector
+from netfit_engine.base.schema import Packed, Vector
 from netfit_engine.optimizers.interface import (
     Objective,
     Optimizer,

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
 
 from pydantic import Field
 
-from netfit_engine.base.packing import Packed
+from netfit_engine.base.schema import Packed
 from netfit_engine.optimizers import backprop, levenberg_marquardt, quasi_newton
 from netfit_engine.optimizers.interface import Optimizer
 

@@ -11,22 +11,19 @@ from netfit_engine.model.model import Model
 from netfit_engine.optimizers.interface import ProblemSize
 from netfit_engine.optimizers.registry import ALGORITHMS
 from netfit_engine.planning.grid import blaming
-from netfit_engine.planning.method import AutoDraft, Draft
+from netfit_engine.planning.method import Draft
 from netfit_engine.planning.plan import AutoSearch, GridSearch, InitialModel, Method, SingleFit
+from netfit_engine.planning.request import Auto
 
 _VECTORS = 40  # weights, gradients, steps, the best so far and L-BFGS's pairs
 _LIGHTEST = "lbfgs"
 
 
 def costed(
-    draft: Draft | AutoDraft,
-    initial: Model | None,
-    widths: tuple[int, int],
-    rows: int,
-    limits: Limits,
+    draft: Draft, initial: Model | None, widths: tuple[int, int], rows: int, limits: Limits
 ) -> tuple[Method, int]:
     """The method with its restarts, and the bytes that its largest candidate needs."""
-    if isinstance(draft, AutoDraft):  # it tries only what fits, so the least must fit
+    if isinstance(draft.network, Auto):  # it tries only what fits, so the least must fit
         least = _checked_memory([Mlp().dynamics(*widths)], _LIGHTEST, 1, rows, limits)
         return AutoSearch(training=draft.training), least
     affordable, memory = [], 0

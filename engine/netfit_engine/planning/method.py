@@ -1,6 +1,6 @@
 """What a job trains, and how: its network, its options and any search over them."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.limits import Limits
@@ -13,52 +13,35 @@ from netfit_engine.planning.columns import Columns
 from netfit_engine.planning.grid import GridPoint, Values, blaming, checked_values, grid_points
 from netfit_engine.planning.options import refuse_ignored_options, refuse_options_under_auto
 from netfit_engine.planning.plan import InitialModel, Trainable
-from netfit_engine.planning.presets import PRESETS, fill_unset
-from netfit_engine.planning.request import Auto, FitRequest
+from netfit_engine.planning.request import PRESETS, Auto, FitRequest
 from netfit_engine.training.options import Training
 
 AUTO_SECONDS = 60.0
 _FEWEST_AUTO_STEPS = 8
 
 
-@dataclass(frozen=True)
-class AutoDraft:
+class Draft(NamedTuple):
+    """A method, before its cost is known."""
+
+    network: Trainable | Auto
     training: Training
     dynamic: bool
-
-    @property
-    def shortest_sequence(self) -> int:
-        return _FEWEST_AUTO_STEPS if self.dynamic else 1
-
-
-@dataclass(frozen=True)
-class Draft:
-    """A single fit or a grid search, before its cost is known."""
-
-    network: Trainable
-    training: Training
+    shortest_sequence: int
     values: Values
     needs: list[tuple[GridPoint, StepsNeeded]]
-    """For each point of the grid. A single fit has one."""
-    dynamic: bool
-
-    @property
-    def shortest_sequence(self) -> int:
-        """A sequence that starts from zero is useful at any length."""
-        counts = [need.steps for point, need in self.needs if point.training.history != "zero"]
-        return max(counts, default=1)
+    """For each point of the grid. A single fit has one, and `auto` has none."""
 
 
 def choose_method(
     request: FitRequest, columns: Columns, roles: ColumnRoles, initial: Model | None, limits: Limits
-) -> Draft | AutoDraft:
+) -> Draft:
     defaults = PRESETS[request.preset].training if request.preset else {}
-    training = fill_unset(request.training, defaults)
+    training = request.training.with_defaults(defaults)
     network: Trainable | Auto
     if initial:
         network = _initial_networks(request.network, initial)
         if initial.is_dynamic and all(member.history == "zero" for member in initial.members):
-            training = fill_unset(training, {"history": "zero"})
+            training = training.with_defaults({"history": "zero"})
     else:
         network = _with_preset(request, columns)
     if isinstance(network, Auto):
@@ -76,13 +59,15 @@ def choose_method(
         raise InvalidInput("Some combinations have no delay. Give each at least one.", "/search")
     dynamic = kinds.pop()
     trainings = [point.training for point, _ in needs]
-    refuse_ignored_options(trainings, fill_unset(Training(), defaults), dynamic, initial)
-    return Draft(network, training, values, needs, dynamic)
+    refuse_ignored_options(trainings, Training().with_defaults(defaults), dynamic, initial)
+    # A sequence that starts from zero is useful at any length.
+    steps = [need.steps for point, need in needs if point.training.history != "zero"]
+    return Draft(network, training, dynamic, max(steps, default=1), values, needs)
 
 
 def _auto(
     network: Auto, training: Training, request: FitRequest, columns: Columns, roles: ColumnRoles
-) -> AutoDraft:
+) -> Draft:
     if request.search is not None:
         raise InvalidInput(
             "`auto` runs a search of its own. Set `network.type` to the kind of network to try, "
@@ -96,7 +81,8 @@ def _auto(
     likelihood_for(columns.task, training.loss)
     refuse_options_under_auto(training)
     refuse_ignored_options([training], Training(), dynamic, None)
-    return AutoDraft(training.replace(max_seconds=training.max_seconds or AUTO_SECONDS), dynamic)
+    training = training.replace(max_seconds=training.max_seconds or AUTO_SECONDS)
+    return Draft(network, training, dynamic, _FEWEST_AUTO_STEPS if dynamic else 1, {}, [])
 
 
 def _checked(network: Trainable, initial: Model | None, use: Use) -> StepsNeeded:
@@ -130,8 +116,8 @@ def _with_preset(request: FitRequest, columns: Columns) -> Family | Auto:
             "/network/type",
         )
     if columns.task == "classification":
-        network = fill_unset(network, {"output_activation": "linear"})
-    return fill_unset(network, preset.network)
+        network = network.with_defaults({"output_activation": "linear"})
+    return network.with_defaults(preset.network)
 
 
 def _initial_networks(given: Family | Auto, model: Model) -> InitialModel:

@@ -9,8 +9,7 @@ from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.data.samples import Task
 from netfit_engine.data.selection import LeftOut
 from netfit_engine.families.registry import AnyFamily
-from netfit_engine.planning.presets import PresetName
-from netfit_engine.planning.request import Auto, FitRequest
+from netfit_engine.planning.request import Auto, FitRequest, PresetName
 from netfit_engine.training.options import FilledTraining, Training
 
 

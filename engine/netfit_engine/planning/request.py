@@ -1,6 +1,6 @@
-"""What a user may ask for."""
+"""What a user may ask for. A preset is a bundle of options, which fill whatever is left unset."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Union
 
 from pydantic import Field, JsonValue, StrictBool, model_validator
 
@@ -8,8 +8,51 @@ from netfit_engine.base.schema import Schema
 from netfit_engine.data.samples import Task
 from netfit_engine.families.family import Family
 from netfit_engine.families.registry import FAMILIES
-from netfit_engine.planning.presets import PRESETS, PresetName
 from netfit_engine.training.options import Training
+
+PresetName = Literal["pyrenn", "textbook"]
+
+
+class Preset(NamedTuple):
+    family: str
+    network: dict[str, object]
+    training: dict[str, object]
+
+
+_ONE_PLAIN_RUN: dict[str, object] = {
+    "error_measure": "sum",
+    "restarts": 1,
+    "ensemble": False,
+    "regularization": 0.0,
+    "initialization": "uniform",
+    "history": "zero",
+}
+PRESETS = {
+    "pyrenn": Preset(
+        family="narx",
+        network={"bypass": False},
+        training={
+            **_ONE_PLAIN_RUN,
+            "min_change": 1e-9,
+            "damping": 3.0,
+            "damping_factor": 10.0,
+            "scaling": "max",
+        },
+    ),
+    "textbook": Preset(
+        family="mlp",
+        network={"bypass": False, "output_activation": "tanh", "output_bias": False},
+        training={
+            **_ONE_PLAIN_RUN,
+            "algorithm": "backprop",
+            "min_change": 0.0,
+            "learning_rate": 0.5,
+            "momentum": 0.2,
+            "momentum_on": "previous_change",
+            "scaling": "none",
+        },
+    ),
+}
 
 
 class Auto(Schema):

@@ -12,11 +12,12 @@ from netfit_engine.data.table import Table
 from netfit_engine.families.family import StepsNeeded
 from netfit_engine.planning.columns import Columns
 from netfit_engine.planning.grid import blaming
-from netfit_engine.planning.method import AutoDraft, Draft
+from netfit_engine.planning.method import Draft
+from netfit_engine.planning.request import Auto
 
 
 def choose_rows(
-    draft: Draft | AutoDraft, columns: Columns, roles: ColumnRoles, tables: Sequence[Table]
+    draft: Draft, columns: Columns, roles: ColumnRoles, tables: Sequence[Table]
 ) -> Selection:
     shortest = draft.shortest_sequence
     selection = select_rows(
@@ -32,7 +33,7 @@ def choose_rows(
         )
     _check_targets(columns.targets, tables, selection, shortest)
     rows, share = selection.total, draft.training.validation
-    holds_out = share or isinstance(draft, AutoDraft) or draft.values
+    holds_out = share or isinstance(draft.network, Auto) or draft.values
     if holds_out and rows - max(1, round(share * rows)) < shortest:
         mend = "set `validation` to 0" if share else "train one `mlp` or `narx` network"
         raise InvalidInput(
@@ -42,13 +43,12 @@ def choose_rows(
     return selection
 
 
-def _check_length(draft: Draft | AutoDraft, selection: Selection) -> None:
-    if isinstance(draft, AutoDraft):
+def _check_length(draft: Draft, selection: Selection) -> None:
+    if isinstance(draft.network, Auto):
         _check_steps(StepsNeeded(draft.shortest_sequence), selection)
-    else:
-        for point, need in draft.needs:
-            with blaming(point.values):
-                _check_steps(need, selection)
+    for point, need in draft.needs:
+        with blaming(point.values):
+            _check_steps(need, selection)
     horizon = draft.training.horizon
     if horizon and horizon >= selection.longest:
         raise InvalidInput(

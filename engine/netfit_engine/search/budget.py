@@ -11,8 +11,7 @@ from netfit_engine.dynamics.interface import Dynamics
 from netfit_engine.families.family import Family
 from netfit_engine.fitting.serial import rows_are_serial
 from netfit_engine.search.policy import POLICY
-from netfit_engine.search.trials import Candidate
-from netfit_engine.search.validation import Validation
+from netfit_engine.search.trials import Candidate, Validation
 from netfit_engine.training.options import FilledTraining, Training
 
 

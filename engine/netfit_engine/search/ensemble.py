@@ -18,7 +18,7 @@ from netfit_engine.search.policy import POLICY
 from netfit_engine.search.running import fold_schedules
 from netfit_engine.search.stability import disagreement
 from netfit_engine.search.standings import FoldRun, Standing, best_standing, ranked
-from netfit_engine.search.validation import Validation
+from netfit_engine.search.trials import Validation
 from netfit_engine.training.held_out import HeldOut
 from netfit_engine.training.schedule import Schedule
 

@@ -13,8 +13,7 @@ from netfit_engine.planning.plan import GridSearch, Plan
 from netfit_engine.search.leaderboard import leaderboard, progress
 from netfit_engine.search.running import fold_trainers
 from netfit_engine.search.standings import best_standing, standings_of
-from netfit_engine.search.trials import Candidate, Round, Trial, TrialResult
-from netfit_engine.search.validation import Validation
+from netfit_engine.search.trials import Candidate, Round, Trial, TrialResult, Validation
 from netfit_engine.training.monitor import StopReason
 from netfit_engine.training.options import Training
 from netfit_engine.training.split import Split

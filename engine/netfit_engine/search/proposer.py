@@ -11,8 +11,7 @@ from netfit_engine.families.registry import FAMILIES
 from netfit_engine.search.budget import Budget
 from netfit_engine.search.policy import POLICY
 from netfit_engine.search.standings import Standing
-from netfit_engine.search.trials import Candidate
-from netfit_engine.search.validation import Validation
+from netfit_engine.search.trials import Candidate, Validation
 from netfit_engine.training.held_out import HeldOut
 from netfit_engine.training.options import Tuning
 

@@ -1,4 +1,4 @@
-"""The two functions that a host calls to run a search."""
+"""A search, as a function from its results to its next round. `running` runs the trials."""
 
 from collections.abc import Sequence
 
@@ -9,10 +9,7 @@ from netfit_engine.model.model import Model
 from netfit_engine.planning.plan import GridSearch, Plan
 from netfit_engine.search.auto import AutoStep
 from netfit_engine.search.grid import GridStep
-from netfit_engine.search.running import run_trial
 from netfit_engine.search.trials import Round, TrialResult
-
-__all__ = ["advance", "run_trial"]
 
 
 @numerics()
@@ -32,7 +29,6 @@ def advance(
     NetfitError if the search is over and no trial gave a model.
     """
     if isinstance(plan.method, GridSearch):
-        return GridStep(plan, plan.method, samples, initial).take(
-            results, elapsed, slots, cancelled
-        )
+        step = GridStep(plan, plan.method, samples, initial)
+        return step.take(results, elapsed, slots, cancelled)
     return AutoStep(plan, samples, results, slots).take(elapsed, cancelled)

@@ -56,7 +56,7 @@ def long_run(member: Member, samples: Samples) -> LongRun:
     probes = (np.clip(gain * repeated[::direction], low, high) for gain, direction in _PROBES)
     runs = (member.dynamics.simulate(member.weights, probe, state).outputs for probe in probes)
     # An integrator's level may go anywhere, so it is judged by its rate.
-    order = int(isinstance(member.network, Family) and member.network.integrates)
+    order = 1 if isinstance(member.network, Family) and member.network.integrates else 0
     bound = _RUNAWAY * np.nanmax(np.abs(np.diff(targets, order, axis=0)), initial=1e-3)
     is_bounded = all((np.abs(np.diff(run, order, axis=0)) < bound).all() for run in runs)
     return LongRun(is_bounded and error < np.inf, error)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from netfit_engine.base.packing import Packed
+from netfit_engine.base.schema import Packed
 from netfit_engine.training.run import Run
 
 

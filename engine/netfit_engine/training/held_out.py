@@ -29,7 +29,7 @@ class HeldOut:
         weights = np.where(np.isnan(targets), 0.0, weights)
         return cls(np.nan_to_num(targets), weights, samples.is_classification, how)
 
-    def average(self, outputs: Sequence[Floats]) -> Floats:
+    def _combined(self, outputs: Sequence[Floats]) -> Floats:
         return combine(outputs, self.how, self.is_classification)
 
     def _mean(self, losses: Floats) -> float:
@@ -42,20 +42,20 @@ class HeldOut:
         For classes it is the square of the share of wrong labels, with the probabilities' errors
         to break ties. Cross-entropy would let one confident mistake outweigh many right answers.
         """
-        predicted = self.average(outputs)
+        predicted = self._combined(outputs)
         squares = self._mean((predicted - self.targets) ** 2)
         if not self.is_classification:
             return squares
         is_wrong = predicted.argmax(axis=1) != self.targets.argmax(axis=1)
-        return (self._mean(1.0 * is_wrong[:, None]) + squares / 4) ** 2
+        return (self._mean(is_wrong[:, None].astype(float)) + squares / 4) ** 2
 
     def mean_error(self, outputs: Sequence[Floats], likelihood: Likelihood) -> float:
         """As in training."""
-        return self._mean(likelihood.errors(self.average(outputs), self.targets))
+        return self._mean(likelihood.errors(self._combined(outputs), self.targets))
 
     def residuals(self, outputs: Sequence[Floats]) -> Floats:
         """NaN where a target is missing."""
-        return np.where(self.weights > 0, self.average(outputs) - self.targets, np.nan)
+        return np.where(self.weights > 0, self._combined(outputs) - self.targets, np.nan)
 
 
 def error_quantiles(residuals: Floats) -> Floats | None:

@@ -13,7 +13,7 @@ from netfit_engine.base.fields import (
     also,
     refusal,
 )
-from netfit_engine.base.packing import Packed
+from netfit_engine.base.schema import Packed
 from netfit_engine.likelihoods.registry import LossName
 from netfit_engine.optimizers.interface import Optimizer
 from netfit_engine.optimizers.registry import ALGORITHMS, AlgorithmName

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from netfit_engine.base.packing import Vector
+from netfit_engine.base.schema import Vector
 from netfit_engine.optimizers.registry import OptimizerState
 from netfit_engine.training.monitor import StopReason
 

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from netfit_engine.dynamics.forward import simulate
-from netfit_engine.dynamics.linearize import linearize
+from netfit_engine.dynamics.forward import linearize, simulate
 from netfit_engine.families.narx import Narx
 from netfit_engine.graph import INPUT, Connection, Graph, Layer
 from tests.support.graphs import random_graph, random_weights

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from netfit_engine.base.packing import Packed
+from netfit_engine.base.schema import Packed
 from netfit_engine.optimizers.interface import Optimizer, Step, Traits
 
 

@@ -1,6 +1,6 @@
 """Prometheus metrics for the whole service, the same from any API process.
 
-Each process tallies its requests in memory and adds the tallies to Redis in the background.
+Each process counts its requests in memory and adds the counts to Redis in the background.
 """
 
 import asyncio
@@ -43,22 +43,22 @@ class RequestMetrics:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._tallies: defaultdict[str, float] = defaultdict(float)
+        self._counts: defaultdict[str, float] = defaultdict(float)
 
     def observe(self, method: str, route: str, status: int, seconds: float) -> None:
         method = method if method in _METHODS else "other"
-        self._tallies[f"requests {route} {method} {status}"] += 1
-        self._tallies[f"bucket {route} {bisect_left(_BOUNDS, seconds)}"] += 1
-        self._tallies[f"seconds {route}"] += seconds
+        self._counts[f"requests {route} {method} {status}"] += 1
+        self._counts[f"bucket {route} {bisect_left(_BOUNDS, seconds)}"] += 1
+        self._counts[f"seconds {route}"] += seconds
 
     async def flush(self) -> None:
-        tallies, self._tallies = self._tallies, defaultdict(float)
+        counts, self._counts = self._counts, defaultdict(float)
         try:
-            if tallies:
-                await asyncio.to_thread(self._store.counters.add, tallies)
+            if counts:
+                await asyncio.to_thread(self._store.counters.add, counts)
         except StoreUnavailable:
-            for name, amount in tallies.items():
-                self._tallies[name] += amount
+            for name, amount in counts.items():
+                self._counts[name] += amount
             raise
 
     async def exposition(self) -> bytes:

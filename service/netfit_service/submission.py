@@ -9,12 +9,12 @@ from typing import Any
 import orjson
 
 from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.fields import Options
 from netfit_engine.base.limits import Limits
+from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.data.table import Table
-from netfit_engine.families.narx import Narx
 from netfit_engine.operations.validation import validate
 from netfit_engine.planning.planner import make_plan
-from netfit_engine.training.options import Training
 from netfit_reading import Inline, from_matrices, from_pairs, from_rows
 from netfit_service.context import Context
 from netfit_service.schemas.jobs import JobData, JobRequest
@@ -52,9 +52,9 @@ def submit(context: Context, document: dict[str, Any], *, key: str | None, reque
         request = _with_implied_columns(request, inline)
 
     try:
-        plan = make_plan(request, data.roles(), tables, initial, settings)
+        plan = make_plan(request, ColumnRoles.of(data), tables, initial, settings)
     except InvalidInput as error:
-        error.pointer = _as_sent(error.pointer, document)
+        error.pointer = _as_sent(error.pointer, request, document)
         raise
     submission = Submission(
         plan=plan,
@@ -81,11 +81,12 @@ def referring(pointer: str) -> Iterator[None]:
         raise InvalidInput(str(error), pointer) from None
 
 
-def _as_sent(pointer: str, document: dict[str, Any]) -> str:
+def _as_sent(pointer: str, request: JobRequest, document: dict[str, Any]) -> str:
     """The pointer, with an option under whichever of its names the caller used."""
     match pointer.split("/"):
         case ["", "network" | "training" as section, field, *rest]:
-            names = Training.names() if section == "training" else Narx.names()
+            options = getattr(request, section)
+            names = options.names() if isinstance(options, Options) else {}
             for sent in document.get(section, ()):
                 if names.get(sent) == field:
                     return "/".join(["", section, sent, *rest])
@@ -114,8 +115,7 @@ def _with_implied_columns(request: JobRequest, inline: Inline) -> JobRequest:
     if inline.targets is None:
         return request
     targets = inline.targets if request.targets is None else request.targets
-    others = {*inline.targets, *targets, *dict(request.data.roles()).values()}
-    inputs = [name for name in inline.table.columns if name not in others]
-    return request.model_copy(
-        update={"targets": targets, "inputs": inputs if request.inputs is None else request.inputs}
-    )
+    others = {*inline.targets, *targets, *dict(ColumnRoles.of(request.data)).values()}
+    implied = [name for name in inline.table.columns if name not in others]
+    inputs = implied if request.inputs is None else request.inputs
+    return request.replace(targets=targets, inputs=inputs)

@@ -27,7 +27,7 @@ class LimitExceeded(InvalidInput):
 
 
 class StateMismatch(NetfitError):
-    """A state was sent to a model other than the one that made it."""
+    """A state was given to a model other than the one that made it."""
 
 
 class Diverged(NetfitError):

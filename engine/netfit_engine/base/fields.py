@@ -7,6 +7,7 @@ from pydantic import (
     AliasChoices,
     BeforeValidator,
     Field,
+    PlainValidator,
     ValidationError,
     model_validator,
 )
@@ -30,6 +31,17 @@ def _numbers_only(value: object) -> object:
     if isinstance(value, bool | str):
         raise _error("Input should be a number, not text, true or false")
     return value
+
+
+def _any_list(value: Any) -> Any:
+    if value is None or isinstance(value, str | int | float | dict):
+        raise ValueError("Input should be a list")
+    return value
+
+
+def bulk(shape: Any) -> PlainValidator:
+    """A list documented as `shape`. Whatever turns it into an array checks its cells."""
+    return PlainValidator(_any_list, json_schema_input_type=shape)
 
 
 def _distinct(delays: list[int]) -> list[int]:

@@ -12,3 +12,9 @@ class ColumnRoles(Schema):
     """Each row's weight in the error."""
     time_column: str | None = None
     """The time of each row; steps must be even."""
+
+    @staticmethod
+    def of(request: Schema) -> "ColumnRoles":
+        """The roles among a request's fields."""
+        roles = ColumnRoles.model_fields
+        return ColumnRoles(**{name: value for name, value in request if name in roles})

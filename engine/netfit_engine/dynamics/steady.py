@@ -44,7 +44,7 @@ def steady_state(graph: Graph, weights: Floats, row: Floats) -> Floats:
 
 def _no_rest(cause: str) -> InvalidInput:
     return InvalidInput(
-        f"The model {cause}. Send `history` with the level to start from, or use "
+        f"The model {cause}. Give `history` with the level to start from, or use "
         '`"initial": "zero"`.',
         "/initial",
     )

@@ -55,7 +55,7 @@ def load(data: bytes, limits: Limits) -> Model:
 
 def _wrong(cause: str) -> InvalidInput:
     return InvalidInput(
-        f"The pyrenn file cannot be read: {cause}. Send it as pyrenn's saveNN wrote it."
+        f"The pyrenn file cannot be read: {cause}. Use it as pyrenn's saveNN wrote it."
     )
 
 

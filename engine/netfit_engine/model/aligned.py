@@ -34,7 +34,7 @@ def predict_table(predictor: Predictor, query: Query, roles: ColumnRoles) -> Pre
     if not isinstance(table, Table) or query.steps is not None:
         return predictor.predict(query)
     predictor.check_rows(table.rows, "")
-    predictor.check_reply(table.rows, predictor.numbers_per_row(signals=query.signals))
+    predictor.check_result(table.rows, predictor.numbers_per_row(signals=query.signals))
     inputs = predictor.inputs.encode(table, "", allow_missing=True)
     notices = predictor.range_notices(inputs)
     complete = np.flatnonzero(~np.isnan(inputs).any(axis=1))
@@ -109,7 +109,7 @@ def _measured_targets(predictor: Predictor, table: Table, is_led_into: bool) -> 
         if not measurements_needed(predictor.model):
             return np.full((table.rows, len(predictor.targets.scale)), np.nan)
         where = "after each gap and in each sequence" if is_led_into else "at the first row"
-        history = "" if is_led_into else "send the measured past as `history`, "
+        history = "" if is_led_into else "give the measured past as `history`, "
         raise InvalidInput(
             f"This model is dynamic, so it needs a start {where}, and the data lacks the targets "
             f"to warm up on. Add the targets, measured in the first rows, {history}or set "

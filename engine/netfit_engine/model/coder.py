@@ -106,7 +106,7 @@ class Coder:
             row, signal = np.argwhere(bad)[0]
             raise InvalidInput(
                 f"{self.signal_names[signal]!r} is missing, infinite or too large to scale at "
-                f"{pointer}/{row}. Send a finite number in the units of the training data.",
+                f"{pointer}/{row}. Give a finite number in the units of the training data.",
                 f"{pointer}/{row}",
             )
 
@@ -208,11 +208,11 @@ class Coder:
             need = "a finite number"
         pointer += json_pointer([key])
         found = "has no value" if value is None else f"is {listing([value])}"
-        raise InvalidInput(f"{coding.name!r} {found} at {pointer}. Send {need}.", pointer)
+        raise InvalidInput(f"{coding.name!r} {found} at {pointer}. Give {need}.", pointer)
 
     def _row_form(self) -> str:
         return (
-            f"Send each row as a list of {len(self.names)}, in the order "
+            f"Give each row as a list of {len(self.names)}, in the order "
             f"[{listing(self.names)}], or as a record with those names."
         )
 

@@ -26,7 +26,7 @@ def jacobian(predictor: Predictor, query: Query) -> dict[str, object]:
         query = predictor.starter.with_history(query)
     signals = predictor.input_signals(query, notices)
     size = model.state_size
-    predictor.check_reply(len(signals), (size + len(targets.scale)) * (size + len(inputs.scale)))
+    predictor.check_result(len(signals), (size + len(targets.scale)) * (size + len(inputs.scale)))
     before = predictor.starter.state_for(query, signals, notices)
     prediction = predictor.run(signals, before)
     prediction.notices = notices or None

@@ -70,7 +70,7 @@ class Predictor:
         model = self.model
         each_row = self.numbers_per_row(signals=signals)
         if len(inputs) * each_row > self._most_numbers:
-            self.check_reply(len(inputs), each_row)
+            self.check_result(len(inputs), each_row)
         runs = run_members(model, inputs, state, keep_layers=signals)
         outputs, finite = self.targets.decode_rows(combined(model, [run.outputs for run in runs]))
         if not finite:
@@ -128,11 +128,11 @@ class Predictor:
         mend = "Predict in parts"
         if self.model.is_dynamic:
             mend += ", each from the last one's `state`"
-        found = f"The request has {rows:,} rows"
+        found = f"The prediction has {rows:,} rows"
         self.limits.check("max_predict_steps", rows, found=found, mend=mend, pointer=pointer)
 
-    def check_reply(self, rows: int, numbers_per_row: int) -> None:
-        check_numbers(rows * numbers_per_row, "The reply would hold", self.limits)
+    def check_result(self, rows: int, numbers_per_row: int) -> None:
+        check_numbers(rows * numbers_per_row, "The result would hold", self.limits)
 
     def check_finite(self, values: Floats, first_step: int = 0) -> None:
         """`values` has one entry, of any shape, for each step."""
@@ -153,13 +153,13 @@ class Predictor:
     def _steps(self, query: Query) -> Floats:
         if self.model.inputs:
             raise InvalidInput(
-                "This model has inputs, so send `inputs`, with one row for each prediction. "
+                "This model has inputs, so give `inputs`, with one row for each prediction. "
                 "`steps` is only for a model with no input.",
                 "/inputs" if query.steps is None else "/steps",
             )
         if query.steps is None or query.inputs is not None:
             raise InvalidInput(
-                "This model has no input. Send `steps`, the number of steps to predict, and no "
+                "This model has no input. Give `steps`, the number of steps to predict, and no "
                 "`inputs`.",
                 "/steps",
             )

@@ -1,15 +1,26 @@
-"""What a prediction is asked, and what it answers."""
+"""What a prediction is asked, and what it answers.
+
+These are dataclasses, which are quick to make, but a schema may hold them as fields.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import with_config
 
 from netfit_engine.base.arrays import Floats
+from netfit_engine.base.fields import bulk
 from netfit_engine.base.limits import Limits
+from netfit_engine.base.schema import Schema
 from netfit_engine.data.table import Table
 from netfit_engine.model.model import Label
 
-Rows = list[Any] | Floats | Table
+Initial = Literal["steady", "zero"]
+_Cell = float | str | None
+_Matrix = Annotated[Floats, bulk(list[list[float | None]])]
+
+Rows = Annotated[list[Any] | Floats | Table, bulk(list[list[_Cell] | dict[str, _Cell]])]
 """Values in the user's units, in one of three forms:
 
 - parsed JSON, not yet checked: rows in the model's column order, or records by column name;
@@ -27,20 +38,22 @@ def check_numbers(numbers: int, subject: str, limits: Limits) -> None:
     limits.check("max_predict_steps", steps, found=found, mend="Ask for fewer rows")
 
 
+@with_config(Schema.model_config)
 @dataclass(slots=True)
 class History:
-    """The measured past, oldest first. An output that was not measured is null or NaN."""
+    """The measured past, oldest first. An output that was not measured is null (NaN in an array)."""
 
     inputs: Rows | None = None
     outputs: Rows | None = None
 
 
+@with_config(Schema.model_config)
 @dataclass(slots=True)
 class State:
-    """All that a dynamic model remembers, as scaled signals."""
+    """All that a dynamic model remembers, as scaled signals. Pass it back unchanged."""
 
     model: str
-    values: Sequence[float] | Floats
+    values: Annotated[Sequence[float] | Floats, bulk(list[float])]
 
 
 @dataclass(slots=True)
@@ -52,13 +65,14 @@ class Query:
     warmup: int | None = None
     """In place of `history`: this many first records of `inputs`, which hold the targets too."""
     state: State | None = None
-    initial: Literal["steady", "zero"] | None = None
+    initial: Initial | None = None
     signals: bool = False
     interval: float | None = None
     category_indices: bool = False
     """Arrays give each text category as its place among the column's categories, from 0."""
 
 
+@with_config(Schema.model_config)
 @dataclass(slots=True)
 class Signal:
     """The scaled input of one member, or the activations of one of its layers."""
@@ -66,22 +80,28 @@ class Signal:
     member: int
     layer: str
     """`input`, `hidden 1`, `hidden 2`, …, `output`."""
-    values: Floats
+    values: Annotated[Floats, bulk(list[list[float]])]
 
 
+@with_config(Schema.model_config)
 @dataclass(slots=True)
 class Prediction:
+    """For a table, warm-up rows and rows with a missing input hold nulls."""
+
     model: str
-    outputs: Floats
-    """(rows, targets) in the targets' units, or (rows, classes) of probabilities."""
+    outputs: _Matrix
+    """In the targets' units or, from a classifier, probabilities in the order of `classes`."""
     classes: list[Label] | None = None
     labels: Sequence[Label | None] | None = None
-    lower: Floats | None = None
-    upper: Floats | None = None
+    lower: _Matrix | None = None
+    upper: _Matrix | None = None
     state: State | None = None
+    """After the last row."""
     state_before: State | None = None
+    """After the history and before the first row."""
     signals: list[Signal] | None = None
     notices: list[str] | None = None
+    """What to know of this prediction, such as inputs outside the training range."""
 
     def reply(self) -> dict[str, object]:
         """The fields that apply, for orjson with `OPT_SERIALIZE_NUMPY`."""

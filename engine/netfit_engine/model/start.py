@@ -36,7 +36,7 @@ def finite_state(
     state = state_from_history(model, inputs, targets, prior)
     if not (model.takes_median or np.isfinite(state).all()):
         raise Diverged(
-            "The model overflows over the rows before the first step. Send a shorter `history`, "
+            "The model overflows over the rows before the first step. Give a shorter `history`, "
             "within the range of the training data."
         )
     return state
@@ -67,7 +67,7 @@ class Starter:
 
     def state_for(self, query: Query, inputs: Floats, notices: list[str]) -> Floats | None:
         """The joint state before the query's first row, or None for zero signals."""
-        prior = None if query.state is None else self._sent(query.state)
+        prior = None if query.state is None else self._checked(query.state)
         if not self.model.is_dynamic:
             return None
         self.check_one_start(query)
@@ -79,9 +79,9 @@ class Starter:
             return self._zero_state.copy()
         if prior is None and self.model.needs_start:
             raise InvalidInput(
-                "This model is dynamic, so it needs to know what came before the first row. Send "
+                "This model is dynamic, so it needs to know what came before the first row. Give "
                 f"`history` with at least {self.model.min_history} measured rows, the `state` of "
-                'the last reply, or `"initial": "steady"` (at rest under the first input) or '
+                'the last result, or `"initial": "steady"` (at rest under the first input) or '
                 '`"initial": "zero"`.',
                 "/history",
             )
@@ -106,12 +106,12 @@ class Starter:
         if not isinstance(records, list) or not all(isinstance(r, dict) for r in records[:warmup]):
             raise InvalidInput(
                 "`warmup` needs `inputs` as records that hold the targets too. With rows of "
-                "numbers, send `history`.",
+                "numbers, give `history`.",
                 "/warmup",
             )
         check_warmup(self.model, warmup)
         past, future = records[:warmup], records[warmup:]
-        # Checked before the split, so that an error points at the record as it was sent.
+        # Checked before the split, so that an error points at the record as it was given.
         self.inputs.encode(records, "/inputs")
         self.targets.encode(past, "/inputs", allow_missing=True)
         if not self.model.inputs:
@@ -125,10 +125,10 @@ class Starter:
     def _zero_state(self) -> Floats:
         return zero_state(self.model, self.inputs, self.targets)
 
-    def _sent(self, state: State) -> Floats:
+    def _checked(self, state: State) -> Floats:
         if state.model != self.model_id:
             raise StateMismatch(
-                f"The state comes from model {state.model[:80]}, and this is {self.model_id}. Send "
+                f"The state comes from model {state.model[:80]}, and this is {self.model_id}. Pass "
                 "it to the model that made it, by its id, or start again from `history`."
             )
         with suppress(TypeError, ValueError, OverflowError):
@@ -138,8 +138,8 @@ class Starter:
                     values[values == _OVERFLOWED] = np.nan
                 return values
         raise InvalidInput(
-            f"This model's state is {self.model.state_size} finite numbers. Send `state` back "
-            "as the last reply gave it.",
+            f"This model's state is {self.model.state_size} finite numbers. Pass `state` back "
+            "as the last result gave it.",
             "/state/values",
         )
 
@@ -164,7 +164,7 @@ class Starter:
 
     def _after_history(self, history: History, prior: Floats | None, indexed: bool) -> Floats:
         inputs, targets = self._history_signals(history, indexed)
-        found, mend = f"`history` has {len(inputs):,} rows", "Send only the latest"
+        found, mend = f"`history` has {len(inputs):,} rows", "Give only the latest"
         self.limits.check(
             "max_predict_steps", len(inputs), found=found, mend=mend, pointer="/history"
         )
@@ -194,7 +194,7 @@ class Starter:
         if len(inputs) != len(targets):
             raise InvalidInput(
                 f"`history` has {len(inputs):,} rows of inputs and {len(targets):,} of outputs. "
-                "Send one row of each for every past step.",
+                "Give one row of each for every past step.",
                 "/history/outputs",
             )
         return inputs, targets
@@ -203,7 +203,7 @@ class Starter:
         if len(targets) < self.model.min_history:
             raise InvalidInput(
                 f"`history` has {len(targets)} rows, and this model needs at least "
-                f"{self.model.min_history}. Send more of the past, or use `initial`.",
+                f"{self.model.min_history}. Give more of the past, or use `initial`.",
                 "/history",
             )
         counts = np.count_nonzero(~np.isnan(targets), axis=0)
@@ -211,6 +211,6 @@ class Starter:
             raise InvalidInput(
                 f"`history.outputs` has {counts.min()} measurements of "
                 f"{self.targets.signal_names[counts.argmin()]!r}, and this model needs at least "
-                f"{needed}. Send more of the past, or use `initial`.",
+                f"{needed}. Give more of the past, or use `initial`.",
                 "/history/outputs",
             )

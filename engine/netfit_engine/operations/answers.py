@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from pydantic import BaseModel
-
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.data.table import Table
@@ -16,19 +14,13 @@ from netfit_engine.operations.requests import EvaluateOptions, PredictOptions
 from netfit_engine.planning.prepare import samples_for
 
 
-def roles_in(request: BaseModel) -> ColumnRoles:
-    return ColumnRoles(
-        **{name: value for name, value in request if name in ColumnRoles.model_fields}
-    )
-
-
 def predict_on(
     predictor: Predictor, table: Table | None, past: Table | None, options: PredictOptions
 ) -> Prediction:
     history = History(past if predictor.model.inputs else None, past) if past else None
     fields = PredictOptions.model_fields.keys() - ColumnRoles.model_fields.keys()
     query = Query(inputs=table, history=history, **options.model_dump(include=fields))
-    return predict_table(predictor, query, roles_in(options))
+    return predict_table(predictor, query, ColumnRoles.of(options))
 
 
 def evaluate_on(
@@ -36,7 +28,7 @@ def evaluate_on(
 ) -> Metrics:
     """`pointer` is the field that named the tables."""
     try:
-        samples = samples_for(model, tables, roles_in(options))
+        samples = samples_for(model, tables, ColumnRoles.of(options))
     except InvalidInput as error:
         error.pointer = error.pointer.removeprefix("/data") or pointer
         raise

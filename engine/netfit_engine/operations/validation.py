@@ -10,12 +10,12 @@ from netfit_engine.base.errors import InvalidInput, json_pointer
 Request = TypeVar("Request", bound=BaseModel)
 
 MAX_REPORTED_ERRORS = 20
+_UNKNOWN_FIELD = ("extra_forbidden", "unexpected_keyword_argument")
+_NO_OBJECT = ("model_type", "model_attributes_type", "dataclass_type", "dict_type")
 _WORDING = {
-    "extra_forbidden": "This field is unknown. Remove it, or check its spelling",
     "missing": "This field is required",
-    "model_type": "Input should be an object",
-    "model_attributes_type": "Input should be an object",
-    "dict_type": "Input should be an object",
+    **dict.fromkeys(_UNKNOWN_FIELD, "This field is unknown. Remove it, or check its spelling"),
+    **dict.fromkeys(_NO_OBJECT, "Input should be an object"),
 }
 
 

@@ -12,7 +12,7 @@ from netfit_engine.planning.plan import Trainable
 from netfit_engine.training.monitor import HistoryEntry
 from netfit_engine.training.options import FilledTraining, Tuning
 from netfit_engine.training.run import Run
-from netfit_engine.training.split import Split, contiguous_rows, random_rows, runs_of
+from netfit_engine.training.split import Split, contiguous_rows, marked_ranges, random_rows
 
 _BLOCKS = 3
 
@@ -39,7 +39,7 @@ class Validation(Packed):
                 part[: self.rows // _BLOCKS] = True
         else:
             kept = random_rows(count, self.rows / count, self.seed + 1)
-        stretches = runs_of(kept, samples.sequences) if self.dynamic else [range(kept.sum())]
+        stretches = marked_ranges(kept, samples.sequences) if self.dynamic else [range(kept.sum())]
         return replace(
             samples,
             inputs=samples.inputs[kept],

@@ -13,7 +13,7 @@ _MOST_STRETCHES = 3
 _LEAST_STRETCH = 150
 
 
-def runs_of(mask: Mask, within: Sequence[range]) -> list[range]:
+def marked_ranges(mask: Mask, within: Sequence[range]) -> list[range]:
     """The unbroken runs of marked rows inside each of the given ranges."""
     runs = []
     for rows in within:
@@ -66,7 +66,7 @@ class Split:
         """The unbroken runs of training rows."""
         if self.held_out is None:
             return list(self.samples.sequences)
-        return runs_of(~self.held_out, self.samples.sequences)
+        return marked_ranges(~self.held_out, self.samples.sequences)
 
     def stretches(self, warmup: int) -> list[range]:
         """The held-out runs, each led by `warmup` rows of history: those before it if there are
@@ -76,7 +76,7 @@ class Split:
             return stretches
         for sequence in self.samples.sequences:
             free = sequence.start
-            for rows in runs_of(self.held_out, [sequence]):
+            for rows in marked_ranges(self.held_out, [sequence]):
                 stretches.append(range(max(rows.start - warmup, free), rows.stop))
                 free = rows.stop
         return [rows for rows in stretches if len(rows) > warmup]

@@ -7,12 +7,14 @@ import numpy as np
 from fastapi import APIRouter, Query, Request, Response
 
 from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.data.table import Table
 from netfit_engine.model import query as engine
 from netfit_engine.model.aligned import predict_table
 from netfit_engine.model.jacobian import jacobian
 from netfit_engine.model.predict import Predictor
-from netfit_engine.operations.answers import evaluate_on, predict_on, roles_in
+from netfit_engine.model.query import Prediction
+from netfit_engine.operations.answers import evaluate_on, predict_on
 from netfit_engine.operations.requests import EvaluateOptions
 from netfit_engine.operations.validation import validate
 from netfit_service import examples, scheduling
@@ -28,7 +30,6 @@ from netfit_service.schemas.predictions import (
     Evaluation,
     Jacobian,
     JacobianRequest,
-    Prediction,
     PredictQuery,
     PredictRequest,
     ReplyFormat,
@@ -84,7 +85,7 @@ async def predict(
             if request.state.role != "full":
                 raise needs_full_key()
             query.inputs = await _stored_table(context, wanted.dataset, "/dataset")
-            roles = roles_in(wanted)
+            roles = ColumnRoles.of(wanted)
             return await asyncio.to_thread(
                 lambda: prediction_reply(predict_table(predictor, query, roles), model, form)
             )

@@ -4,9 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt
 
-from netfit_engine.base.fields import NumbersOnly
+from netfit_engine.base.fields import NumbersOnly, bulk
 from netfit_engine.base.schema import Schema
-from netfit_engine.operations.requests import Initial, RowCount, bulk
+from netfit_engine.model.query import Initial
+from netfit_engine.operations.requests import RowCount
 
 Datatype = Literal["FP64", "FP32", "FP16", "INT64", "INT32", "INT16", "INT8", "UINT8"]
 InputName = Literal["inputs", "history_inputs", "history_outputs", "state"]

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from netfit_engine.base.fields import bulk
 from netfit_engine.base.schema import Schema
 from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.data.selection import LeftOut
 from netfit_engine.fitting.outcome import LeaderboardRow
-from netfit_engine.operations.requests import bulk
 from netfit_engine.planning.request import FitRequest
 from netfit_engine.training.monitor import HistoryEntry, StopReason
 from netfit_service.schemas.common import Name, Paging, Reference
@@ -43,9 +43,6 @@ class JobData(ColumnRoles):
         if sum(getattr(self, form) is not None for form in forms) != 1:
             raise ValueError("Give exactly one of `dataset`, `datasets`, `rows`, `pairs`, or `P`")
         return self
-
-    def roles(self) -> ColumnRoles:
-        return ColumnRoles(**{role: getattr(self, role) for role in ColumnRoles.model_fields})
 
 
 class JobRequest(FitRequest):

@@ -1,5 +1,6 @@
 """What predict, jacobian and evaluate take and give."""
 
+from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -7,13 +8,8 @@ from pydantic import Field, model_validator
 from netfit_engine.base.fields import Count, refusal
 from netfit_engine.base.schema import Schema
 from netfit_engine.model.metrics import Metrics
-from netfit_engine.operations.requests import (
-    EvaluateOptions,
-    PredictOptions,
-    RowCount,
-    RowsRequest,
-    State,
-)
+from netfit_engine.model.query import Prediction
+from netfit_engine.operations.requests import EvaluateOptions, PredictOptions, RowCount, RowsRequest
 from netfit_service.schemas.common import FileQuery, Reference
 
 ReplyFormat = Literal["json", "csv", "binary"]
@@ -49,32 +45,6 @@ class PredictQuery(PredictOptions, FileQuery):
     column after another."""
 
 
-class Signal(Schema):
-    member: int
-    layer: str
-    """`input`, `hidden 1`, `hidden 2`, …, `output`."""
-    values: _Matrix
-
-
-class Prediction(Schema):
-    """For a table, warm-up rows and rows with a missing input hold nulls."""
-
-    model: str
-    outputs: list[list[float | None]]
-    """In the targets' units or, from a classifier, probabilities in the order of `classes`."""
-    classes: list[str | float] | None = None
-    labels: list[str | float | None] | None = None
-    lower: list[list[float | None]] | None = None
-    upper: list[list[float | None]] | None = None
-    state: State | None = None
-    """After the last row."""
-    state_before: State | None = None
-    """After the history and before the first row."""
-    signals: list[Signal] | None = None
-    notices: list[str] | None = None
-    """What to know of this prediction, such as inputs outside the training range."""
-
-
 class OperatingPoint(Schema):
     state: _Matrix
     input: _Matrix
@@ -82,6 +52,7 @@ class OperatingPoint(Schema):
     output: _Matrix
 
 
+@dataclass(kw_only=True)
 class Jacobian(Prediction):
     """A prediction with one matrix for each row, in the columns' own units."""
 

@@ -1,12 +1,12 @@
 """The `netfit` command.
 
-Commands import what they need when they run, so that `--help` answers at once.
+Heavy libraries are imported only when a command needs them, so that `--help` answers at once.
 """
 
 import typer
 
 from netfit_cli.client import resources, training, using
-from netfit_cli.client.refusals import exiting_on_refusal
+from netfit_cli.client.wording import exiting_on_refusal
 from netfit_cli.hosting import commands as hosting
 
 app = typer.Typer(

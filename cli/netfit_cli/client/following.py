@@ -27,8 +27,8 @@ def follow(job: Document) -> Document:
         raise
 
 
-def cancel_and_wait(job_id: str) -> Document:
-    return follow(client().cancel(job_id))
+def cancel(job_id: str, *, as_json: bool) -> None:
+    report(follow(client().cancel(job_id)), as_json=as_json)
 
 
 def report(job: Document, *, as_json: bool) -> None:
@@ -47,7 +47,9 @@ def report(job: Document, *, as_json: bool) -> None:
         display.print_metrics(job["metrics"])
 
 
-def require_success(job: Document) -> None:
+def conclude(job: Document, *, as_json: bool) -> None:
+    """Report on a job that has ended, and fail unless it succeeded."""
+    report(job, as_json=as_json)
     if job["status"] == "failed":
         fail(in_command_line_terms(job["error"]))
     if job["status"] == "cancelled":

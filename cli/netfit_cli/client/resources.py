@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from netfit_cli.client import display, views
 from netfit_cli.client.connection import client
+from netfit_cli.client.files import upload_file
 from netfit_cli.client.options import AsJson, Missing, Read, Sheet, reading
 from netfit_cli.exits import say
 
@@ -18,9 +20,6 @@ def upload(
     as_json: AsJson = False,
 ) -> None:
     """Store a file as a dataset, and show how it was read."""
-    from netfit_cli.client import views
-    from netfit_cli.client.uploading import upload_file
-
     views.show("dataset", upload_file(file, reading(missing, sheet, read)), as_json=as_json)
 
 
@@ -32,8 +31,6 @@ def list_(
     as_json: AsJson = False,
 ) -> None:
     """List models, jobs or datasets, newest first."""
-    from netfit_cli.client import display, views
-
     items = client().list(kind, limit or None, name=name, status=status)
     if as_json:
         display.print_json(items)
@@ -51,8 +48,6 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Describe a model, a job or a dataset."""
-    from netfit_cli.client import views
-
     views.show(kind, client().get(kind, reference), as_json=as_json)
 
 

@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from netfit.documents import given
-from netfit_cli.client import job_request
+from netfit_cli.client import display, following, job_request
 from netfit_cli.client.connection import client
-from netfit_cli.client.files import STANDARD_INPUT
+from netfit_cli.client.files import STANDARD_INPUT, upload_file
 from netfit_cli.client.job_request import column_names, integers
 from netfit_cli.client.options import (
     AsJson,
@@ -83,9 +83,6 @@ def train(
 
     Ctrl-C ends the job early and keeps its best model so far.
     """
-    from netfit_cli.client import display, following
-    from netfit_cli.client.uploading import upload_file
-
     _check_files(files)
     if max_seconds is not None and not isfinite(max_seconds):
         fail("--max-seconds takes a finite number.", Exit.BAD_INPUT)
@@ -131,26 +128,20 @@ def train(
         job = following.follow(job)
     except KeyboardInterrupt:
         say("Cancelling the job.")
-        following.report(following.cancel_and_wait(job["id"]), as_json=as_json)
+        following.cancel(job["id"], as_json=as_json)
         raise SystemExit(Exit.INTERRUPTED) from None
-    following.report(job, as_json=as_json)
-    following.require_success(job)
+    following.conclude(job, as_json=as_json)
 
 
 def watch(job_id: JobId, as_json: AsJson = False) -> None:
     """Follow a job to its end. Ctrl-C leaves it running."""
-    from netfit_cli.client import following
-
     job = following.follow(client().get("job", job_id))
-    following.report(job, as_json=as_json)
-    following.require_success(job)
+    following.conclude(job, as_json=as_json)
 
 
 def cancel(job_id: JobId, as_json: AsJson = False) -> None:
     """Stop a job, and keep its best model so far."""
-    from netfit_cli.client import following
-
-    following.report(following.cancel_and_wait(job_id), as_json=as_json)
+    following.cancel(job_id, as_json=as_json)
 
 
 def _check_files(files: list[Path]) -> None:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from netfit.documents import given
 from netfit.files import export_format
-from netfit_cli.client import files
+from netfit_cli.client import display, files
 from netfit_cli.client.connection import client
 from netfit_cli.client.options import (
     AsJson,
@@ -94,14 +94,13 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Print a model's errors on a file, in the targets' units."""
-    from netfit_cli.client import display
-
     query = reading(missing, sheet, read) | given(
         warmup=warmup, horizon=horizon, time_column=time_column, sequence_column=sequence_column
     )
     reply = client().post(model, "evaluate", params=query, file=files.source(file))
     metrics = client().connection.document(reply)
-    (display.print_json if as_json else display.print_metrics)(metrics)
+    show = display.print_json if as_json else display.print_metrics
+    show(metrics)
 
 
 def export(
@@ -126,10 +125,8 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Store an exported model, and print its id."""
-    from netfit_cli.client.display import print_result
-
     model = client().publish(files.source(file), name).details
-    print_result(model, model["id"], as_json=as_json)
+    display.print_result(model, model["id"], as_json=as_json)
 
 
 def promote(
@@ -141,8 +138,6 @@ def promote(
     as_json: AsJson = False,
 ) -> None:
     """Point an alias at a version, such as tank:3."""
-    from netfit_cli.client.display import print_result
-
     moved = client().promote(model, alias, expected)
     name, version = moved["name"], moved["version"]
-    print_result(moved, f"{name}@{alias} is now {name}:{version}", as_json=as_json)
+    display.print_result(moved, f"{name}@{alias} is now {name}:{version}", as_json=as_json)

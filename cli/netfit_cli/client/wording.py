@@ -1,43 +1,40 @@
-"""The service's messages speak of request fields. This adds how to give them as options."""
+"""The service's messages in the command line's terms: options for fields, and an exit status."""
 
 import re
+from collections.abc import Callable
+from functools import wraps
+
+from netfit import NetfitError, ServiceError
+from netfit_cli.exits import Exit, fail
+from netfit_engine.base.errors import InvalidInput
 
 READING_OPTIONS = (
-    "blank_rows",
-    "date_order",
-    "decimal",
-    "encoding",
-    "header_row",
-    "missing",
-    "real",
-    "separator",
-    "sheet",
-    "short_rows",
-    "text",
-    "transpose",
-    "variables",
-)
+    "blank_rows", "date_order", "decimal", "encoding", "header_row", "missing", "real",
+    "separator", "sheet", "short_rows", "text", "transpose", "variables",
+)  # fmt: skip
 _READING_ADVICE = re.compile(rf"\b(?:{'|'.join(READING_OPTIONS)})=[^\s&]*[^\s&.,;`]")
-_OPTIONS = {
-    "`algorithm`": "--algorithm",
-    "`history`": "--history",
-    "`horizon`": "--horizon",
-    "`initial_model`": "--initial-model",
-    "`initial`": "--initial",
+_SAME_NAMED_FIELDS = (
+    "algorithm", "history", "horizon", "initial", "initial_model", "input_delays", "inputs",
+    "max_seconds", "name", "output_delays", "sequence_column", "steps", "targets", "time_column",
+    "warmup", "weight_column",
+)  # fmt: skip
+_OPTIONS = {f"`{field}`": "--" + field.replace("_", "-") for field in _SAME_NAMED_FIELDS} | {
     '`"initial": "steady"`': "--initial steady",
     '`"initial": "zero"`': "--initial zero",
-    "`input_delays`": "--input-delays",
-    "`inputs`": "--inputs",
-    "`max_seconds`": "--max-seconds",
-    "`name`": "--name",
     "`network.type`": "--network",
-    "`output_delays`": "--output-delays",
-    "`sequence_column`": "--sequence-column",
-    "`steps`": "--steps",
-    "`targets`": "--targets",
-    "`time_column`": "--time-column",
-    "`warmup`": "--warmup",
-    "`weight_column`": "--weight-column",
+}
+_EXITS = {
+    None: Exit.UNAVAILABLE,
+    400: Exit.BAD_INPUT,
+    401: Exit.DENIED,
+    403: Exit.DENIED,
+    404: Exit.NOT_FOUND,
+    413: Exit.BAD_INPUT,
+    422: Exit.BAD_INPUT,
+    429: Exit.UNAVAILABLE,
+    502: Exit.UNAVAILABLE,
+    503: Exit.UNAVAILABLE,
+    504: Exit.UNAVAILABLE,
 }
 
 
@@ -47,3 +44,20 @@ def in_command_line_terms(message: str) -> str:
     if advice := _READING_ADVICE.search(message):
         message += f"\nGive a reading option like this: --read {advice[0]}"
     return message
+
+
+def exiting_on_refusal(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def run(**options: object) -> None:
+        try:
+            command(**options)
+        except NetfitError as error:
+            fail(in_command_line_terms(str(error)), _exit_for(error))
+
+    return run
+
+
+def _exit_for(error: NetfitError) -> Exit:
+    if isinstance(error, ServiceError):
+        return _EXITS.get(error.status, Exit.FAILED)
+    return Exit.BAD_INPUT if isinstance(error, InvalidInput) else Exit.FAILED

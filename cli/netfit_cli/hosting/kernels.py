@@ -1,4 +1,4 @@
-"""Compiles the engine's kernels once, because processes that race to do it corrupt the cache."""
+"""Compiles the engine's kernels ahead of a start. A stamp lets later starts skip this."""
 
 import fcntl
 import hashlib
@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -45,19 +46,13 @@ def _compile() -> None:
 def _cache_folder(data_dir: Path) -> Path:
     """Where numba caches: NUMBA_CACHE_DIR, beside the source, or else in the data folder."""
     folder = Path(os.environ.get("NUMBA_CACHE_DIR") or ENGINE / "__pycache__")
-    if not _is_writable(folder):
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
         folder = DataFolder.create(data_dir).path / "kernels"
         folder.mkdir(exist_ok=True)
         os.environ["NUMBA_CACHE_DIR"] = str(folder)
     return folder
-
-
-def _is_writable(folder: Path) -> bool:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError:
-        return False
-    return os.access(folder, os.W_OK)
 
 
 def _fingerprint() -> str:

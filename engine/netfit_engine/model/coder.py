@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from netfit_engine.base.arrays import Floats, Mask
+from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput, json_pointer
 from netfit_engine.base.limits import Limits
 from netfit_engine.data.encoding import (
@@ -219,11 +219,6 @@ class Coder:
     def _wrong_row(self, row: object, pointer: str) -> InvalidInput:
         found = f"has {len(row)} values" if isinstance(row, list) else "is not a list or a record"
         return InvalidInput(f"The row at {pointer} {found}. {self._row_form()}", pointer)
-
-
-def all_true(mask: Mask) -> bool:
-    """As `mask.all()`, in a tenth of the time for a few values."""
-    return 0 not in mask.tobytes()
 
 
 def is_text(coding: CategoryCoding) -> bool:

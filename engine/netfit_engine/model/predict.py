@@ -9,17 +9,10 @@ from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import Diverged, InvalidInput
 from netfit_engine.base.limits import Limits
 from netfit_engine.dynamics.interface import Simulation
-from netfit_engine.model.coder import Coder, all_true
+from netfit_engine.model.coder import Coder
 from netfit_engine.model.ensemble import combined, joint_state, run_members
 from netfit_engine.model.model import Model
-from netfit_engine.model.query import (
-    NUMBERS_PER_STEP,
-    Prediction,
-    Query,
-    Signal,
-    State,
-    check_numbers,
-)
+from netfit_engine.model.query import Prediction, Query, Signal, State, check_numbers
 from netfit_engine.model.start import Starter, sendable
 
 _MOST_NOTICES = 10
@@ -32,7 +25,6 @@ class Predictor:
         self.model, self.model_id, self.limits = model, model_id, limits
         self.inputs, self.targets = Coder(model.inputs, limits), Coder(model.targets, limits)
         self.starter = Starter(model, model_id, self.inputs, self.targets, limits)
-        self._most_numbers = NUMBERS_PER_STEP * limits.max_predict_steps
 
     @np.errstate(all="ignore")
     def predict(self, query: Query) -> Prediction:
@@ -54,8 +46,7 @@ class Predictor:
         signals, familiar = self.inputs.encode_rows(
             query.inputs, "/inputs", indexed=query.category_indices, allow_missing=False
         )
-        if not 0 < len(signals) <= self.limits.max_predict_steps:
-            self.check_rows(len(signals), "/inputs")
+        self.check_rows(len(signals), "/inputs")
         if not familiar:
             self.inputs.check(signals, "/inputs")
             notices += self.range_notices(signals)
@@ -68,9 +59,7 @@ class Predictor:
     def run(self, inputs: Floats, state: Floats | None, *, signals: bool = False) -> Prediction:
         """A free run over scaled inputs from a joint state; zeros if that is None."""
         model = self.model
-        each_row = self.numbers_per_row(signals=signals)
-        if len(inputs) * each_row > self._most_numbers:
-            self.check_result(len(inputs), each_row)
+        self.check_result(len(inputs), self.numbers_per_row(signals=signals))
         runs = run_members(model, inputs, state, keep_layers=signals)
         outputs, finite = self.targets.decode_rows(combined(model, [run.outputs for run in runs]))
         if not finite:
@@ -137,7 +126,7 @@ class Predictor:
     def check_finite(self, values: Floats, first_step: int = 0) -> None:
         """`values` has one entry, of any shape, for each step."""
         finite = np.isfinite(values)
-        if all_true(finite):
+        if finite.all():
             return
         step = first_step + int(finite.reshape(len(values), -1).all(axis=1).argmin())
         if self.model.is_dynamic:

@@ -28,12 +28,12 @@ Rows = Annotated[list[Any] | Floats | Table, bulk(list[list[_Cell] | dict[str, _
 - a table, whose columns are found by name.
 """
 
-NUMBERS_PER_STEP = 5
+_NUMBERS_PER_STEP = 5
 """Wide rows count towards `max_predict_steps` as one step for this many numbers."""
 
 
 def check_numbers(numbers: int, subject: str, limits: Limits) -> None:
-    steps = -(-numbers // NUMBERS_PER_STEP)
+    steps = -(-numbers // _NUMBERS_PER_STEP)
     found = f"{subject} {numbers:,} numbers, which count as {steps:,} rows"
     limits.check("max_predict_steps", steps, found=found, mend="Ask for fewer rows")
 
@@ -41,7 +41,7 @@ def check_numbers(numbers: int, subject: str, limits: Limits) -> None:
 @with_config(Schema.model_config)
 @dataclass(slots=True)
 class History:
-    """The measured past, oldest first. An output that was not measured is null (NaN in an array)."""
+    """The measured past, oldest first. An unmeasured output is null, or NaN in an array."""
 
     inputs: Rows | None = None
     outputs: Rows | None = None

@@ -50,7 +50,7 @@ def test_every_form_of_rows_gives_the_same(rows):
     ("rows", "pointer", "words"),
     [
         ([], "/inputs", "no row"),
-        (None, "/inputs", "send `inputs`"),
+        (None, "/inputs", "give `inputs`"),
         ("ab", "/inputs", "list of rows"),
         ([1, 2], "/inputs/0", "list of 2"),
         ([[1, 2, 3], [1]], "/inputs/0", "has 3 values"),

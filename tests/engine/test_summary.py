@@ -35,6 +35,10 @@ def test_the_mean_of_huge_numbers_is_finite():
         (readings(20, 30), -1),
         (readings(-1, 1), 9.9e37),
         ([0, 1, 0, 1], -9999),
+        (readings(-20, 80), -200),
+        (readings(-100, 400), -200),
+        (readings(0, 900), 6999),
+        ([*readings(-50, 900), 7999, 7999], -7999),
     ],
 )
 def test_a_repeated_round_value_far_from_the_rest_is_suspect(rest, marker):
@@ -54,6 +58,9 @@ def test_a_repeated_round_value_far_from_the_rest_is_suspect(rest, marker):
         [0, 100] * 5,
         [-1, 1] * 5,
         [-200] * 5,
+        [-1000, -100, -10, 0] * 5,
+        [*range(1970, 2000)] * 8,
+        [5, 10, 1999, 1999],
     ],
 )
 def test_outliers_limits_and_set_points_are_not_suspect(values):
@@ -77,6 +84,19 @@ def test_outliers_limits_and_set_points_are_not_suspect(values):
 )
 def test_an_index_needs_both_the_name_and_the_values(name, values, expected):
     assert summary(values, name).is_index is expected
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_over_range_mark_is_suspect_where_readings_run_up_to_it(sign):
+    assert summary(sign * np.minimum(readings(0, 9000), 7999)).suspect_value == sign * 7999
+
+
+@pytest.mark.parametrize(
+    ("unit", "values", "expected"),
+    [("second", np.arange(30) / 100, True), ("V", range(30), False), ("s", readings(0, 9), False)],
+)
+def test_evenly_rising_seconds_are_an_index_under_any_name(unit, values, expected):
+    assert number_column("x", np.array(values, float), unit=unit).summary.is_index is expected
 
 
 def test_text_that_differs_in_every_row_names_the_rows():

@@ -14,11 +14,12 @@ _COUNTER_NAME = re.compile(
     r"(?i:#|index|idx|level_0|unnamed: ?0|row|row ?names?|line|sample|record|obs|observation|step)"
     r"|(?i:(.*[ _.-])?(id|no|nr|number|index)\.?|.*num)|.*[a-z](Id|ID|No)"
 )
-_CLOCK_NAME = re.compile(
-    r"(t|(?i:time|timestamp|date|datetime|epoch|elapsed([ _]time)?|zeit|seconds))"
+CLOCK_NAME = re.compile(
+    r"(t|(?i:time|timestamp|date|datetime|epoch|elapsed([ _]time)?|zeit|seconds)|X_Value(_\d+)?)"
     r"(?i:[ _]*[(\[].*[)\]]|[ _/]+(s|ms|us|sec|min|h))?"
 )
-_NINES = re.compile(r"99+(\.9+)?|32767|32768|65535")
+_AXIS_UNIT = re.compile(r"[mµun]?s|(?i:sec(ond)?s?|sequence|counter|samples?)")
+_NINES = re.compile(r"(99+|\d999+)(\.9+)?|32767|32768|65535")
 _SAMPLE_SIZE = 10_000
 _FEWEST_ROW_NAMES = 20
 
@@ -48,18 +49,30 @@ def number_column(
         missing=len(values) - len(present),
         unit=unit,
         stray=stray,
-        is_index=is_index or _numbers_the_rows(name, present),
+        is_index=is_index or _numbers_the_rows(name, present) or _is_axis(unit, present),
         suspect_value=next(suspects, None),
         **extent,
     )
     return Column(summary, lambda: values)
 
 
-def time_column(name: str, seconds: Floats, *, stray: StrayValue | None = None) -> Column:
+def time_column(
+    name: str,
+    seconds: Floats,
+    *,
+    unit: str | None = None,
+    time_zone: str | None = None,
+    stray: StrayValue | None = None,
+) -> Column:
     present = _present(seconds)
-    missing = len(seconds) - len(present)
     summary = ColumnSummary(
-        name=name, type="time", missing=missing, stray=stray, **_extent(present)
+        name=name,
+        type="time",
+        missing=len(seconds) - len(present),
+        unit=unit,
+        time_zone=time_zone,
+        stray=stray,
+        **_extent(present),
     )
     return Column(summary, lambda: seconds)
 
@@ -99,7 +112,7 @@ def _numbers_the_rows(name: str, present: Floats) -> bool:
     head = present[:_SAMPLE_SIZE]
     if len(head) < 3:
         return False
-    if _CLOCK_NAME.fullmatch(name):
+    if CLOCK_NAME.fullmatch(name):
         return bool(np.mean(head[1:] > head[:-1]) >= 0.9)
     if not _COUNTER_NAME.fullmatch(name) or (head != np.floor(head)).any():
         return False
@@ -108,22 +121,39 @@ def _numbers_the_rows(name: str, present: Floats) -> bool:
     return bool(np.mean(head[1:] == head[:-1] + 1) >= 0.9)
 
 
+def _is_axis(unit: str | None, present: Floats) -> bool:
+    """Whether a column counts off seconds or samples evenly, whatever it is called."""
+    if not _AXIS_UNIT.fullmatch(unit or "") or len(present) < _FEWEST_ROW_NAMES:
+        return False
+    steps = np.diff(present[:_SAMPLE_SIZE] / 2)  # halved, so that none overflows
+    return bool(0 < steps.max() / 2 < steps.min())
+
+
 def _looks_like_marker(extreme: float, present: Floats) -> bool:
-    """Whether a column's least or greatest value is round, repeated and far from the rest."""
+    """Whether a column's least or greatest value is round, repeated and unlike the rest."""
     size = abs(extreme)
-    nines = bool(_NINES.fullmatch(f"{size:.7g}")) or size >= 1e30 or 0 <= 2**31 - size <= 1
+    digits = f"{size:.7g}"
+    nines = bool(_NINES.fullmatch(digits)) or size >= 1e30 or 0 <= 2**31 - size <= 1
     is_round = size >= 100 and float(f"{size:.2g}") == size
     if not (nines or is_round or extreme in (-1, -9)):
         return False
-    rest = present[present != extreme]
-    unmistakable = nines and size >= 999
-    if not len(rest) or (len(present) - len(rest) < 2 and not (unmistakable and extreme < 0)):
+    # Loggers mark both ends of their range, and one marker must not hide the other.
+    rest = present[np.abs(present) != size] if nines else present[present != extreme]
+    repeats = np.count_nonzero(present == extreme)
+    # 1999 could be a year or a price.
+    unmistakable = nines and size >= 999 and (extreme < 0 or not re.match("[1-8]999", digits))
+    if not len(rest) or (repeats < 2 and not (unmistakable and extreme < 0)):
         return False
     low, high = float(rest.min()), float(rest.max())
     gap, span = max(low - extreme, extreme - high), high - low
     # A few set points, such as 0, 10 and 1000, are far apart by design.
-    levels = len(np.unique(rest[:: len(rest) // _SAMPLE_SIZE + 1]))
-    if extreme <= -99 and low >= 0 and levels >= 3:
+    stride = len(rest) // _SAMPLE_SIZE + 1
+    counts = np.unique(rest[::stride], return_counts=True)[1]
+    levels = len(counts)
+    # Readings may run right up to an over-range mark, which then shows only by piling up.
+    if nines and size >= 999 and levels >= 10 and repeats > 5 * stride * np.median(counts):
+        return True
+    if extreme <= -99 and extreme < 1.5 * low and levels >= (3 if low >= 0 else 10):
         return gap > min(span, 5 * span / levels)
     if nines:
         return gap > span and (unmistakable or levels >= 5)

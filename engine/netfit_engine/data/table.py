@@ -29,13 +29,16 @@ class ColumnSummary(Schema):
     max: float | None = None
     mean: float | None = None
     unit: str | None = None
-    """From the file's units row."""
+    """As the file gives it. Times with no date, which count from midnight or a start, have `s`."""
+    time_zone: str | None = None
+    """The IANA name or offset, such as `+01:00`, that timestamps carried; the least offset where
+    they had several. Their values are then true UTC, and otherwise the clock's own reading."""
     distinct: int | None = None
     """The number of different values in a text column."""
     is_index: bool = False
     """The column only numbers or names the rows, so it is no input by default."""
     suspect_value: float | None = None
-    """A repeated round value far from the rest, which may mark missing readings."""
+    """A repeated round value that stands out from the rest, and may mark missing readings."""
     stray: StrayValue | None = None
     """The first word in this numeric column."""
 

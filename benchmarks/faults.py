@@ -4,7 +4,7 @@
 
 Jobs, searches among them, go over HTTP to two API processes and run on two workers, with a 2 s
 lease. Each round kills a worker, freezes one past its lease, stops one, kills Redis, and drops
-and doubles wake-up messages, in a seeded order. The client repeats a refused submission under its
+and doubles Celery's messages, in a seeded order. The client repeats a refused submission under its
 idempotency key, and cancels a few jobs. The exit status is 1 if any promise was broken.
 """
 

@@ -44,7 +44,7 @@ async def running(context: Context) -> AsyncIterator[None]:
     if context.settings.webhook_hosts:
         chores.append(_repeat(WebhookSender(context).send_due, _POLL_SECONDS))
     tasks = [asyncio.create_task(chore) for chore in chores]
-    reaping = reaper(context.store, context.waker)
+    reaping = reaper(context.store, context.broker)
     reaping.start()
     try:
         async with context.watcher:
@@ -55,7 +55,7 @@ async def running(context: Context) -> AsyncIterator[None]:
         reaping.stop()
         with suppress(NetfitError):
             await context.metrics.flush()
-        context.waker.close()
+        context.broker.close()
         context.store.close()
 
 

@@ -17,7 +17,7 @@ from netfit_service.uploads import Upload
 from netfit_store.quota import require_spare_disk
 from netfit_store.store import Store
 from netfit_store.watcher import JobWatcher
-from netfit_worker.wake import Waker
+from netfit_worker.app import Broker
 
 _LARGE_FILE_BYTES = 64 * 2**20
 _LARGE_FILES_AT_ONCE = 2
@@ -26,8 +26,8 @@ _LARGE_FILES_AT_ONCE = 2
 class Context:
     def __init__(self, settings: ServiceSettings) -> None:
         self.settings = settings
-        self.store = Store(settings)
-        self.waker = Waker(settings)
+        self.broker = Broker(settings)
+        self.store = Store(settings, self.broker.send)
         self.watcher = JobWatcher(self.store)
         self.models = ModelCache(self.store, settings)
         self.metrics = RequestMetrics(self.store)

@@ -67,7 +67,6 @@ def submit(context: Context, document: dict[str, Any], *, key: str | None, reque
     job = store.jobs.submit(
         submission, inline=tables[0] if inline else None, idempotency=idempotency
     )
-    context.waker.wake()
     logger.info("A job was queued", extra={"job_id": job.id})
     return job
 

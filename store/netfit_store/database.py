@@ -20,7 +20,7 @@ from redis.retry import Retry
 from netfit_engine.base.errors import InvalidInput, NetfitError
 from netfit_store.errors import LayoutMismatch, StorageFull, StoreUnavailable
 from netfit_store.migrations import LAYOUT_VERSION, Upgrade
-from netfit_store.records import Page
+from netfit_store.records import Page, Task
 
 logger = logging.getLogger(__name__)
 
@@ -31,14 +31,17 @@ CHANGES_CHANNEL = PREFIX + "changes"
 BLOB_PREFIX = PREFIX + "blob:"
 CHUNK_BYTES = 2**20
 HISTOGRAM_BOUNDS = (0.01, 0.05, 0.25, 1, 5, 15, 60, 300, 1800, 7200)
+PRIORITY_SECONDS = (1, 15, 300)
+"""The longest jobs of priorities 1, 2 and 3. Longer ones have 4, and cancelled ones 0."""
 
 _CONSTANTS = f"""
 local LAYOUT_VERSION, PREFIX, BLOB_PREFIX = {LAYOUT_VERSION}, '{PREFIX}', '{BLOB_PREFIX}'
 local CHANGES_CHANNEL = '{CHANGES_CHANNEL}'
+local PRIORITY_SECONDS = {{{", ".join(map(str, PRIORITY_SECONDS))}}}
 local CHUNK_BYTES, HISTOGRAM_BOUNDS = {CHUNK_BYTES}, {{{", ".join(map(str, HISTOGRAM_BOUNDS))}}}
 """
 # Each part uses only those before it.
-_PARTS = "records datasets models queue clock outbox jobs leases upkeep backup migration dispatch"
+_PARTS = "records datasets models clock tasks outbox jobs leases upkeep backup migration dispatch"
 
 # A read gives up soon, so that requests are answered during an outage. A write waits out a slow
 # disk, because giving up would leave its outcome unknown.
@@ -48,18 +51,23 @@ _WRITE_TIMEOUT = 30.0
 Fields = dict[str, Any]
 """A record as the Lua program gives it."""
 Item = TypeVar("Item")
+Send = Callable[[list[Task]], None]
 
 
 class Database:
-    """The first operation that meets an earlier layout migrates it."""
+    """The first operation that meets an earlier layout migrates it.
 
-    def __init__(self, url: str) -> None:
+    `send` gets the tasks that an operation has made. Those that it loses are sent by a reaper.
+    """
+
+    def __init__(self, url: str, send: Send) -> None:
         if not url:
             raise NetfitError(
                 "No Redis is named. Set NETFIT_REDIS_URL, or run `netfit serve`, which starts one."
             )
         self.quick = _client(url, _READ_TIMEOUT)
         self.patient = _client(url, _WRITE_TIMEOUT)
+        self._send = send
         self._migrating = threading.Lock()
         parts = [
             (files("netfit_store") / "lua" / f"{part}.lua").read_text() for part in _PARTS.split()
@@ -109,7 +117,12 @@ class Database:
             return
         logger.info("Migrating the store from layout %s to layout %s", layout, LAYOUT_VERSION)
         reached = dict.fromkeys(KINDS, "0")
-        arguments = {"layout": layout, "reached": reached, "restart": upgrade.restarts_jobs}
+        arguments = {
+            "layout": layout,
+            "reached": reached,
+            "restart": upgrade.restarts_jobs,
+            "dropped_keys": upgrade.dropped_keys,
+        }
         changes: list[Fields] = []
         with suppress(LayoutMismatch):  # Another process has finished first.
             while page := self._call(self.patient, "migrate", {**arguments, "changes": changes}):
@@ -123,8 +136,11 @@ class Database:
         # JSON's null would be a true value in Lua.
         given = {name: value for name, value in arguments.items() if value is not None}
         with translated_errors():
-            reply = self._program(args=[operation, orjson.dumps(given)], client=client)
-        return orjson.loads(reply) if reply else None
+            text = self._program(args=[operation, orjson.dumps(given)], client=client)
+        result = orjson.loads(text)
+        if result["tasks"]:
+            self._send([Task(**task) for task in result["tasks"]])
+        return result.get("reply")
 
 
 @contextmanager

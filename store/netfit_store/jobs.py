@@ -26,7 +26,6 @@ _WAITING = {
         "Start one with `netfit worker`."
     ),
     "busy": "Every training slot is busy. More workers would shorten the wait.",
-    "searches": "Other searches hold the workers. This one's time starts when one of them ends.",
 }
 _PLAIN_FIELDS = [
     *("id", "status", "model", "version", "error", "trials", "cancel_requested"),
@@ -50,7 +49,7 @@ class Jobs:
         inline: Table | None = None,
         idempotency: Idempotency | None = None,
     ) -> Job:
-        """Records and queues a job in one step. The caller then wakes a worker.
+        """Records a job, and sends its task.
 
         The job keeps its own copy of `inline` and of the initial model until it ends.
         """
@@ -71,6 +70,7 @@ class Jobs:
             webhook=submission.webhook,
             request_id=submission.request_id,
             is_search=submission.plan.is_search,
+            expected_seconds=submission.plan.expected_seconds,
             inline_sha256=digest,
             blobs={field: stage(self._database, parts) for field, parts in contents.items()},
             quota=quota,
@@ -123,7 +123,7 @@ class Jobs:
         )
 
     def cancel(self, job_id: str) -> Job:
-        """A job that may have weights ends once a worker has stored them, so wake one.
+        """A job that may have weights ends once a worker has stored them.
 
         A job that has ended stays as it is.
         """

@@ -43,6 +43,8 @@ class Lease:
     job: str
     """The job that the user submitted: for a trial, its search."""
     fence: int
+    wasted_turns: int
+    """Its latest turns in a row that ended in a pause before much was trained."""
     is_search: bool
     elapsed: float
     """Seconds for which that job, or any of its trials, held a slot before this claim."""
@@ -76,9 +78,6 @@ class EndedTrial:
 class Reaped:
     requeued: list[str]
     failed: list[str]
-    waiting: int
-    """The jobs and trials that wait for a slot."""
-    slots: int
 
 
 class Leases:
@@ -89,9 +88,11 @@ class Leases:
         self._datasets = datasets
         self._settings = settings
 
-    def claim(self, machine: str) -> Lease | None:
-        """The oldest waiting job or, with none, a trial. Leases on one `machine` share cores."""
-        reply = self._database.write("claim", machine=machine, lease=self._settings.lease_seconds)
+    def claim(self, task_id: str, place: int, machine: str) -> Lease | None:
+        """None unless the job or trial still waits. Leases on one `machine` share cores."""
+        reply = self._database.write(
+            "claim", id=task_id, place=place, machine=machine, lease=self._settings.lease_seconds
+        )
         if reply is None:
             return None
         return Lease(**{**reply, "standing": Standing(**reply["standing"])})
@@ -135,9 +136,12 @@ class Leases:
         blobs = {"checkpoint_blob": stage(self._database, [checkpoint])}
         return bool(self._fenced("save_checkpoint", lease, entries, blobs=blobs))
 
-    def release(self, lease: Lease, entries: Sequence[HistoryEntry] = ()) -> bool:
-        """Puts the job back in its place in the queue. This is not a death."""
-        return bool(self._fenced("release", lease, entries))
+    def release(
+        self, lease: Lease, entries: Sequence[HistoryEntry] = (), *, was_wasted: bool = False
+    ) -> bool:
+        """Queues the job again, ahead of those of its priority that have not started."""
+        wasted_turns = lease.wasted_turns + 1 if was_wasted else 0
+        return bool(self._fenced("release", lease, entries, wasted_turns=wasted_turns))
 
     def restart(self, lease: Lease) -> bool:
         """Queues the job as if it were new: with no checkpoint or history, and all of its time."""
@@ -198,16 +202,15 @@ class Leases:
     def withdraw(self, worker: str, slots: int) -> None:
         self._database.write("withdraw_worker", worker=worker, slots=slots)
 
-    def reap(self) -> Reaped:
-        """Takes back expired leases and deletes expired records. Any process may call it."""
+    def reap(self, *, queues_are_empty: bool = False) -> Reaped:
+        """Takes back expired leases, sends lost tasks again and deletes expired records."""
         reply = self._database.write(
             "reap",
             lease=self._settings.lease_seconds,
             retention=self._settings.job_retention_seconds,
+            queues_are_empty=queues_are_empty,
         )
-        return Reaped(
-            list(reply["requeued"]), list(reply["failed"]), reply["waiting"], reply["slots"]
-        )
+        return Reaped(list(reply["requeued"]), list(reply["failed"]))
 
     def _fenced(
         self, operation: str, held: Lease, entries: Sequence[HistoryEntry], /, **arguments: object

@@ -15,6 +15,8 @@ from netfit_store.errors import LayoutMismatch
 LAYOUT_VERSION = 2
 
 _Document = dict[str, Any]
+_UNKNOWN_SECONDS = 30
+_QUEUES_OF_LAYOUT_1 = ("queue", "queue:searches", "searching", "turns", "waiting", "wake")
 
 
 @dataclass(frozen=True)
@@ -23,14 +25,18 @@ class Migration:
     """From a record's kind and fields, the fields that get a new value."""
     restarts_jobs: bool
     """Unfinished jobs cannot go on from their checkpoints and trials."""
+    dropped_keys: tuple[str, ...] = ()
+    """Keys that go, both alone and followed by a job's id."""
 
 
 def _to_layout_2(kind: str, fields: dict[str, str]) -> dict[str, str]:
-    """A plan names its method, and `auto` no longer takes 100 iterations to mean no bound."""
+    """A plan names its method, a job has an expected length, and `auto` no longer takes 100
+    iterations to mean no bound."""
     if kind == "job":
         submission = orjson.loads(fields["submission"])
         submission["plan"] = _plan_with_method(submission["plan"])
-        return {"submission": orjson.dumps(submission).decode()}
+        seconds = submission["plan"]["method"]["training"]["max_seconds"] or _UNKNOWN_SECONDS
+        return {"submission": orjson.dumps(submission).decode(), "expected_seconds": str(seconds)}
     if kind == "delivery":
         job = orjson.loads(fields["job"])
         return {"job": orjson.dumps(job | _to_layout_2("job", job)).decode()}
@@ -62,7 +68,7 @@ def _without_filled_iterations(training: _Document) -> _Document:
     return {**training, "max_iterations": None} if training["max_iterations"] == 100 else training
 
 
-MIGRATIONS = {1: Migration(_to_layout_2, restarts_jobs=True)}
+MIGRATIONS = {1: Migration(_to_layout_2, restarts_jobs=True, dropped_keys=_QUEUES_OF_LAYOUT_1)}
 """By the layout that each starts from."""
 
 
@@ -77,6 +83,7 @@ class Upgrade:
             )
         self._migrations = [MIGRATIONS[number] for number in range(layout, LAYOUT_VERSION)]
         self.restarts_jobs = any(migration.restarts_jobs for migration in self._migrations)
+        self.dropped_keys = [key for each in self._migrations for key in each.dropped_keys]
 
     def changes(self, kind: str, fields: dict[str, str]) -> dict[str, str]:
         changed: dict[str, str] = {}

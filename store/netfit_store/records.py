@@ -64,6 +64,19 @@ class Idempotency(Schema):
     """A digest of the request. The same key with another fingerprint is refused."""
 
 
+class Task(Schema):
+    """A job's or a trial's turn on a slot, for Celery to queue."""
+
+    kind: Literal["fit", "search", "trial"]
+    id: str
+    priority: int
+    """The lowest goes first."""
+    is_new: bool
+    """Its job has not started."""
+    place: int
+    """Rises in the order in which tasks should arrive."""
+
+
 class Progress(HistoryEntry):
     """The last entry of a job's history."""
 

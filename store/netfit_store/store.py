@@ -3,7 +3,7 @@
 from itertools import accumulate
 
 from netfit_store.counters import Counters
-from netfit_store.database import HISTOGRAM_BOUNDS, Database, Fields
+from netfit_store.database import HISTOGRAM_BOUNDS, Database, Fields, Send
 from netfit_store.datasets import Datasets
 from netfit_store.jobs import Jobs
 from netfit_store.leases import Leases
@@ -20,9 +20,9 @@ class Store:
     It connects on first use, and again after an outage or a fork.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, send: Send = lambda tasks: None) -> None:
         self.settings = settings
-        self.database = Database(settings.redis_url)
+        self.database = Database(settings.redis_url, send)
         self.quota = Quota(self.database, settings)
         self.datasets = Datasets(self.database, self.quota)
         self.models = Models(self.database, self.quota)

@@ -10,12 +10,18 @@ def shared_redis(module_launcher):
 
 
 @pytest.fixture
-def open_store(shared_redis):
+def sent():
+    """The tasks that the stores have sent."""
+    return []
+
+
+@pytest.fixture
+def open_store(shared_redis, sent):
     """Makes stores with chosen settings, over one Redis that starts empty."""
     stores = []
 
     def open_store(**settings):
-        stores.append(Store(Settings(**{"redis_url": shared_redis.url, **settings})))
+        stores.append(Store(Settings(**{"redis_url": shared_redis.url, **settings}), sent.extend))
         return stores[-1]
 
     open_store().database.quick.flushall()

@@ -8,7 +8,7 @@ from netfit_store import backup as backup_module
 from netfit_store.backup import backup, restore
 from netfit_store.errors import Conflict, StoreUnavailable
 from netfit_store.records import Idempotency
-from tests.support.records import entries, finish, line_model, run_job, slope_of, submission
+from tests.support.records import claim, entries, finish, line_model, run_job, slope_of, submission
 from tests.support.tables import table
 
 KEY = Idempotency(key="order 7", fingerprint="a")
@@ -22,10 +22,10 @@ def fill(store):
     store.models.delete(store.models.add(line_model(3), name="tanks").id)
     store.models.set_alias("tanks", "production", 1)
     store.jobs.submit(submission(datasets=["line"], name="tanks"), idempotency=KEY)
-    store.leases.save(store.leases.claim("here"), b"half way", entries(0, 1))
-    store.jobs.submit(submission(search=True), inline=table(x=[3], y=[6]))
-    store.leases.issue_trials(store.leases.claim("here"), ["a", "b"], [])
-    store.leases.finish_trial(store.leases.claim("here"), "A")
+    store.leases.save(claim(store), b"half way", entries(0, 1))
+    store.jobs.submit(submission(search=True, seconds=100), inline=table(x=[3], y=[6]))
+    store.leases.issue_trials(claim(store), ["a", "b"], [])
+    store.leases.finish_trial(claim(store), "A")
 
 
 def check_filled(store):
@@ -35,16 +35,16 @@ def check_filled(store):
     assert [slope_of(store.models.load(ref)) for ref in ("tanks", "tanks:2")] == [1, 2]
     assert store.outbox.take(limit=9, hold_seconds=9)[0].job.version == 1
 
-    lease = store.leases.claim("there")
+    lease = claim(store, "there")
     assert (lease.id, store.leases.checkpoint(lease)) == (store.jobs.replay(KEY).id, b"half way")
     finish(store, lease, history=entries(1, 2))
     assert store.jobs.history(lease.id) == entries(0, 1, 2)
     assert store.jobs.get(lease.id).version == 4
 
-    trial = store.leases.claim("there")
+    trial = claim(store, "there")
     assert store.leases.materials(trial).tables[0].columns["y"].values.tolist() == [6]
     store.leases.finish_trial(trial, trial.trial.upper())
-    ended = store.leases.ended_trials(store.leases.claim("there"))
+    ended = store.leases.ended_trials(claim(store, "there"))
     assert [trial.result for trial in ended] == ["A", "B"]
     newest = store.jobs.submit(submission())
     assert store.jobs.list().items[0].id == newest.id
@@ -92,7 +92,7 @@ def test_many_records_and_large_tables_come_back_as_they_were(store, tmp_path):
 @pytest.mark.parametrize("ends", [False, True])
 def test_a_job_may_go_on_during_a_backup(store, tmp_path, monkeypatch, ends):
     store.jobs.submit(submission(name="tanks"))
-    lease = store.leases.claim("here")
+    lease = claim(store)
     store.leases.save(lease, b"old")
     steps = [lambda: finish(store, lease) if ends else store.leases.save(lease, b"new")]
     open_blob = backup_module.Blob
@@ -110,7 +110,7 @@ def test_a_job_may_go_on_during_a_backup(store, tmp_path, monkeypatch, ends):
     if ends:
         assert store.jobs.get(lease.id).model == store.models.resolve("tanks:1")
     else:
-        assert store.leases.checkpoint(store.leases.claim("here")) == b"new"
+        assert store.leases.checkpoint(claim(store)) == b"new"
 
 
 def test_a_restore_that_was_cut_short_can_be_run_again(store, file, monkeypatch):

@@ -8,7 +8,7 @@ from netfit_engine.data.table import Column, ColumnSummary, Table
 from netfit_store.blobs import Blob, stage
 from netfit_store.database import CHUNK_BYTES
 from netfit_store.errors import Conflict, NotFound, StoreUnavailable
-from tests.support.records import blob_keys, finish, submission
+from tests.support.records import blob_keys, claim, finish, submission
 from tests.support.tables import table
 
 
@@ -100,7 +100,7 @@ def test_a_dataset_cannot_be_deleted_while_a_job_needs_it(store):
     with pytest.raises(Conflict, match=job.id):
         store.datasets.delete("a")
 
-    finish(store, store.leases.claim("here"))
+    finish(store, claim(store))
 
     store.datasets.delete("a")
     with pytest.raises(NotFound):

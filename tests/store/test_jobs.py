@@ -7,6 +7,7 @@ from netfit_store.errors import Conflict, KeyReused, NotFound, QueueFull
 from netfit_store.records import Idempotency
 from tests.support.records import (
     blob_keys,
+    claim,
     entries,
     finish,
     line_model,
@@ -23,7 +24,7 @@ def test_a_job_goes_from_queued_to_succeeded(store):
     job = store.jobs.submit(submission(name="tanks"), inline=table(x=[1, 2], y=[2, 4]))
     assert (job.status, job.progress, job.has_ended) == ("queued", None, False)
 
-    lease = store.leases.claim("here")
+    lease = claim(store)
     store.leases.check_in(lease, entries(0, 25), renew=True, can_pause=True)
     job = store.jobs.get(job.id)
     assert (job.status, job.progress.iteration, job.progress.fraction) == ("running", 25, 0.25)
@@ -50,7 +51,7 @@ def test_a_waiting_job_says_why(store):
 
     store.leases.announce("one", slots=1)
     assert store.jobs.get(job.id).waiting is None
-    store.leases.claim("here")
+    claim(store)
     assert "busy" in store.jobs.submit(submission()).waiting
 
 
@@ -79,7 +80,7 @@ def test_a_full_queue_refuses_jobs_until_one_starts(open_store):
         store.jobs.submit(submission(), inline=table(x=[1]))
     assert blob_keys(store) == []
 
-    store.leases.claim("here")
+    claim(store)
     assert store.jobs.submit(submission()).status == "queued"
 
 
@@ -89,20 +90,20 @@ def test_a_job_outlives_its_initial_model(store):
 
     store.models.delete(model.id)
 
-    assert slope_of(store.leases.materials(store.leases.claim("here")).initial) == 7
+    assert slope_of(store.leases.materials(claim(store)).initial) == 7
 
 
 def test_cancelling_a_job_that_never_ran_ends_it_at_once(store):
     job = store.jobs.cancel(store.jobs.submit(submission()).id)
 
     assert (job.status, job.stop_reason, job.model) == ("cancelled", "cancelled", None)
-    assert store.leases.claim("here") is None
+    assert claim(store) is None
     assert store.jobs.cancel(job.id) == job
 
 
 def test_a_cancelled_job_keeps_its_weights_but_takes_no_version(store):
     job = store.jobs.submit(submission(name="tanks"))
-    lease = store.leases.claim("here")
+    lease = claim(store)
 
     assert store.jobs.cancel(job.id).cancel_requested
     assert store.leases.check_in(lease, renew=False, can_pause=True).order == "cancel"
@@ -130,7 +131,7 @@ def test_only_a_finished_job_can_be_deleted_and_its_model_stays(store):
 def test_finished_records_expire_with_their_keys_and_bytes(open_store):
     store = open_store(job_retention_seconds=0.01)
     store.jobs.submit(submission(), idempotency=KEY)
-    finish(store, store.leases.claim("here"), history=entries(0, 1))
+    finish(store, claim(store), history=entries(0, 1))
     waiting = store.jobs.submit(submission())
     time.sleep(0.02)
 
@@ -146,7 +147,7 @@ def test_a_long_history_comes_back_whole(store):
     job = store.jobs.submit(submission())
     history = entries(*range(10_000))
 
-    finish(store, store.leases.claim("here"), history=history)
+    finish(store, claim(store), history=history)
 
     assert store.jobs.history(job.id) == history
     assert not store.jobs.update(job.id).is_last

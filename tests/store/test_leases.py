@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from tests.support.records import blob_keys, entries, finish, submission
+from tests.support.records import blob_keys, claim, entries, finish, submission
 
 
 def expire(store, lease):
@@ -18,7 +18,7 @@ def order(store, lease):
 
 def start_search(store, *trials):
     job = store.jobs.submit(submission(search=True))
-    store.leases.issue_trials(store.leases.claim("here"), trials, [])
+    store.leases.issue_trials(claim(store), trials, [])
     return job
 
 
@@ -29,13 +29,13 @@ def results(store, lease, start=0):
 def test_a_dead_workers_job_resumes_and_its_late_writes_do_nothing(store):
     job = store.jobs.submit(submission())
     store.jobs.submit(submission())
-    old = store.leases.claim("here")
+    old = claim(store)
     store.leases.save(old, b"weights", entries(0, 1))
     store.leases.check_in(old, entries(2), renew=True, can_pause=True)
 
     assert expire(store, old).requeued == [job.id]
     assert not finish(store, old)
-    new = store.leases.claim("there")
+    new = claim(store, "there")
 
     assert (new.id, store.leases.checkpoint(new)) == (job.id, b"weights")
     assert order(store, old) == "lost"
@@ -51,20 +51,20 @@ def test_a_dead_workers_job_resumes_and_its_late_writes_do_nothing(store):
 def test_three_deaths_with_no_new_checkpoint_fail_a_job(store):
     job = store.jobs.submit(submission())
     for saves in (False, False, True, False):
-        lease = store.leases.claim("here")
+        lease = claim(store)
         if saves:
             store.leases.save(lease, b"weights")
         assert expire(store, lease).failed == []
-        store.leases.release(store.leases.claim("here"))
+        store.leases.release(claim(store))
 
-    assert expire(store, store.leases.claim("here")).failed == [job.id]
+    assert expire(store, claim(store)).failed == [job.id]
     assert "died 3 times" in store.jobs.get(job.id).error
 
 
 def test_an_outage_is_not_a_death(open_store):
     store = open_store(lease_seconds=0.4)
     store.jobs.submit(submission())
-    lease = store.leases.claim("here")
+    lease = claim(store)
     time.sleep(0.5)
 
     assert store.leases.reap().requeued == []
@@ -74,7 +74,7 @@ def test_an_outage_is_not_a_death(open_store):
 def test_leases_know_how_many_share_their_machine(store):
     for _ in range(3):
         store.jobs.submit(submission())
-    leases = [store.leases.claim(machine) for machine in ("here", "there", "here")]
+    leases = [claim(store, machine) for machine in ("here", "there", "here")]
 
     standings = [store.leases.check_in(lease, renew=False, can_pause=True) for lease in leases]
 
@@ -84,20 +84,20 @@ def test_leases_know_how_many_share_their_machine(store):
 
 def test_the_last_trial_requeues_its_search_with_results_in_order(store):
     job = start_search(store, "a", "b")
-    a, b = store.leases.claim("here"), store.leases.claim("there")
+    a, b = claim(store), claim(store, "there")
     assert (a.trial, b.trial, a.job) == ("a", "b", job.id)
     assert [listed.status for listed in store.jobs.list().items] == ["running"]
 
     store.leases.finish_trial(b, "B")
-    assert store.leases.claim("here") is None
+    assert claim(store) is None
     store.leases.finish_trial(a, "A")
-    search = store.leases.claim("here")
+    search = claim(store)
     assert search.is_search and results(store, search) == ["A", "B"]
 
     store.leases.issue_trials(search, ["c"], [])
     for _ in range(3):
-        expire(store, store.leases.claim("here"))
-    search = store.leases.claim("here")
+        expire(store, claim(store))
+    search = claim(store)
     assert "died 3 times" in results(store, search, start=2)[0]
     finish(store, search)
     assert store.jobs.get(job.id).trials == 3
@@ -105,101 +105,61 @@ def test_the_last_trial_requeues_its_search_with_results_in_order(store):
     assert store.figures().stored_bytes == store.models.list().items[0].bytes
 
 
-def test_one_trial_gives_way_to_one_waiting_job(store):
-    start_search(store, "a", "b", "c")
-    a, b = store.leases.claim("here"), store.leases.claim("here")
-    assert order(store, a) is None
-    job = store.jobs.submit(submission())
-    time.sleep(0.05)
-
-    assert (order(store, a), order(store, b)) == ("pause", None)
-
-    store.leases.save(a, b"half way")
-    store.leases.release(a)
-    assert store.leases.claim("here").id == job.id
-    assert store.leases.checkpoint(store.leases.claim("here")) == b"half way"
-
-
-def test_searches_share_the_slots(store):
-    first = start_search(store, "a", "b", "c")
-    a, b = store.leases.claim("here"), store.leases.claim("here")
-    second = start_search(store, "x", "y")
-    time.sleep(0.3)
-
-    assert order(store, a) == "pause"
-    store.leases.release(a)
-    assert store.leases.claim("here").job == second.id
-    assert order(store, b) is None
-    store.leases.finish_trial(b, "B")
-    assert store.leases.claim("here").job == first.id
-
-
 def test_a_searchs_clock_stops_while_other_work_holds_every_slot(open_store):
     store = open_store(lease_seconds=3600)
     store.leases.announce("one", slots=1)
     began = time.monotonic()
     search = start_search(store, "a")
-    trial = store.leases.claim("here")
+    trial = claim(store)
     time.sleep(0.1)
-    store.jobs.submit(submission())
+    store.jobs.submit(submission(seconds=1))
     store.leases.release(trial)
     held = time.monotonic() - began
 
-    other = store.leases.claim("here")
+    other = claim(store)
     assert "busy" in store.jobs.get(search.id).waiting
     time.sleep(held + 0.1)
     finish(store, other)
 
-    assert 0.09 < store.leases.claim("here").elapsed < held + 0.01
+    assert 0.09 < claim(store).elapsed < held + 0.01
     assert store.jobs.get(search.id).waiting is None
 
 
 def test_a_searchs_clock_runs_while_any_trial_holds_a_slot(open_store):
     store = open_store(lease_seconds=3600)
     start_search(store, "a", "b")
-    a, _ = store.leases.claim("here"), store.leases.claim("here")
+    a, _ = claim(store), claim(store)
     store.leases.release(a)
     time.sleep(0.1)
 
-    assert store.leases.claim("here").elapsed > 0.09
+    assert claim(store).elapsed > 0.09
 
 
 def test_a_jobs_clock_stops_soon_after_its_worker_dies(open_store):
     store = open_store(lease_seconds=0.3)
     store.jobs.submit(submission())
-    lease = store.leases.claim("here")
+    lease = claim(store)
     time.sleep(0.2)
     expire(open_store(), lease)
 
-    assert store.leases.claim("there").elapsed == pytest.approx(0.1, abs=0.002)
-
-
-def test_a_search_does_not_spend_its_time_waiting_behind_many(store):
-    store.leases.announce("one", slots=2)
-    running = start_search(store, "a"), start_search(store, "b")
-    third = store.jobs.submit(submission(search=True))
-    assert "Other searches" in third.waiting
-
-    store.jobs.cancel(running[0].id)
-
-    assert store.leases.claim("here").id == third.id
+    assert claim(store, "there").elapsed == pytest.approx(0.1, abs=0.002)
 
 
 def test_cancelling_a_search_cancels_its_trials_and_keeps_their_weights(store):
     job = start_search(store, "running", "paused", "waiting")
-    running, paused = store.leases.claim("here"), store.leases.claim("here")
+    running, paused = claim(store), claim(store)
     store.leases.save(paused, b"weights")
     store.leases.release(paused)
 
     store.jobs.cancel(job.id)
 
     assert order(store, running) == "cancel"
-    paused = store.leases.claim("here")
+    paused = claim(store)
     assert (paused.trial, paused.standing.order) == ("paused", "cancel")
-    assert store.leases.claim("here") is None
+    assert claim(store) is None
     store.leases.finish_trial(running, "R")
     store.leases.finish_trial(paused, "P")
-    search = store.leases.claim("here")
+    search = claim(store)
     assert results(store, search) == ["R", "P", "The search was cancelled before this trial ran."]
     finish(store, search)
     assert store.jobs.get(job.id).status == "cancelled"
@@ -209,7 +169,7 @@ def test_cancelling_a_search_cancels_its_trials_and_keeps_their_weights(store):
 @pytest.mark.parametrize("has_weights", [False, True])
 def test_a_cancel_waits_for_a_worker_only_to_keep_weights(store, search, has_weights):
     job = start_search(store, "a", "b") if search else store.jobs.submit(submission())
-    lease = store.leases.claim("here")
+    lease = claim(store)
     if has_weights:
         store.leases.save(lease, b"weights")
 
@@ -219,20 +179,7 @@ def test_a_cancel_waits_for_a_worker_only_to_keep_weights(store, search, has_wei
     job = store.jobs.get(job.id)
     if has_weights:
         assert "cancelled job's best weights" in job.waiting
-        assert store.leases.checkpoint(store.leases.claim("there")) == b"weights"
+        assert store.leases.checkpoint(claim(store, "there")) == b"weights"
     else:
         assert (job.status, job.model) == ("cancelled", None)
-        assert store.leases.claim("there") is None
-
-
-@pytest.mark.parametrize(("cancelled", "expected"), [(True, "pause"), (False, None)])
-def test_a_job_gives_way_only_to_a_cancelled_one(store, cancelled, expected):
-    waiting, _ = store.jobs.submit(submission()), store.jobs.submit(submission())
-    handed_over, running = store.leases.claim("there"), store.leases.claim("here")
-    store.leases.save(handed_over, b"weights")
-    store.leases.release(handed_over)
-    if cancelled:
-        store.jobs.cancel(waiting.id)
-    time.sleep(0.05)
-
-    assert order(store, running) == expected
+        assert claim(store, "there") is None

@@ -11,7 +11,7 @@ from netfit_store.errors import LayoutMismatch
 from netfit_store.migrations import LAYOUT_VERSION, MIGRATIONS, Migration
 from tests.store.test_backup import check_filled, fill
 from tests.support.command import netfit
-from tests.support.records import blob_keys, entries, finish, line_model, submission
+from tests.support.records import blob_keys, claim, entries, finish, line_model, submission
 
 EARLIER, LATER = LAYOUT_VERSION - 1, LAYOUT_VERSION + 1
 DOCUMENTS = {"dataset": "entry", "model": "about", "job": "submission", "delivery": "job"}
@@ -64,7 +64,7 @@ def upgrade(request, store, tmp_path):
 def test_every_record_is_migrated_and_jobs_go_on(store, migrate_with, upgrade):
     fill(store)
     [running] = store.database.quick.zrange("netfit:leases", 0, -1)
-    store.database.write("release", id=running.decode(), fence=1, entries=[])
+    store.database.write("release", id=running.decode(), fence=1, entries=[], wasted_turns=0)
 
     upgrade()
 
@@ -129,10 +129,10 @@ def test_an_older_process_may_work_on_until_the_switch(store, migrate_with):
 
 def test_jobs_that_start_again_keep_nothing_of_their_first_run(store, migrate_with, upgrade):
     job, search = (store.jobs.submit(submission(search=search)).id for search in (False, True))
-    store.leases.save(store.leases.claim("here"), b"half way", entries(0, 1, 2))
-    store.leases.issue_trials(store.leases.claim("here"), ["a", "b", "c"], [], entries(0))
-    store.leases.finish_trial(store.leases.claim("here"), "A")
-    store.leases.save(store.leases.claim("here"), b"half a trial")
+    store.leases.save(claim(store), b"half way", entries(0, 1, 2))
+    store.leases.issue_trials(claim(store), ["a", "b", "c"], [], entries(0))
+    store.leases.finish_trial(claim(store), "A")
+    store.leases.save(claim(store), b"half a trial")
     for started in (job, search):
         store.database.quick.hset(f"netfit:job:{started}", "clock_ms", 50_000)
     migrate_with(restarts_jobs=True)
@@ -143,24 +143,24 @@ def test_jobs_that_start_again_keep_nothing_of_their_first_run(store, migrate_wi
     assert (figures.queued_jobs, figures.busy_slots, figures.queued_trials) == (2, 0, 0)
     assert (blob_keys(store), store.jobs.get(search).trials) == ([], 0)
     for started in (job, search):
-        lease = store.leases.claim("there")
+        lease = claim(store, "there")
         assert (lease.id, lease.elapsed, lease.checkpoint_blob) == (started, 0, None)
         assert store.leases.ended_trials(lease) == []
         finish(store, lease, history=entries(0, 1))
         assert store.jobs.history(started) == entries(0, 1)
         store.models.delete(store.jobs.get(started).model)
         store.jobs.delete(started)
-    assert store.leases.claim("there") is None
+    assert claim(store, "there") is None
     assert store.figures().stored_bytes == 0
 
 
 @pytest.mark.parametrize("search", [False, True])
 def test_a_cancelled_job_does_not_start_again(store, migrate_with, upgrade, search):
     job = store.jobs.submit(submission(search=search, webhook="http://receiver.invalid/")).id
-    lease = store.leases.claim("here")
+    lease = claim(store)
     if search:
         store.leases.issue_trials(lease, ["a", "b"], [])
-        lease = store.leases.claim("here")
+        lease = claim(store)
     store.leases.save(lease, b"half way")
     store.jobs.cancel(job)
     migrate_with(restarts_jobs=True)
@@ -168,7 +168,7 @@ def test_a_cancelled_job_does_not_start_again(store, migrate_with, upgrade, sear
     upgrade()
 
     assert store.outbox.take(limit=9, hold_seconds=9)[0].job.status == "cancelled"
-    assert (store.jobs.get(job).status, store.leases.claim("there")) == ("cancelled", None)
+    assert (store.jobs.get(job).status, claim(store, "there")) == ("cancelled", None)
     assert blob_keys(store) == []
 
 

@@ -3,7 +3,15 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from netfit_store.errors import Conflict, NotFound
-from tests.support.records import blob_keys, finish, line_model, run_job, slope_of, submission
+from tests.support.records import (
+    blob_keys,
+    claim,
+    finish,
+    line_model,
+    run_job,
+    slope_of,
+    submission,
+)
 
 
 @pytest.fixture
@@ -79,7 +87,7 @@ def test_the_generation_changes_with_whatever_changes_a_ref(store, versions):
 
 def test_jobs_that_end_together_take_distinct_versions(store):
     jobs = [store.jobs.submit(submission(name="tanks")) for _ in range(20)]
-    leases = [store.leases.claim("here") for _ in jobs]
+    leases = [claim(store) for _ in jobs]
 
     with ThreadPoolExecutor(20) as threads:
         assert all(threads.map(lambda lease: finish(store, lease), leases))

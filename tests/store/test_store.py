@@ -9,7 +9,7 @@ from netfit_store.errors import NotFound, StorageFull, StoreUnavailable
 from netfit_store.settings import Settings
 from netfit_store.store import Store
 from netfit_store.watcher import JobWatcher
-from tests.support.records import entries, finish, line_model, run_job, submission
+from tests.support.records import claim, entries, finish, line_model, run_job, submission
 from tests.support.tables import table
 
 
@@ -27,7 +27,7 @@ def test_a_full_store_refuses_new_work_but_finishes_reads_and_deletes(open_store
     ):
         with pytest.raises(StorageFull):
             new_work()
-    assert finish(store, store.leases.claim("here"))
+    assert finish(store, claim(store))
     assert store.models.load(store.jobs.get(job.id).model)
     store.datasets.delete("a")
 
@@ -70,7 +70,7 @@ def test_what_was_acknowledged_survives_a_kill_and_the_store_reconnects(redis_se
 
     assert store.jobs.list().items == [waiting, ended]
     assert store.datasets.table("a").columns["x"].values.tolist() == [1, 2]
-    assert store.leases.claim("here").id == waiting.id
+    assert claim(store).id == waiting.id
 
 
 def test_figures_and_counters_are_the_same_from_every_process(store, open_store):
@@ -95,7 +95,7 @@ def test_figures_and_counters_are_the_same_from_every_process(store, open_store)
 def test_watchers_hear_of_progress_and_the_end_without_polling(store, monkeypatch):
     monkeypatch.setattr(watcher, "_REREAD_SECONDS", 3600)
     job = store.jobs.submit(submission())
-    lease = store.leases.claim("here")
+    lease = claim(store)
     store.leases.check_in(lease, entries(0, 1), renew=False, can_pause=False)
 
     async def watch():

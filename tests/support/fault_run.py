@@ -18,13 +18,13 @@ import numpy as np
 from netfit_store.database import BLOB_PREFIX
 from netfit_store.settings import Settings
 from netfit_store.store import Store
-from netfit_worker.app import WAKE_QUEUE
-from netfit_worker.wake import Waker
+from netfit_worker.app import KEY_PREFIX, QUEUES
 from tests.support.processes import wait_for
 
 LEASE_SECONDS = 2
 SETTINGS = {"lease_seconds": LEASE_SECONDS, "checkpoint_seconds": 0.1}
 NAME = "stormy"
+LISTS = [f"{KEY_PREFIX}{queue}:{priority}" for queue in QUEUES for priority in (1, 2)]
 
 MLP = {"type": "mlp", "hidden": [4]}
 RECIPES = {
@@ -61,8 +61,7 @@ class Cluster:
         self.redis = launcher.redis()
         self.workers = [launcher.worker(self.redis.url, **SETTINGS) for _ in range(2)]
         self.apis = [launcher.api(self.redis.url, wait=False, **SETTINGS) for _ in range(2)]
-        settings = Settings(redis_url=self.redis.url)
-        self.store, self.waker = Store(settings), Waker(settings)
+        self.store = Store(Settings(redis_url=self.redis.url))
         for api in self.apis:
             api.wait_until_ready()
         wait_for(lambda: self.store.figures().workers == 2, 300, "two workers")
@@ -108,12 +107,18 @@ class Cluster:
         self.redis.start()
 
     def drop_messages(self):
+        redis = self.store.database.patient
         for _ in range(100):
-            self.store.database.patient.delete(WAKE_QUEUE)
+            redis.lpop(self.rng.choice(LISTS), 3)
             time.sleep(0.003)
 
     def double_messages(self):
-        self.waker.wake(30)
+        redis = self.store.database.patient
+        for _ in range(10):
+            for name in LISTS:
+                if messages := redis.lrange(name, 0, 4):
+                    redis.lpush(name, *messages)
+            time.sleep(0.03)
 
 
 class FaultRun:

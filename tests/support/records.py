@@ -26,8 +26,9 @@ def slope_of(model):
     return model.members[0].weights[0]
 
 
-def submission(*, search=False, **fields):
-    return Submission(plan=_plan("auto" if search else "mlp"), **fields)
+def submission(*, search=False, seconds=10, **fields):
+    chosen = _plan("auto" if search else "mlp").replace(expected_seconds=seconds)
+    return Submission(plan=chosen, **fields)
 
 
 @cache
@@ -39,6 +40,15 @@ def entries(*iterations):
     return [HistoryEntry(iteration=number, error=1 / (1 + number)) for number in iterations]
 
 
+def claim(store, machine="here"):
+    """Claims the task that Celery would deliver next, if there is one."""
+    while first := store.database.quick.zrange("netfit:sent", 0, 0, withscores=True):
+        [(task, place)] = first
+        if lease := store.leases.claim(task.decode(), int(place), machine):
+            return lease
+    return None
+
+
 def finish(store, lease, slope=2.0, history=()):
     outcome = Outcome(line_model(slope), "converged", {"rmse": 0.5})
     return store.leases.finish(lease, outcome, Origin(netfit_version="0", job=lease.job), history)
@@ -47,7 +57,7 @@ def finish(store, lease, slope=2.0, history=()):
 def run_job(store, slope=2.0, **fields):
     """Submits a job and ends it as a worker would. The queue must be empty."""
     job = store.jobs.submit(submission(**fields))
-    finish(store, store.leases.claim("here"), slope, entries(0, 1))
+    finish(store, claim(store), slope, entries(0, 1))
     return store.jobs.get(job.id)
 
 

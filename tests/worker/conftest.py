@@ -7,7 +7,7 @@ from netfit_engine.planning.request import FitRequest
 from netfit_store.records import Submission
 from netfit_store.settings import Settings
 from netfit_store.store import Store
-from netfit_worker.wake import Waker
+from netfit_worker.app import Broker
 from tests.support.processes import START_SECONDS, wait_for
 from tests.support.tables import table
 
@@ -23,9 +23,15 @@ class Site:
         self.redis = launcher.redis()
         self.workers = []
         settings = Settings(redis_url=self.redis.url)
-        self.store, self.waker = Store(settings), Waker(settings)
+        self.broker = Broker(settings)
+        self.sent = []
+        self.store = Store(settings, self.send)
         x = np.random.default_rng(0).uniform(-2, 2, 1000)
         self.store.datasets.add("sine", table(x=x, y=np.sin(3 * x)))
+
+    def send(self, tasks):
+        self.sent += tasks
+        self.broker.send(tasks)
 
     def start_worker(self, **settings):
         self.workers.append(self.launcher.worker(self.redis.url, **SETTINGS | settings))
@@ -38,17 +44,15 @@ class Site:
 
         wait_for(are_live, START_SECONDS, f"{count} slots")
 
-    def submit(self, request, *, wake=True, **fields):
+    def submit(self, request, *, is_lost=False, **fields):
         request = FitRequest.model_validate({"targets": ["y"], **request})
         tables = [self.store.datasets.table("sine")]
         plan = make_plan(request, ColumnRoles(), tables, None, self.store.settings)
-        job = self.store.jobs.submit(Submission(plan=plan, datasets=["sine"], **fields))
-        self.waker.wake(int(wake))
-        return job.id
+        store = Store(self.store.settings) if is_lost else self.store
+        return store.jobs.submit(Submission(plan=plan, datasets=["sine"], **fields)).id
 
     def cancel(self, job_id):
         self.store.jobs.cancel(job_id)
-        self.waker.wake()
         return self.ended(job_id)
 
     def until(self, job_id, condition):

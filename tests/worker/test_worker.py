@@ -1,13 +1,15 @@
 import json
 import signal
+import subprocess
+import sys
 import time
 from contextlib import suppress
 
 import psutil
 import pytest
 
-from tests.support.processes import START_SECONDS, wait_for
-from tests.support.records import entries
+from tests.support.processes import START_SECONDS, environment, wait_for
+from tests.support.records import claim, entries
 from tests.worker.conftest import LEASE_SECONDS
 
 
@@ -18,6 +20,7 @@ def epochs(count, **options):
 
 QUICK, SLOW, ENDLESS = epochs(2), epochs(4_000), epochs(10**8)
 SIZES = {"search": {"network.hidden": [[10], [20], [30]]}}
+CELERY = (sys.executable, "-m", "celery", "-A", "netfit_cli")
 
 
 def log_lines(site, job_id):
@@ -55,7 +58,7 @@ def test_a_job_is_trained_and_its_model_records_its_origin(shared_site):
 
 
 def test_a_job_whose_message_was_lost_still_runs(shared_site):
-    assert shared_site.ended(shared_site.submit(QUICK, wake=False)).status == "succeeded"
+    assert shared_site.ended(shared_site.submit(QUICK, is_lost=True)).status == "succeeded"
 
 
 def test_a_job_that_diverges_fails_with_the_cause(shared_site):
@@ -68,7 +71,7 @@ def test_a_job_that_diverges_fails_with_the_cause(shared_site):
 def test_a_long_job_runs_once_and_a_cancel_keeps_its_weights(shared_site):
     job_id = shared_site.submit(ENDLESS, name="endless")
     shared_site.until(job_id, lambda job: job.progress)
-    shared_site.waker.wake(5)
+    shared_site.broker.send(shared_site.sent[-1:] * 5)
     time.sleep(1.5 * LEASE_SECONDS)
 
     job = shared_site.cancel(job_id)
@@ -137,10 +140,47 @@ def test_a_short_job_overtakes_a_search_and_a_cancel_keeps_the_best_trial(shared
     assert (figures.busy_slots, figures.queued_trials) == (0, 0)
 
 
+def test_a_long_job_gives_way_to_short_ones_and_ends_as_if_undisturbed(shared_site, undisturbed):
+    other, job_id = shared_site.submit(epochs(10**8, max_seconds=14)), shared_site.submit(SLOW)
+    shared_site.checkpointed(job_id)
+
+    while not shared_site.store.jobs.get(job_id).has_ended:
+        assert shared_site.ended(shared_site.submit(QUICK)).status == "succeeded"
+        time.sleep(0.1)
+
+    assert shared_site.result(job_id) == undisturbed
+    assert shared_site.cancel(other).interruptions == 0
+
+
+def test_a_short_search_goes_before_many_long_ones(shared_site):
+    long = [shared_site.submit(epochs(10**8, max_seconds=600) | SIZES) for _ in range(30)]
+    shared_site.until(long[0], lambda job: job.status == "running")
+
+    short = shared_site.submit({"training": {"max_seconds": 1}})
+
+    assert shared_site.ended(short).status == "succeeded"
+    statuses = [shared_site.cancel(job_id).started_at for job_id in reversed(long)]
+    assert statuses.count(None) >= 27
+
+
+def test_celerys_own_tools_show_what_runs_where(shared_site):
+    job_id = shared_site.submit(ENDLESS)
+    shared_site.until(job_id, lambda job: job.progress)
+
+    env = environment(redis_url=shared_site.redis.url) | {"CELERY_BROKER_URL": "memory://"}
+    command = [*CELERY, "inspect", "active", "--json", "--timeout", "3"]
+    active = json.loads(subprocess.check_output(command, env=env))
+
+    shared_site.cancel(job_id)
+    [task] = [task for tasks in active.values() for task in tasks]
+    assert (len(active), task["name"], task["args"][0]) == (2, "netfit.fit", job_id)
+    assert task["id"].startswith(job_id)
+
+
 def test_a_displaced_search_keeps_its_time(shared_site):
     search = shared_site.submit(epochs(10**8, max_seconds=600) | SIZES)
     shared_site.checkpointed(f"{search}.1")
-    others = [shared_site.submit(ENDLESS) for _ in range(2)]
+    others = [shared_site.submit(epochs(10**8, max_seconds=200)) for _ in range(2)]
     for job_id in others:
         shared_site.until(job_id, lambda job: job.progress)
 
@@ -160,7 +200,7 @@ def test_a_displaced_search_keeps_its_time(shared_site):
 
 def test_a_job_that_kills_every_worker_fails_and_the_queue_moves_on(site):
     site.start_worker(checkpoint_seconds=3600)
-    job_id, following = site.submit(ENDLESS), site.submit(QUICK)
+    job_id = site.submit(ENDLESS)
 
     for deaths in range(3):
         site.until(job_id, lambda job, n=deaths: job.status == "running" and job.interruptions == n)
@@ -169,12 +209,12 @@ def test_a_job_that_kills_every_worker_fails_and_the_queue_moves_on(site):
     job = site.ended(job_id)
     assert (job.status, job.model) == ("failed", None)
     assert "died 3 times" in job.error
-    assert site.ended(following).status == "succeeded"
+    assert site.ended(site.submit(QUICK)).status == "succeeded"
 
 
 def test_a_job_whose_checkpoint_cannot_be_used_starts_again(site, undisturbed):
     job_id = site.submit(epochs(4_000, max_seconds=600))
-    lease = site.store.leases.claim("an earlier netfit")
+    lease = claim(site.store, "an earlier netfit")
     site.store.leases.save(lease, b'{"version": 0}', entries(0, 1, 2))
     site.store.leases.release(lease)
     site.store.database.quick.hset(f"netfit:job:{job_id}", "clock_ms", 600_000)

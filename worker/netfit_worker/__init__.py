@@ -1,1 +1,1 @@
-"""The Celery app: claim a job, run the engine, report, commit."""
+"""The Celery app: claim a task's job, run the engine, report, commit."""

@@ -19,13 +19,12 @@ from netfit_engine.kernels.loading import compile_kernels
 from netfit_store.errors import LayoutMismatch, StorageFull, StoreUnavailable
 from netfit_store.settings import Settings
 from netfit_store.store import Store
-from netfit_worker.app import TASK_NAME, create_app
+from netfit_worker.app import TASK_NAMES, Broker, create_app
 from netfit_worker.host import Abandoned, Host
 from netfit_worker.logs import configure_logging
 from netfit_worker.reaper import reaper
 from netfit_worker.routine import Routine
 from netfit_worker.slot import Slot
-from netfit_worker.wake import Waker
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +37,8 @@ def run(settings: Settings) -> int:
     # Run as root, Celery advises a --uid option that netfit does not have.
     warnings.filterwarnings("ignore", "You're running the worker with superuser", SecurityWarning)
     compile_kernels()  # once, before the pool forks
-    store, host = Store(settings), Host(settings)
+    broker, host = Broker(settings), Host(settings)
+    store = Store(settings, broker.send)
     try:
         with suppress(StoreUnavailable):
             store.ping()
@@ -47,13 +47,13 @@ def run(settings: Settings) -> int:
         return 1
     name = f"{secrets.token_hex(4)}@{socket.gethostname()}"
     # The pool inherits this slot unused, and so with no connection or lock of the parent's.
-    slot = Slot(Store(settings), Waker(settings), host)
+    slot = Slot(Store(settings, Broker(settings).send), host)
     routines = [
         Routine(
             partial(store.leases.announce, name, host.slots),
             settings.lease_seconds / _ANNOUNCEMENTS_PER_LEASE,
         ),
-        reaper(store, waker := Waker(settings)),
+        reaper(store, broker),
     ]
     main_process = os.getpid()
 
@@ -69,22 +69,22 @@ def run(settings: Settings) -> int:
                     host.persist(store.ping)
             return super().ensure_connected(conn)
 
-    def work() -> None:
+    def work(task_id: str, place: int) -> None:
         # A service manager may send SIGTERM to the pool as well, which would die of it mid-job.
         previous = signal.signal(signal.SIGTERM, lambda number, _: os.kill(main_process, number))
         try:
-            slot.work()
+            slot.work(task_id, place)
         finally:
             signal.signal(signal.SIGTERM, previous)
 
     def on_ready(**_: object) -> None:
         for routine in routines:
             routine.start()
-        waker.wake(host.slots)
         logger.info("Worker ready", extra={"slots": host.slots, "cores": host.cores})
 
     app = create_app(settings)
-    app.task(name=TASK_NAME, shared=False)(work)
+    for task_name in TASK_NAMES.values():
+        app.task(name=task_name, shared=False)(work)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then leaves logging alone.
     signals.worker_ready.connect(on_ready, weak=False)
     signals.worker_shutting_down.connect(lambda **_: host.stop(), weak=False)
@@ -96,7 +96,6 @@ def run(settings: Settings) -> int:
         quiet=True,
         redirect_stdouts=False,
         without_gossip=True,
-        without_heartbeat=True,
         without_mingle=True,
     )
     try:

@@ -21,6 +21,9 @@ _RENEWALS_PER_LEASE = 5
 # Checkpoints take at most 5% of a job's time, and add at most 1 MB/s to Redis's file.
 _TRAINING_PER_SAVING = 20
 _CHECKPOINT_BYTES_PER_SECOND = 1e6
+# A pause loses the set-up and an unfinished iteration. After each turn that was mostly lost in this
+# way, the next is safe for twice as long, so that a stream of short jobs cannot stall a long one.
+_FIRST_SAFE_SECONDS = 0.25
 
 
 class LeaseMonitor:
@@ -35,6 +38,9 @@ class LeaseMonitor:
         self._order = lease.standing.order
         self._claimed_at = time.monotonic()
         self._checkpoint_due = self._claimed_at + self._settings.checkpoint_seconds
+        self._safe_seconds = _FIRST_SAFE_SECONDS * (2**lease.wasted_turns - 1)
+        self._iterating_since: float | None = None
+        self._trained_seconds = 0.0
         self._unsent: list[HistoryEntry] = []
         self._trimming = threading.Lock()
         self._done = threading.Event()
@@ -56,7 +62,14 @@ class LeaseMonitor:
         return "pause" if self._order or self._host.is_stopping else None
 
     def wants_checkpoint(self) -> bool:
-        return time.monotonic() >= self._checkpoint_due
+        """The engine asks after each iteration."""
+        now = time.monotonic()
+        self._iterating_since = self._iterating_since or now
+        self._trained_seconds = now - self._iterating_since
+        return now >= self._checkpoint_due
+
+    def was_wasted(self) -> bool:
+        return self._trained_seconds < (time.monotonic() - self._claimed_at) / 2
 
     def save(self, checkpoint: bytes) -> None:
         self._host.persist(partial(self._save, checkpoint))
@@ -99,7 +112,8 @@ class LeaseMonitor:
             now = time.monotonic()
             renew = now - renewed_at >= self._settings.lease_seconds / _RENEWALS_PER_LEASE
             report = now - reported_at >= _REPORT_SECONDS
-            can_pause = self._order is None and not self._lease.is_search
+            is_safe = self._lease.is_search or now - self._claimed_at < self._safe_seconds
+            can_pause = self._order is None and not is_safe
             check_in = partial(self._leases.check_in, self._lease, renew=renew, can_pause=can_pause)
             try:
                 self._standing = self._with_history(check_in) if report else check_in()

@@ -3,24 +3,23 @@
 import logging
 
 from netfit_store.store import Store
+from netfit_worker.app import Broker
 from netfit_worker.routine import Routine
-from netfit_worker.wake import Waker
 
 logger = logging.getLogger(__name__)
 
 _TURNS_PER_LEASE = 15
+_MOST_SECONDS = 1.0
 
 
-def reaper(store: Store, waker: Waker) -> Routine:
-    """Requeues the jobs of dead workers, replaces lost wake-up calls and expires old records."""
+def reaper(store: Store, broker: Broker) -> Routine:
+    """Requeues the jobs of dead workers, sends lost tasks again and expires old records."""
 
     def reap() -> None:
-        reaped = store.leases.reap()
+        reaped = store.leases.reap(queues_are_empty=broker.is_empty())
         for job_id in reaped.requeued:
             logger.warning("A worker died; its job is queued again", extra={"job_id": job_id})
         for job_id in reaped.failed:
             logger.error("A job failed, as its workers kept dying", extra={"job_id": job_id})
-        if reaped.waiting:
-            waker.top_up(reaped.waiting, reaped.slots)
 
-    return Routine(reap, store.settings.lease_seconds / _TURNS_PER_LEASE)
+    return Routine(reap, min(store.settings.lease_seconds / _TURNS_PER_LEASE, _MOST_SECONDS))

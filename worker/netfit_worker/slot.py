@@ -1,4 +1,4 @@
-"""One training slot: claims a job, runs the engine on it, commits, and takes the next."""
+"""One training slot: claims a task's job or trial, runs the engine on it, and commits."""
 
 import logging
 import threading
@@ -25,7 +25,6 @@ from netfit_store.store import Store
 from netfit_worker.host import Abandoned, Host
 from netfit_worker.logs import log_context
 from netfit_worker.monitor import LeaseMonitor
-from netfit_worker.wake import Waker
 
 logger = logging.getLogger(__name__)
 
@@ -51,27 +50,26 @@ class Ending:
 
     event: str
     write: Callable[[Sequence[HistoryEntry]], bool]
-    wakes: int = 0
-    """The other slots that the write gives work to."""
 
 
 class Slot:
     """Each process of the pool has its own."""
 
-    def __init__(self, store: Store, waker: Waker, host: Host) -> None:
+    def __init__(self, store: Store, host: Host) -> None:
         self._store = store
         self._leases = store.leases
-        self._waker = waker
         self._host = host
         self._last_search: Prepared | None = None
         self._forgetting: threading.Timer | None = None
 
-    def work(self) -> None:
-        """Runs jobs until none waits, so that the next needs no message."""
+    def work(self, task_id: str, place: int) -> None:
+        """A task that is left unclaimed is sent again by a reaper."""
+        if self._host.is_stopping:
+            return
         if self._forgetting:
             self._forgetting.cancel()
         try:
-            while not self._host.is_stopping and (lease := self._leases.claim(self._host.machine)):
+            if lease := self._leases.claim(task_id, place, self._host.machine):
                 trial = lease.id if lease.trial else None
                 with log_context(job_id=lease.job, trial_id=trial, request_id=lease.request_id):
                     self._attempt(lease)
@@ -97,15 +95,13 @@ class Slot:
             except Abandoned:
                 raise
             except Exception as error:
-                ending = self._ending_after(error, lease)
+                ending = self._ending_after(error, lease, monitor)
                 held = monitor.commit(ending.write)
         if not held:
             logger.warning("The lease had expired, so this attempt's work is dropped")
             return
         is_routine = lease.trial is not None or ending.event == "Trials issued"
         logger.log(logging.DEBUG if is_routine else logging.INFO, ending.event)
-        # A slot that goes on takes the next job itself.
-        self._waker.wake(ending.wakes + self._host.is_stopping)
 
     def _run(self, lease: Lease, monitor: LeaseMonitor) -> Ending:
         job = self._host.persist(partial(self._prepare, lease))
@@ -143,15 +139,16 @@ class Slot:
             monitor.report(step.history)
         trials = [trial.model_dump_json() for trial in step.trials]
         write = partial(self._leases.issue_trials, lease, trials, step.leaderboard)
-        return Ending("Trials issued", write, wakes=max(min(len(trials), lease.slots) - 1, 0))
+        return Ending("Trials issued", write)
 
     def _finish(self, lease: Lease, job: Prepared, outcome: Outcome) -> Ending:
         write = partial(self._leases.finish, lease, outcome, job.origin)
         return Ending(f"Job ended: {outcome.stop_reason}", write)
 
-    def _ending_after(self, error: Exception, lease: Lease) -> Ending:
+    def _ending_after(self, error: Exception, lease: Lease, monitor: LeaseMonitor) -> Ending:
         if isinstance(error, Paused):
-            return Ending("Job paused", partial(self._leases.release, lease))
+            release = partial(self._leases.release, lease, was_wasted=monitor.was_wasted())
+            return Ending("Job paused", release)
         if isinstance(error, NetfitError):
             reason = str(error)
         elif isinstance(error, MemoryError):

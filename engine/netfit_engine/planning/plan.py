@@ -65,6 +65,8 @@ class Plan(Schema):
     left_out: list[LeftOut]
     memory_bytes: int
     """An estimate of the job's peak memory."""
+    expected_seconds: float = 0.0
+    """A rough one of its length."""
     notes: list[str]
     """What else the user should know of the data."""
     shortest_sequence: int

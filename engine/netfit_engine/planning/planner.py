@@ -10,6 +10,7 @@ from netfit_engine.model.model import Model
 from netfit_engine.planning.codings import range_notes, signal_counts
 from netfit_engine.planning.columns import choose_columns
 from netfit_engine.planning.cost import costed
+from netfit_engine.planning.duration import expected_seconds
 from netfit_engine.planning.method import choose_method
 from netfit_engine.planning.plan import Plan
 from netfit_engine.planning.request import FitRequest
@@ -41,6 +42,7 @@ def make_plan(
         dynamic=draft.dynamic,
         left_out=columns.left_out + selection.left_out,
         memory_bytes=memory,
+        expected_seconds=expected_seconds(method, initial, widths, selection.total),
         notes=list(dict.fromkeys(notes)),
         shortest_sequence=draft.shortest_sequence,
     )

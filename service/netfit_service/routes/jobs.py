@@ -96,7 +96,6 @@ async def cancel_job(job_id: str, context: AppContext) -> Job:
     """Stop a job. Its best weights so far become a model that takes no version of the name."""
     job = await asyncio.to_thread(context.store.jobs.cancel, job_id)
     if not job.has_ended:
-        await asyncio.to_thread(context.waker.wake)
         job = await context.watcher.wait(job_id, _CANCEL_WAIT_SECONDS)
     return _show(context, job)
 

@@ -1,4 +1,4 @@
--- Records as a backup holds them. Indexes and queues are left out, and rebuilt from the records.
+-- Records as a backup holds them. Indexes and tasks are left out, and rebuilt from the records.
 
 local RECORDS_PER_READ, BYTES_PER_READ = 200, 4 * CHUNK_BYTES
 
@@ -49,15 +49,12 @@ local function restore_job(id, record, blobs)
   append_history(id, record.history)
   for label, text in pairs(record.trials) do note_trial(id, label, text) end
   if job.ended_at then return end
-  if not job.issued then return queue_new_job(id) end
-
-  call('SADD', ADMITTED, id)
-  for number = 1, tonumber(job.issued) do
+  for number = 1, tonumber(job.issued or 0) do
     if not (record.trials[number .. ':result'] or record.trials[number .. ':lost']) then
       add_trial(id, number)
     end
   end
-  if not exists('pending', id) then enqueue(id) end
+  if not exists('pending', id) then send_task(id) end
 end
 
 local function restore_name(id, fields)

@@ -1,7 +1,16 @@
 -- A job's clock, which `max_seconds` is read against, runs only while the job or one of its trials
 -- holds a slot. Each claim and renewal winds it for a while, so it also stops if the worker dies.
 
+local LEASES = key('leases')
 local WINDINGS_PER_LEASE = 3
+
+local function owner_of(id)
+  return field('job', id, 'parent') or id
+end
+
+local function is_cancelled(id)
+  return field('job', owner_of(id), 'cancel_requested') ~= nil
+end
 
 local function holds_slot(job)
   for _, id in ipairs(call('ZRANGE', LEASES, 0, -1)) do

@@ -1,4 +1,4 @@
--- Runs the operation ARGV[1] with the arguments ARGV[2].
+-- Runs the operation ARGV[1] with the arguments ARGV[2]. Gives its reply, and the tasks to send.
 
 local args = cjson.decode(ARGV[2])
 
@@ -22,4 +22,4 @@ local reply = ops[ARGV[1]](args)
 for _, token in pairs(staged) do
   if call('TTL', BLOB_PREFIX .. token) >= 0 then call('UNLINK', BLOB_PREFIX .. token) end
 end
-return reply ~= nil and cjson.encode(reply)
+return cjson.encode({reply = reply, tasks = tasks_to_send})

@@ -1,7 +1,17 @@
 -- The life of a job. A trial is a job with a `parent`, which no list or request shows.
 -- `trials:{search}` holds each trial's `{n}:trial` and then its `{n}:result` or `{n}:lost`.
 
-local TOTALS, ENDED = key('totals'), key('ended')
+local TOTALS, ENDED, WORKERS = key('totals'), key('ended'), key('workers')
+
+local function live_workers()
+  local names, slots = call('ZRANGEBYSCORE', WORKERS, now, '+inf'), 0
+  for _, name in ipairs(names) do slots = slots + tonumber(name:match('^%d+')) end
+  return #names, slots
+end
+
+local function live_slots()
+  return select(2, live_workers())
+end
 
 local function is_job(id)
   return call('ZSCORE', key('index', 'job'), id) ~= false
@@ -30,7 +40,6 @@ local function why_waiting(job)
   if job.ended_at or holds_slot(job.id) then return nil end
   local slots = live_slots()
   if slots == 0 then return job.cancel_requested and 'no_worker_to_cancel' or 'no_worker' end
-  if call('ZSCORE', UNADMITTED, job.id) then return 'searches' end
   if call('ZCARD', LEASES) >= slots then return 'busy' end
 end
 
@@ -64,7 +73,7 @@ local function add_trial(search, number)
   local id = search .. '.' .. number
   create('job', id, {parent = search, number = number})
   call('SADD', key('pending', search), id)
-  enqueue(id)
+  send_task(id)
 end
 
 local resume
@@ -97,7 +106,6 @@ local function end_job(id, status, fields)
   drop_blobs('job', id)
   drop_trials(id)
   for _, dataset in ipairs(datasets_of(id)) do call('SREM', key('users', dataset), id) end
-  if call('SREM', ADMITTED, id) == 1 then admit_searches() end
 
   call('HINCRBY', TOTALS, status, 1)
   local started_at, url = field('job', id, 'started_at'), field('job', id, 'webhook')
@@ -117,7 +125,7 @@ end
 
 -- Queues a job or trial again. A cancelled one needs a worker only to store its weights.
 function resume(id)
-  if not is_cancelled(id) or may_hold_weights(id) then return enqueue(id) end
+  if not is_cancelled(id) or may_hold_weights(id) then return send_task(id) end
   if is_job(id) then return end_job(id, 'cancelled', {}) end
   end_trial(id, 'lost', 'The search was cancelled before this trial ran.')
 end
@@ -131,14 +139,9 @@ local function delete_job(id)
   if job.idempotency_key then call('HDEL', key('idempotency'), job.idempotency_key) end
 end
 
-local function queue_new_job(id)
-  if not field('job', id, 'is_search') then return enqueue(id) end
-  call('ZADD', UNADMITTED, field('job', id, 'sequence'), id)
-  admit_searches()
-end
-
 local function unschedule(id)
-  for _, lane in ipairs({QUEUE, UNADMITTED, TURNS, LEASES}) do call('ZREM', lane, id) end
+  call('ZREM', SENT, id)
+  call('ZREM', LEASES, id)
 end
 
 -- For a job whose checkpoint or trials cannot be used: it is as if it had just been submitted.
@@ -149,7 +152,7 @@ local function restart_job(id)
     unschedule(trial)
     destroy('job', trial)
   end
-  call('UNLINK', key('pending', id), key('waiting', id))
+  call('UNLINK', key('pending', id))
   if is_cancelled(id) then return end_job(id, 'cancelled', {}) end
 
   drop_trials(id)
@@ -157,9 +160,8 @@ local function restart_job(id)
   charge('job', id, -#table.concat(call('LRANGE', key('history', id), 0, -1)))
   call('UNLINK', key('history', id))
   call('HDEL', key('job', id), 'iteration', 'issued', 'trials', 'leaderboard', 'clock_ms', 'deaths')
-  call('SREM', ADMITTED, id)
   set_status(id, 'queued')
-  queue_new_job(id)
+  send_task(id)
 end
 
 function ops.replay(args)
@@ -183,11 +185,12 @@ function ops.submit(args)
     webhook = args.webhook,
     request_id = args.request_id,
     is_search = args.is_search and 1 or nil,
+    expected_seconds = args.expected_seconds,
     inline_sha256 = args.inline_sha256,
     idempotency_key = args.idempotency_key,
     fingerprint = args.fingerprint,
   }, args.blobs)
-  queue_new_job(args.id)
+  send_task(args.id)
   return show_job(args.id)
 end
 
@@ -210,11 +213,10 @@ function ops.cancel(args)
   write('job', id, {cancel_requested = 1})
   announce_change(id)
 
-  if call('ZREM', QUEUE, id) + call('ZREM', UNADMITTED, id) > 0 then resume(id) end
-  local trials = call('LRANGE', key('waiting', id), 0, -1)
-  call('DEL', key('waiting', id))
-  call('ZREM', TURNS, id)
-  for _, trial in ipairs(trials) do resume(trial) end
+  if call('ZREM', SENT, id) == 1 then resume(id) end
+  for _, trial in ipairs(call('SMEMBERS', key('pending', id))) do
+    if call('ZREM', SENT, trial) == 1 then resume(trial) end
+  end
   return show_job(id)
 end
 

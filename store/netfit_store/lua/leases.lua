@@ -60,12 +60,12 @@ local function fail(id, reason)
 end
 
 function ops.claim(args)
-  local id = dequeue()
-  if not id then return nil end
+  local id = args.id
+  if not receive_task(id, args.place) then return nil end
   if call('ZCARD', LEASES) == 0 then call('HSET', META, 'watched_at', now) end
   hold_lease(id, args.lease)
   local fence = call('HINCRBY', key('job', id), 'fence', 1)
-  write('job', id, {machine = args.machine, claimed_at = now})
+  write('job', id, {machine = args.machine})
 
   local owner, number = owner_of(id), field('job', id, 'number')
   if call('HSETNX', key('job', owner), 'started_at', now) == 1 then
@@ -76,6 +76,7 @@ function ops.claim(args)
     id = id,
     job = owner,
     fence = fence,
+    wasted_turns = tonumber(field('job', id, 'wasted_turns') or 0),
     is_search = field('job', id, 'is_search') ~= nil,
     elapsed = clock_ms(owner) / 1000,
     slots = math.max(live_slots(), 1),
@@ -98,7 +99,10 @@ ops.save_checkpoint = fenced(function(id, args)
   write('job', id, {deaths = 0})
 end)
 
-ops.release = fenced(requeue)
+ops.release = fenced(function(id, args)
+  write('job', id, {wasted_turns = args.wasted_turns})
+  requeue(id)
+end)
 
 ops.restart = fenced(restart_job)
 

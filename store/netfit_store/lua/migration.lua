@@ -18,8 +18,10 @@ local function switch_layout(args)
       end
     end
   end
-  if args.restart then
-    for _, id in ipairs(call('ZRANGE', key('index', 'job'), 0, -1)) do restart_job(id) end
+  for _, name in ipairs(args.dropped_keys) do call('UNLINK', key(name)) end
+  for _, id in ipairs(call('ZRANGE', key('index', 'job'), 0, -1)) do
+    for _, name in ipairs(args.dropped_keys) do call('UNLINK', key(name, id)) end
+    if args.restart then restart_job(id) end
   end
   call('HSET', META, 'layout', LAYOUT_VERSION)
   call('UNLINK', MIGRATION)

@@ -7,7 +7,6 @@ local EXPIRIES_PER_TURN = 500
 
 function ops.announce_worker(args)
   call('ZADD', WORKERS, after(args.lease), args.slots .. ':' .. args.worker)
-  admit_searches()
 end
 
 function ops.withdraw_worker(args)
@@ -45,8 +44,16 @@ function ops.reap(args)
       table.insert(failed, id)
     end
   end
-  local waiting = call('ZCARD', QUEUE) + queued_trials()
-  return {requeued = requeued, failed = failed, waiting = waiting, slots = live_slots()}
+  resend_lost_tasks(args.queues_are_empty)
+  return {requeued = requeued, failed = failed}
+end
+
+local function queued_trials()
+  local count = call('ZCARD', SENT) - call('ZCARD', key('status', 'queued'))
+  for _, search in ipairs(call('ZRANGE', key('status', 'running'), 0, -1)) do
+    if call('ZSCORE', SENT, search) then count = count - 1 end
+  end
+  return count
 end
 
 function ops.usage()

@@ -68,8 +68,9 @@ class Model:
 
         A dynamic model runs free. It starts from the first `warmup` rows, whose predictions are
         empty; from the table `history`; or from `initial`, which is "steady" or "zero". A model
-        with no input forecasts `steps` beyond its table. `interval=0.9` adds `…_lower` and
-        `…_upper` columns. `time_column` and `sequence_column` order and split the rows.
+        with no input forecasts `steps` beyond its table. `interval=0.9` adds the columns
+        `…_lower`, `…_upper` and `unfamiliar`. `time_column` and `sequence_column` order and split
+        the rows.
         """
         options = given(warmup=warmup, initial=initial, steps=steps, interval=interval, **options)
         if isinstance(data, list | tuple):

@@ -69,6 +69,9 @@ def prediction_columns(reply: Document, targets: Sequence[str]) -> dict[str, Any
     if "labels" in reply:
         typed = dict(zip(reply["classes"], _typed(reply["classes"]), strict=True))
         columns.insert(0, (targets[0], np.array([typed.get(label) for label in reply["labels"]])))
+    if "lower" in reply:
+        rows = np.arange(len(reply["outputs"]))
+        columns.append(("unfamiliar", np.isin(rows, reply.get("unfamiliar", ()))))
     for name, count in Counter(name for name, _ in columns).items():
         if count > 1:
             raise InvalidInput(

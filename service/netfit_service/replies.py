@@ -14,13 +14,15 @@ from starlette.responses import Response
 
 from netfit_engine.base.arrays import Floats
 from netfit_engine.model.model import Model
-from netfit_engine.model.query import Prediction
+from netfit_engine.model.query import Prediction, row_ranges
 from netfit_engine.operations.columns import number_columns
 from netfit_service.schemas.predictions import ReplyFormat
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
 _SIGNED_NUMBER = re.compile(r"[+-][0-9]+(\.[0-9]+)?")
 _MAX_NOTICES_BYTES = 3000
+_MAX_RANGES = 40
+"""With the notices, the headers stay within the 4 KB that proxies allow."""
 _BLOCK_VALUES = 20_000
 
 
@@ -57,6 +59,8 @@ def prediction_reply(prediction: Prediction, model: Model, form: ReplyFormat) ->
     else:
         response = _csv_reply(columns, prediction, model)
     response.headers["Netfit-Model"] = prediction.model
+    if prediction.unfamiliar:
+        response.headers["Netfit-Unfamiliar"] = row_ranges(prediction.unfamiliar, _MAX_RANGES)
     notices = list(prediction.notices or ())
     while len(json.dumps(notices)) > _MAX_NOTICES_BYTES:
         notices.pop()

@@ -11,7 +11,7 @@ from starlette.responses import Response
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput, StateMismatch
 from netfit_engine.model.model import Model
-from netfit_engine.model.query import History, Prediction, Query, State
+from netfit_engine.model.query import History, Prediction, Query, State, row_ranges
 from netfit_engine.operations.validation import validate
 from netfit_service.bodies import THREAD_BYTES, Body
 from netfit_service.replies import dump_json, in_blocks
@@ -80,6 +80,8 @@ def write_reply(
             if piece is not None:
                 pieces.append(piece)
     parameters = {"model": prediction.model}
+    if prediction.unfamiliar:
+        parameters["unfamiliar"] = row_ranges(prediction.unfamiliar)
     if prediction.notices:
         parameters["notices"] = " ".join(prediction.notices)
     reply: dict[str, Any] = {"model_name": name, "parameters": parameters, "outputs": outputs}

@@ -168,3 +168,11 @@ for optional in (Regressor, lambda: model.plot({{"x": [1], "y": [2]}})):
         print(error)
 """
     assert {"Matplotlib.", "scikit-learn."} <= loaded_by(code)
+
+
+def test_an_interval_comes_with_the_unfamiliar_rows():
+    x = np.array([x / 10 for x in range(-100, 100) if abs(x) > 40])
+    model = netfit.fit({"x": x, "y": x}, targets=["y"], network={"hidden": []}, validation=0.2)
+    with pytest.warns(netfit.NetfitWarning, match="Unfamiliar rows, counted from 0: 1 "):
+        predicted = model.predict({"x": [7.0, 0.0, -7.0]}, interval=0.9)
+    assert predicted["unfamiliar"].tolist() == [False, True, False]

@@ -21,9 +21,9 @@ def test_a_pandas_frame_keeps_its_index_and_notices_are_warnings(tank, log):
         predicted = tank.predict(frame, warmup=20, interval=0.9)
 
     assert caught[0].filename == __file__
-    assert list(predicted) == ["level", "level_lower", "level_upper"]
+    assert list(predicted) == ["level", "level_lower", "level_upper", "unfamiliar"]
     assert predicted.index.equals(frame.index)
-    assert predicted[:20].isna().all(axis=None)
+    assert predicted.iloc[:20, :3].isna().all(axis=None)
     rmse = np.sqrt(((predicted.level - frame.level) ** 2).mean())
     assert rmse == pytest.approx(tank.evaluate(frame, warmup=20)["targets"]["level"]["rmse"])
     assert rmse < 0.1 * frame.level.std()

@@ -182,3 +182,23 @@ def test_a_late_row_that_is_nested_too_deeply_is_refused(client, line, count):
     assert predict(client, line, inputs=rows)["outputs"] == [[4.0]] * count
     reply = client.post(f"/v1/models/{line}/predict", json={"inputs": [*rows, [[1]]]})
     assert pointers(reply) == [f"/inputs/{count}/0"]
+
+
+def test_every_form_of_reply_names_unfamiliar_rows(client):
+    rows = [{"x": x / 10, "y": x} for x in range(-100, 100) if abs(x) > 40]
+    model = train(client, {"data": {"rows": rows}, "targets": ["y"], "network": {"hidden": []}})
+    model, inputs = model["model"], [[7.0], [0.0], [1.0], [-7.0], [-1.0]]
+    assert predict(client, model, inputs=inputs[:1]).keys() == {"model", "outputs"}
+    reply = predict(client, model, inputs=inputs)
+    (notice,) = reply["notices"]
+    assert reply["unfamiliar"] == [1, 2, 4]
+    assert "1-2, 4 (3 of 5)" in notice
+    jacobian = client.post(f"/v1/models/{model}/jacobian", json={"inputs": inputs}).json()
+    assert jacobian["unfamiliar"] == [1, 2, 4]
+    for form in ("csv", "binary"):
+        headers = post(client, model, "x\n7\n0\n1\n-7\n-1\n", format=form).headers
+        assert headers["Netfit-Unfamiliar"] == "1-2, 4"
+        assert json.loads(headers["Netfit-Notices"]) == [notice]
+    tensor = {"name": "inputs", "shape": [5, 1], "datatype": "FP64", "data": inputs}
+    inferred = client.post(f"/v2/models/{model}/infer", json={"inputs": [tensor]}).json()
+    assert inferred["parameters"] == {"model": model, "unfamiliar": "1-2, 4", "notices": notice}

@@ -1,10 +1,11 @@
 """What a job ends with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from netfit_engine.base.schema import Schema
 from netfit_engine.data.samples import Samples
+from netfit_engine.fitting.domain import domain_of
 from netfit_engine.fitting.serial import SERIAL_NOTE, rows_are_serial
 from netfit_engine.model.metrics import score
 from netfit_engine.model.model import Model
@@ -52,7 +53,9 @@ def outcome_of(
     room = max(map(len, samples.sequences)) - model.min_history
     metrics = score(model, samples, horizon=horizon and min(horizon, room))
     notes = list(plan.notes)
-    if not plan.dynamic and rows_are_serial(samples, model.members):
+    serial = plan.dynamic or rows_are_serial(samples, model.members)
+    if serial and not plan.dynamic:
         notes.append(SERIAL_NOTE)
+    model = replace(model, domain=None if plan.preset else domain_of(model, samples, serial=serial))
     shown = metrics.model_dump(mode="json")
     return Outcome(model, reason, shown, tuple(notes), leaderboard, choice)

@@ -78,6 +78,7 @@ def model_of(kept: Sequence[tuple[Trainer, Run]], samples: Samples, initial: Mod
     warmup = max(schedule.warmup for schedule in schedules)
     how = initial.combine if initial else "mean"
     model = Model(samples.input_codings, samples.target_codings, members, warmup, combine=how)
+    model = replace(model, domain=initial.domain) if initial else model
     same_rows = len({schedule.lead_in for schedule in schedules}) == 1
     if samples.is_classification or not (same_rows and len(schedules[0].held_out_rows)):
         return model

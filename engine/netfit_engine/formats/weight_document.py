@@ -2,17 +2,29 @@
 
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import Discriminator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, Tag
+from pydantic import (
+    Discriminator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    Tag,
+)
 
 from netfit_engine.activations.registry import ActivationName
 from netfit_engine.base.schema import Schema
 from netfit_engine.data.encoding import CategoryCoding, NumberCoding
 from netfit_engine.dynamics.history import HistoryMode
 from netfit_engine.families.registry import AnyFamily
+from netfit_engine.model.domain import MOST_ELLIPSOIDS
 from netfit_engine.model.model import Combine
 
 MOST_LAYERS = 128
 MOST_MEMBERS = 1_000
+VERSION_2_FIELDS = frozenset({"domain"})
+"""Of the document or of a member. Each is None by default and is then not written, so that a
+model which has none of them is a version 1 file."""
 
 _Item = TypeVar("_Item")
 Items = Annotated[list[_Item], Field(fail_fast=True)]
@@ -56,11 +68,27 @@ class MemberDocument(Schema):
     connections: Items[ConnectionDocument]
 
 
+class EllipsoidDocument(Schema):
+    centre: Items[float]
+    axes: Annotated[Items[Items[float]], Field(min_length=1)]
+    radii: Items[PositiveFloat]
+
+
+class DomainDocument(Schema):
+    """Where the training data lay."""
+
+    outputs: Items[NonNegativeInt]
+    low: Items[float]
+    high: Items[float]
+    scale: Items[PositiveFloat]
+    ellipsoids: Annotated[Items[EllipsoidDocument], Field(min_length=1, max_length=MOST_ELLIPSOIDS)]
+
+
 class WeightDocument(Schema):
     """A whole model: its columns, scaling, structure and weights."""
 
     format: Literal["netfit-weights"]
-    version: Literal[1]
+    version: Literal[1, 2]
     inputs: Items[_Coding]
     targets: Annotated[Items[_Coding], Field(min_length=1)]
     min_history: Annotated[int, Field(ge=0, le=10**9)] = 0
@@ -68,3 +96,4 @@ class WeightDocument(Schema):
     members: Annotated[Items[MemberDocument], Field(min_length=1, max_length=MOST_MEMBERS)]
     held_out_errors: Items[Items[NonNegativeFloat]] | None = None
     """Rows of absolute scaled errors, ascending for each target. They give prediction intervals."""
+    domain: DomainDocument | None = None

@@ -11,38 +11,53 @@ from pydantic import ValidationError
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput, json_pointer
 from netfit_engine.base.limits import Limits
-from netfit_engine.data.encoding import CategoryCoding, Coding, listing, width
+from netfit_engine.data.encoding import CategoryCoding, Coding, NumberCoding, listing, width
 from netfit_engine.dynamics.graph_dynamics import GraphDynamics
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.formats.checks import SMALLER, check_columns, check_delay, check_size
-from netfit_engine.formats.weight_document import MemberDocument, WeightDocument
+from netfit_engine.formats.weight_document import VERSION_2_FIELDS, MemberDocument, WeightDocument
 from netfit_engine.graph import INPUT, Connection, Graph, Layer
+from netfit_engine.model.domain import MOST_AXES, Domain, Ellipsoid
 from netfit_engine.model.model import Member, Model
 
 FORMAT = "netfit-weights"
-VERSION = 1
 _VALUES_BESIDE_WEIGHTS = 5_000_000
 _UNLIMITED = Limits(**dict.fromkeys(Limits.model_fields, 2**62))
 
 
 def dump(model: Model) -> bytes:
     errors = model.held_out_errors
-    document = {
+    members = [_member_document(member) for member in model.members]
+    document: dict[str, object] = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": 1,
         "inputs": [_line(coding.model_dump()) for coding in model.inputs],
         "targets": [_line(coding.model_dump()) for coding in model.targets],
         "min_history": int(model.min_history),
         "combine": "median" if model.takes_median else "mean",
-        "members": [_member_document(member) for member in model.members],
-        "held_out_errors": None if errors is None else _line(np.ascontiguousarray(errors)),
+        "members": members,
+        "held_out_errors": None if errors is None else _line(errors),
+        "domain": model.domain and _domain_document(model.domain),
     }
+    for part in (document, *members):
+        for field in VERSION_2_FIELDS & part.keys():
+            if part[field] is None:
+                del part[field]
+            else:
+                document["version"] = 2
     return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 
 
 def _line(value: object) -> orjson.Fragment:
     """Keeps a value on one line of the indented document."""
-    return orjson.Fragment(orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY))
+    return orjson.Fragment(
+        orjson.dumps(value, default=np.ascontiguousarray, option=orjson.OPT_SERIALIZE_NUMPY)
+    )
+
+
+def _domain_document(domain: Domain) -> dict[str, object]:
+    fields = {name: _line(getattr(domain, name)) for name in ("outputs", "low", "high", "scale")}
+    return {**fields, "ellipsoids": [_line(part) for part in domain.ellipsoids]}
 
 
 def _member_document(member: Member) -> dict[str, object]:
@@ -82,6 +97,7 @@ def load(data: bytes, limits: Limits = _UNLIMITED) -> Model:
     Only a model that netfit has stored is loaded with no limits: lowering one must not lose it.
     """
     document = _parse(data, limits)
+    _check_version(document)
     inputs, targets = tuple(document.inputs), tuple(document.targets)
     _check_codings(inputs, targets, limits)
     if document.combine != "mean" and isinstance(targets[0], CategoryCoding):
@@ -100,8 +116,15 @@ def load(data: bytes, limits: Limits = _UNLIMITED) -> Model:
         )
         for graph, part in zip(graphs, document.members, strict=True)
     )
-    errors = _held_out_errors(document)
-    return Model(inputs, targets, members, document.min_history, errors, document.combine)
+    return Model(
+        inputs,
+        targets,
+        members,
+        min_history=document.min_history,
+        held_out_errors=_held_out_errors(document),
+        combine=document.combine,
+        domain=_domain(document),
+    )
 
 
 def _parse(data: bytes, limits: Limits) -> WeightDocument:
@@ -120,7 +143,7 @@ def _parse(data: bytes, limits: Limits) -> WeightDocument:
         )
     if ("version",) in by_field:
         raise InvalidInput(
-            f"This netfit reads version {VERSION} of the weight JSON, and the file has another. "
+            "This netfit reads versions 1 and 2 of the weight JSON, and the file has another. "
             "Import it with the release of netfit that wrote it, or a later one.",
             "/version",
         )
@@ -137,6 +160,13 @@ def _pointer(location: Sequence[int | str]) -> str:
 
 def _wrong(pointer: str, cause: str) -> InvalidInput:
     return InvalidInput(f"The weight JSON is wrong at {pointer}: {cause}.", pointer)
+
+
+def _check_version(document: WeightDocument) -> None:
+    members = ((f"/members/{number}", member) for number, member in enumerate(document.members))
+    for at, part in (("", document), *members):
+        if document.version == 1 and (newer := VERSION_2_FIELDS & part.model_fields_set):
+            raise _wrong(f"{at}/{min(newer)}", "version 1 has no such field. Set `version` to 2")
 
 
 def _repeated(items: Sequence[Any]) -> list[Any]:
@@ -219,3 +249,37 @@ def _held_out_errors(document: WeightDocument) -> Floats | None:
     if (errors[1:] < errors[:-1]).any():
         raise _wrong("/held_out_errors", "each target's errors must ascend")
     return errors
+
+
+def _domain(document: WeightDocument) -> Domain | None:
+    if (domain := document.domain) is None:
+        return None
+    numbers = [n for n, coding in enumerate(document.targets) if isinstance(coding, NumberCoding)]
+    if _repeated(domain.outputs) or not set(domain.outputs) <= set(numbers):
+        raise _wrong("/domain/outputs", "list numeric targets, counted from 0, each once")
+    columns, rank = width(document.inputs) + len(domain.outputs), len(domain.ellipsoids[0].axes)
+    low, high, scale = (
+        _array(getattr(domain, name), (columns,), f"/domain/{name}")
+        for name in ("low", "high", "scale")
+    )
+    if (low >= high).any():
+        raise _wrong("/domain/low", "each number must be less than its `high`")
+    ellipsoids = []
+    for number, part in enumerate(domain.ellipsoids):
+        at = f"/domain/ellipsoids/{number}"
+        centre = _array(part.centre, (columns,), f"{at}/centre")
+        axes = _array(part.axes, (min(rank, columns, MOST_AXES), columns), f"{at}/axes")
+        radii = _array(part.radii, (rank + 1,), f"{at}/radii")
+        if np.abs(axes).max() > 2.0 or not np.allclose(axes @ axes.T, np.eye(rank), atol=1e-4):
+            raise _wrong(f"{at}/axes", "they must be orthogonal, and each of length 1")
+        if radii.max() > radii[0]:
+            raise _wrong(f"{at}/radii", "the first must be the longest")
+        ellipsoids.append(Ellipsoid(centre, axes, radii))
+    return Domain(tuple(domain.outputs), low, high, scale, ellipsoids)
+
+
+def _array(values: list[Any], shape: tuple[int, ...], pointer: str) -> Floats:
+    """A vector or a matrix, which must have this shape."""
+    if len(values) != shape[0] or (len(shape) == 2 and set(map(len, values)) - {shape[1]}):
+        raise _wrong(pointer, f"it must hold {' rows of '.join(map(str, shape))} numbers")
+    return np.array(values, np.float64).reshape(shape)

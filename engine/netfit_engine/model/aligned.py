@@ -14,7 +14,7 @@ from netfit_engine.data.table import Table
 from netfit_engine.model.ensemble import measurements_needed
 from netfit_engine.model.forecasts import warm_rows
 from netfit_engine.model.model import Label
-from netfit_engine.model.predict import Predictor
+from netfit_engine.model.predict import Predictor, name_unfamiliar
 from netfit_engine.model.query import Prediction, Query
 from netfit_engine.model.start import check_warmup, finite_state
 
@@ -56,6 +56,7 @@ def predict_table(predictor: Predictor, query: Query, roles: ColumnRoles) -> Pre
     prediction = _aligned(pieces, table.rows)
     if query.interval is not None:
         predictor.add_interval(prediction, query.interval, notices)
+    name_unfamiliar(prediction, notices)
     prediction.notices = list(dict.fromkeys(notices)) or None
     return prediction
 
@@ -124,11 +125,13 @@ def _aligned(pieces: Sequence[Piece], count: int) -> Prediction:
     parts = [prediction for _, prediction in pieces]
 
     def spread(blocks: list[Floats]) -> Floats:
-        values = np.full((count, blocks[0].shape[1]), np.nan)
+        values = np.full((count, *blocks[0].shape[1:]), np.nan)
         values[rows] = np.concatenate(blocks)
         return values
 
     whole = replace(parts[0], outputs=spread([p.outputs for p in parts]), state=parts[-1].state)
+    if whole.novelty is not None:
+        whole.novelty = spread([p.novelty for p in parts if p.novelty is not None])
     if whole.labels is not None:
         labels: list[Label | None] = [None] * count
         for row, label in zip(rows, (x for p in parts for x in p.labels or ()), strict=True):

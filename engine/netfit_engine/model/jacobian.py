@@ -13,7 +13,7 @@ from netfit_engine.base.arrays import Floats
 from netfit_engine.dynamics.interface import Linearization
 from netfit_engine.model.ensemble import ranking_keys, softmax
 from netfit_engine.model.model import Model
-from netfit_engine.model.predict import Predictor
+from netfit_engine.model.predict import Predictor, name_unfamiliar
 from netfit_engine.model.query import Query
 
 
@@ -22,6 +22,7 @@ def jacobian(predictor: Predictor, query: Query) -> dict[str, object]:
     """The reply, for orjson with `OPT_SERIALIZE_NUMPY`. Each array has one entry for each row."""
     model, inputs, targets = predictor.model, predictor.inputs, predictor.targets
     notices: list[str] = []
+    first_row = query.warmup or 0
     if query.warmup is not None:
         query = predictor.starter.with_history(query)
     signals = predictor.input_signals(query, notices)
@@ -29,6 +30,7 @@ def jacobian(predictor: Predictor, query: Query) -> dict[str, object]:
     predictor.check_result(len(signals), (size + len(targets.scale)) * (size + len(inputs.scale)))
     before = predictor.starter.state_for(query, signals, notices)
     prediction = predictor.run(signals, before)
+    name_unfamiliar(prediction, notices, first_row)
     prediction.notices = notices or None
     states, a, b, c, d = _joint_linearization(model, signals, before)
 

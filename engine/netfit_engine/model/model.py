@@ -14,6 +14,7 @@ from netfit_engine.dynamics.graph_dynamics import GraphDynamics
 from netfit_engine.dynamics.history import HistoryMode
 from netfit_engine.dynamics.interface import Dynamics
 from netfit_engine.graph import Graph
+from netfit_engine.model.domain import Domain
 
 Label = str | int | float
 Combine = Literal["mean", "median"]
@@ -61,6 +62,8 @@ class Model:
     quantiles, ascending in each column. Prediction intervals come from them."""
     combine: Combine = "mean"
     """How the members' outputs become one. A classifier takes the mean of their probabilities."""
+    domain: Domain | None = None
+    """Where the training data lay. Without one, no row is called unfamiliar."""
 
     @cached_property
     def is_dynamic(self) -> bool:

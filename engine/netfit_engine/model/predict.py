@@ -12,10 +12,23 @@ from netfit_engine.dynamics.interface import Simulation
 from netfit_engine.model.coder import Coder
 from netfit_engine.model.ensemble import combined, joint_state, run_members
 from netfit_engine.model.model import Model
-from netfit_engine.model.query import Prediction, Query, Signal, State, check_numbers
+from netfit_engine.model.query import Prediction, Query, Signal, State, check_numbers, row_ranges
 from netfit_engine.model.start import Starter, sendable
 
 _MOST_NOTICES = 10
+
+
+def name_unfamiliar(prediction: Prediction, notices: list[str], first_row: int = 0) -> None:
+    """`first_row` is the number, among the rows that were sent, of the first one predicted."""
+    novelty = prediction.novelty
+    if novelty is None or not len(rows := (novelty > 1.0).nonzero()[0]):
+        return
+    prediction.unfamiliar = numbers = (rows + first_row).tolist()
+    notices.append(
+        f"Unfamiliar rows, counted from 0: {row_ranges(numbers, 10)} ({len(rows):,} of "
+        f"{len(novelty) + first_row:,}). The training data had few or none like them, so do not "
+        "trust their predictions."
+    )
 
 
 class Predictor:
@@ -30,6 +43,7 @@ class Predictor:
     def predict(self, query: Query) -> Prediction:
         """Raises InvalidInput, StateMismatch or Diverged. Every number in the result is finite."""
         notices: list[str] = []
+        first_row = query.warmup or 0
         if query.warmup is not None:
             query = self.starter.with_history(query)
         inputs = self.input_signals(query, notices)
@@ -37,6 +51,7 @@ class Predictor:
         prediction = self.run(inputs, before, signals=query.signals)
         if query.interval is not None:
             self.add_interval(prediction, query.interval, notices)
+        name_unfamiliar(prediction, notices, first_row)
         prediction.notices = notices or None
         return prediction
 
@@ -61,10 +76,13 @@ class Predictor:
         model = self.model
         self.check_result(len(inputs), self.numbers_per_row(signals=signals))
         runs = run_members(model, inputs, state, keep_layers=signals)
-        outputs, finite = self.targets.decode_rows(combined(model, [run.outputs for run in runs]))
+        scaled = combined(model, [run.outputs for run in runs])
+        outputs, finite = self.targets.decode_rows(scaled)
         if not finite:
             self.check_finite(outputs)
         prediction = Prediction(self.model_id, outputs)
+        if model.domain:
+            prediction.novelty = model.domain.novelty(inputs, scaled)
         if classes := model.classes:
             prediction.classes = classes
             prediction.labels = [classes[place] for place in outputs.argmax(axis=1).tolist()]

@@ -4,10 +4,12 @@ These are dataclasses, which are quick to make, but a schema may hold them as fi
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import with_config
+from pydantic.json_schema import SkipJsonSchema
 
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.fields import bulk
@@ -100,11 +102,26 @@ class Prediction:
     state_before: State | None = None
     """After the history and before the first row."""
     signals: list[Signal] | None = None
+    unfamiliar: list[int] | None = None
+    """The rows, counted from 0 among those sent, that are unlike the training data."""
     notices: list[str] | None = None
     """What to know of this prediction, such as inputs outside the training range."""
+    novelty: SkipJsonSchema[Annotated[Floats, bulk(list[float])] | None] = None
+    """`Domain.novelty` for each row of `outputs`, if the model has a domain. It is not sent."""
 
     def reply(self) -> dict[str, object]:
         """The fields that apply, for orjson with `OPT_SERIALIZE_NUMPY`."""
-        return {
-            name: value for name in self.__slots__ if (value := getattr(self, name)) is not None
-        }
+        return {name: value for name in _SENT if (value := getattr(self, name)) is not None}
+
+
+_SENT = tuple(field.name for field in fields(Prediction) if field.name != "novelty")
+
+
+def row_ranges(rows: Sequence[int], most: int | None = None) -> str:
+    """Ascending numbers as `3-7, 12`, ending in `...` if there are more than `most` ranges."""
+    numbers = np.asarray(rows)
+    breaks = np.flatnonzero(np.diff(numbers) > 1)
+    firsts, lasts = numbers[np.append(0, breaks + 1)], numbers[np.append(breaks, -1)]
+    pairs = zip(firsts[:most].tolist(), lasts[:most].tolist(), strict=True)
+    ranges = [str(first) if first == last else f"{first}-{last}" for first, last in pairs]
+    return ", ".join(ranges if len(ranges) == len(firsts) else [*ranges, "..."])

@@ -72,7 +72,7 @@ class InferenceResponse(Schema):
     model_version: str | None = None
     id: str | None = None
     parameters: dict[str, str]
-    """`model` is the model's id, and `notices` what to know of this prediction."""
+    """`model` is the model's id, `unfamiliar` ranges of rows, and `notices` what else to know."""
     outputs: list[OutputTensor]
 
 

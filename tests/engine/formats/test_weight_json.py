@@ -108,7 +108,7 @@ def test_a_reader_that_knows_only_the_docs_predicts_the_same(seed):
 @pytest.mark.parametrize(
     ("pointer", "value", "named"),
     [
-        ("/version", 2, None),
+        ("/version", 3, None),
         ("/format", "other", ""),
         ("/surplus", 1, None),
         ("/inputs/0/scale", 0, None),

@@ -1,12 +1,11 @@
 """The limits on work in this process. They are the service's, under the same variables."""
 
-import os
-
 from pydantic import PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.limits import Limits
+from netfit_engine.base.machine import usable_cores
 
 
 class LocalLimits(BaseSettings, Limits):
@@ -19,9 +18,7 @@ class LocalLimits(BaseSettings, Limits):
         return f"NETFIT_{limit.upper()}"
 
     def usable_cores(self) -> int:
-        if hasattr(os, "sched_getaffinity"):
-            return self.cores or len(os.sched_getaffinity(0))
-        return self.cores or os.cpu_count() or 1
+        return self.cores or usable_cores()
 
 
 def current_limits() -> LocalLimits:

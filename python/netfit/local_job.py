@@ -25,7 +25,8 @@ class LocalJob:
         self, plan: Plan, samples: Samples, initial: Model | None, limits: LocalLimits
     ) -> None:
         self._plan, self._samples, self._initial = plan, samples, initial
-        self._monitor = LocalMonitor(limits.usable_cores())
+        cores = limits.usable_cores()
+        self._monitor = LocalMonitor(min(cores, plan.max_threads or cores))
         room = limits.max_job_memory_bytes // max(plan.memory_bytes, 1)
         self._slots = max(min(self._monitor.cores(), room), 1)
         self._results: list[TrialResult] = []

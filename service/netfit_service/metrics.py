@@ -7,6 +7,7 @@ import asyncio
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from prometheus_client import generate_latest
@@ -17,7 +18,7 @@ from prometheus_client.core import (
     Metric,
 )
 
-from netfit_store.errors import StoreUnavailable
+from netfit_store.errors import StorageFull, StoreUnavailable
 from netfit_store.records import Figures
 from netfit_store.store import Store
 
@@ -56,13 +57,14 @@ class RequestMetrics:
         try:
             if counts:
                 await asyncio.to_thread(self._store.counters.add, counts)
-        except StoreUnavailable:
+        except (StoreUnavailable, StorageFull):
             for name, amount in counts.items():
                 self._counts[name] += amount
             raise
 
     async def exposition(self) -> bytes:
-        await self.flush()
+        with suppress(StorageFull):  # The counts wait here until Redis has room.
+            await self.flush()
         return await asyncio.to_thread(
             lambda: generate_latest(_Snapshot(self._store.figures(), self._store.counters.read()))
         )

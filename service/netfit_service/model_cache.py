@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from netfit_engine.model.predict import Predictor
 from netfit_service.settings import ServiceSettings
+from netfit_store.errors import NotFound
 from netfit_store.records import ModelRecord
 from netfit_store.store import Store
 
@@ -60,16 +61,25 @@ class ModelCache:
             self.forget_refs()
         # If refs are forgotten during the read, its answer may be stale, and goes with them.
         ids = self._ids
-        record = await asyncio.to_thread(self._store.models.get, ref)
-        ids[ref] = record.id
-        return await self.of(record)
+        _, cached = await self.look_up(ref)
+        ids[ref] = cached.id
+        return cached
 
-    async def of(self, record: ModelRecord) -> CachedModel:
-        if cached := self._models.get(record.id):
-            return cached
-        if record.id not in self._loading:
-            self._loading[record.id] = asyncio.create_task(self._load(record))
-        return await asyncio.shield(self._loading[record.id])
+    async def look_up(self, ref: str) -> tuple[ModelRecord, CachedModel]:
+        """What the ref means now. If that is deleted before it has loaded, what it means then."""
+        deleted = None
+        while True:
+            record = await asyncio.to_thread(self._store.models.get, ref)
+            if cached := self._models.get(record.id):
+                return record, cached
+            if record.id not in self._loading:
+                self._loading[record.id] = asyncio.create_task(self._load(record))
+            try:
+                return record, await asyncio.shield(self._loading[record.id])
+            except NotFound:
+                if record.id == deleted:
+                    raise
+                deleted = record.id
 
     def forget_refs(self) -> None:
         """For changes that this process knows of, so that the caller's next request sees them."""

@@ -13,6 +13,7 @@ from netfit_engine.base.fields import Options
 from netfit_engine.base.limits import Limits
 from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.data.table import Table
+from netfit_engine.formats import weight_json
 from netfit_engine.operations.validation import validate
 from netfit_engine.planning.planner import make_plan
 from netfit_reading import Inline, from_matrices, from_pairs, from_rows
@@ -36,11 +37,11 @@ def submit(context: Context, document: dict[str, Any], *, key: str | None, reque
     if request.webhook is not None:
         check_destination(request.webhook, settings)
 
-    initial, initial_id = None, None
+    initial, initial_id, weights = None, None, None
     if request.initial_model is not None:
         with referring("/initial_model"):
-            initial_id = store.models.resolve(request.initial_model)
-            initial = store.models.load(initial_id)
+            initial_id, weights = store.models.fetch(request.initial_model)
+        initial = weight_json.load(weights)
     data = request.data
     datasets = [data.dataset] if data.dataset else data.datasets or []
     tables: list[Table] = []
@@ -65,7 +66,7 @@ def submit(context: Context, document: dict[str, Any], *, key: str | None, reque
         request_id=request_id,
     )
     job = store.jobs.submit(
-        submission, inline=tables[0] if inline else None, idempotency=idempotency
+        submission, inline=tables[0] if inline else None, initial=weights, idempotency=idempotency
     )
     logger.info("A job was queued", extra={"job_id": job.id})
     return job

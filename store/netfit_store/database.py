@@ -15,10 +15,11 @@ import orjson
 import redis
 from redis.backoff import NoBackoff
 from redis.commands.core import Script
+from redis.exceptions import NoPermissionError
 from redis.retry import Retry
 
 from netfit_engine.base.errors import InvalidInput, NetfitError
-from netfit_store.errors import LayoutMismatch, StorageFull, StoreUnavailable
+from netfit_store.errors import LayoutMismatch, MissingPermission, StorageFull, StoreUnavailable
 from netfit_store.migrations import LAYOUT_VERSION, Upgrade
 from netfit_store.records import Page, Task
 
@@ -41,7 +42,9 @@ local PRIORITY_SECONDS = {{{", ".join(map(str, PRIORITY_SECONDS))}}}
 local CHUNK_BYTES, HISTOGRAM_BOUNDS = {CHUNK_BYTES}, {{{", ".join(map(str, HISTOGRAM_BOUNDS))}}}
 """
 # Each part uses only those before it.
-_PARTS = "records datasets models clock tasks outbox jobs leases upkeep backup migration dispatch"
+_PARTS = """
+permissions records datasets models clock tasks outbox jobs leases upkeep backup migration dispatch
+"""
 
 # A read gives up soon, so that requests are answered during an outage. A write waits out a slow
 # disk, because giving up would leave its outcome unknown.
@@ -154,6 +157,11 @@ def translated_errors() -> Iterator[None]:
         raise StoreUnavailable("Redis does not answer. Try again in a moment.") from error
     except redis.ResponseError as error:
         message = str(error)
+        if isinstance(error, NoPermissionError) or message.startswith("LACKS"):
+            raise MissingPermission(
+                f"netfit's Redis user lacks a permission: {message.removeprefix('LACKS ')}. "
+                "Grant it with ACL SETUSER."
+            ) from error
         if "maxmemory" in message or "MISCONF" in message:
             raise StorageFull(
                 "Redis has run out of memory or disk. Delete datasets or models, or give it more."

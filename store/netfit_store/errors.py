@@ -7,6 +7,7 @@ NetfitError
 ├── QueueFull
 ├── StorageFull
 ├── StoreUnavailable
+│   └── MissingPermission
 └── LayoutMismatch
 """
 
@@ -35,6 +36,10 @@ class StorageFull(NetfitError):
 
 class StoreUnavailable(NetfitError):
     """Redis does not answer. A write that ends this way may still have taken effect."""
+
+
+class MissingPermission(StoreUnavailable):
+    """Redis's access control list denies netfit something that it needs."""
 
 
 class LayoutMismatch(NetfitError):

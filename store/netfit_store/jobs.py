@@ -13,7 +13,6 @@ from netfit_store.blobs import Piece, stage
 from netfit_store.database import Database, Fields
 from netfit_store.datasets import no_dataset
 from netfit_store.errors import Conflict, KeyReused, NotFound, QueueFull
-from netfit_store.models import Models
 from netfit_store.quota import Quota
 from netfit_store.records import Idempotency, Job, JobStatus, JobUpdate, Page, Submission
 from netfit_store.settings import Settings
@@ -34,12 +33,9 @@ _PLAIN_FIELDS = [
 
 
 class Jobs:
-    def __init__(
-        self, database: Database, quota: Quota, models: Models, settings: Settings
-    ) -> None:
+    def __init__(self, database: Database, quota: Quota, settings: Settings) -> None:
         self._database = database
         self._quota = quota
-        self._models = models
         self._settings = settings
 
     def submit(
@@ -47,19 +43,20 @@ class Jobs:
         submission: Submission,
         *,
         inline: Table | None = None,
+        initial: bytes | None = None,
         idempotency: Idempotency | None = None,
     ) -> Job:
         """Records a job, and sends its task.
 
-        The job keeps its own copy of `inline` and of the initial model until it ends.
+        The job keeps its own copy of `inline` and of the `initial` weight JSON until it ends.
         """
         contents: dict[str, list[Piece]] = {}
         digest = None
         if inline is not None:
             contents["table_blob"] = tables.pack(inline).pieces
             digest = hashlib.sha256(b"".join(contents["table_blob"])).hexdigest()
-        if submission.initial_model:
-            contents["initial_blob"] = [self._models.weight_json(submission.initial_model)]
+        if initial is not None:
+            contents["initial_blob"] = [initial]
         quota = self._quota.require(sum(len(part) for parts in contents.values() for part in parts))
         reply = self._database.write(
             "submit",

@@ -49,8 +49,18 @@ class Models:
         """The model's id."""
         return str(self._fields(ref)["id"])
 
+    def fetch(self, ref: str) -> tuple[str, bytes]:
+        """The id and the weight JSON, even if `ref` moves on and its model is deleted meanwhile."""
+        fields = self._fields(ref)
+        try:
+            return fields["id"], Blob(self._database, fields["weights_blob"]).read()
+        except NotFound:
+            if self.resolve(ref) == fields["id"]:
+                raise
+            return self.fetch(ref)
+
     def weight_json(self, ref: str) -> bytes:
-        return Blob(self._database, self._fields(ref)["weights_blob"]).read()
+        return self.fetch(ref)[1]
 
     def load(self, ref: str) -> Model:
         return weight_json.load(self.weight_json(ref))

@@ -1,18 +1,24 @@
 """Refuses new work while there is still room for the results of accepted work.
 
-Redis exits on a full disk, and a Celery worker exits when Redis reaches `maxmemory`.
+Redis exits on a full disk, and takes no result or task at `maxmemory`.
 """
 
 import shutil
+from contextlib import suppress
+from math import inf
 from pathlib import Path
 
 from pydantic import ByteSize
+from redis import ResponseError
 
-from netfit_store.database import Database, Fields
+from netfit_store.database import Database, Fields, translated_errors
 from netfit_store.errors import StorageFull
 from netfit_store.settings import Settings
 
 _MEMORY_SHARE = 0.8
+# A rewrite copies all that is stored, so it waits for deletions that are worth it.
+_LEAST_RECLAIMED_BYTES = 8 * 2**20
+_LEAST_RECLAIMED_SHARE = 0.25
 
 
 class Quota:
@@ -31,16 +37,26 @@ class Quota:
                 f"Redis is near its maxmemory of {_readable(usage['maxmemory'])}. "
                 "Delete datasets or models, or raise maxmemory."
             )
-        if (folder := self._settings.data_dir) and folder.exists():
-            # New data is appended to Redis's file, and a rewrite copies all data once more.
-            needed = self._settings.min_free_disk_bytes + usage["stored"] + 2 * size
-            if (free := shutil.disk_usage(folder).free) < needed:
-                raise StorageFull(
-                    f"The data folder's disk has {_readable(free)} free, and new work needs "
-                    f"{_readable(needed)}, with NETFIT_MIN_FREE_DISK_BYTES in reserve. "
-                    "Free some space, or delete datasets or models."
-                )
+        if (free := self._free_disk()) < (needed := self._needed_disk(usage, size)):
+            raise StorageFull(
+                f"The data folder's disk has {_readable(free)} free, and new work needs "
+                f"{_readable(needed)}, with NETFIT_MIN_FREE_DISK_BYTES in reserve. "
+                "Free some space, or delete datasets or models."
+            )
         return quota
+
+    def reclaim_disk(self) -> None:
+        """Has Redis rewrite its file after deletions. By itself, it does so only as that grows."""
+        usage, free = self._database.read("usage"), self._free_disk()
+        deleted = usage["deleted"]
+        is_much = deleted > max(_LEAST_RECLAIMED_BYTES, _LEAST_RECLAIMED_SHARE * usage["stored"])
+        is_needed = deleted and free < self._needed_disk(usage, deleted)
+        has_room = free > usage["used_memory"]
+        if usage["aof_enabled"] and (is_much or is_needed) and has_room:
+            # Another rewrite may be running, and a managed Redis may allow none.
+            with translated_errors(), suppress(ResponseError):
+                self._database.patient.bgrewriteaof()
+                self._database.write("forget_deleted", bytes=deleted)
 
     def limit(self, usage: Fields) -> int:
         memory: int = usage["maxmemory"] or usage["total_system_memory"]
@@ -52,6 +68,14 @@ class Quota:
             f"This would take the store past its limit of {_readable(quota)}. "
             "Delete datasets, models or jobs, or raise NETFIT_MAX_STORED_BYTES."
         )
+
+    def _free_disk(self) -> float:
+        folder = self._settings.data_dir
+        return shutil.disk_usage(folder).free if folder and folder.exists() else inf
+
+    def _needed_disk(self, usage: Fields, size: int) -> int:
+        """New data is appended to Redis's file, and a rewrite copies all data once more."""
+        return int(self._settings.min_free_disk_bytes + usage["stored"] + 2 * size)
 
 
 def require_spare_disk(settings: Settings, temporary: Path) -> None:
@@ -68,5 +92,5 @@ def require_spare_disk(settings: Settings, temporary: Path) -> None:
             )
 
 
-def _readable(size: int) -> str:
+def _readable(size: float) -> str:
     return ByteSize(size).human_readable(separator=" ")

@@ -26,7 +26,7 @@ class Store:
         self.quota = Quota(self.database, settings)
         self.datasets = Datasets(self.database, self.quota)
         self.models = Models(self.database, self.quota)
-        self.jobs = Jobs(self.database, self.quota, self.models, settings)
+        self.jobs = Jobs(self.database, self.quota, settings)
         self.leases = Leases(self.database, self.datasets, settings)
         self.outbox = Outbox(self.database)
         self.counters = Counters(self.database)

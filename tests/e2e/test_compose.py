@@ -1,6 +1,8 @@
 """docker-compose.yml: checked by Compose itself, and run as plain processes with no Docker."""
 
 import json
+import re
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -91,6 +93,17 @@ def test_its_commands_settings_and_health_checks_work(services, launcher):
         assert "disk" in problem(api.client.post(path, content=content), 507)["detail"]
     assert predict(api.client, model, inputs=[[0, 1]])["outputs"]
     assert api.client.delete(f"/v1/models/{model}").status_code == 204
+
+    assert api.client.delete(f"/v1/jobs/{model.replace('model', 'job')}").status_code == 204
+    manual = (ROOT / "docs/how-to/deploy.md").read_text()
+    script = re.search(r"exec -T api sh -c '(.+)' < netfit.zip", manual)[1]
+    _, env, folder = container("api")
+    script = script.replace("/tmp", str(folder)).replace(
+        "netfit restore", f"{shlex.join(NETFIT)} restore"
+    )
+    backup = (ROOT / "tests/store/fixtures/layout-1.zip").read_bytes()
+    subprocess.run(["sh", "-c", script], input=backup, env=env, check=True)
+    assert api.client.get("/v1/models").json()["items"]
 
     refusal = subprocess.check_output(["redis-cli", "-p", str(redis_port), "ping"], text=True)
     assert "NOAUTH" in refusal

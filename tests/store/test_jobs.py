@@ -86,7 +86,9 @@ def test_a_full_queue_refuses_jobs_until_one_starts(open_store):
 
 def test_a_job_outlives_its_initial_model(store):
     model = store.models.add(line_model(7))
-    store.jobs.submit(submission(initial_model=model.id))
+    store.jobs.submit(
+        submission(initial_model=model.id), initial=store.models.weight_json(model.id)
+    )
 
     store.models.delete(model.id)
 

@@ -1,6 +1,7 @@
 """The mechanism, shown on an invented earlier layout in which documents were written backwards."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from zipfile import ZipFile
 
 import orjson
@@ -170,6 +171,20 @@ def test_a_cancelled_job_does_not_start_again(store, migrate_with, upgrade, sear
     assert store.outbox.take(limit=9, hold_seconds=9)[0].job.status == "cancelled"
     assert (store.jobs.get(job).status, claim(store, "there")) == ("cancelled", None)
     assert blob_keys(store) == []
+
+
+def test_the_queues_of_layout_1_become_tasks(store, sent, monkeypatch):
+    monkeypatch.setitem(MIGRATIONS, EARLIER, replace(MIGRATIONS[1], changes=reverse))
+    job, redis = store.jobs.submit(submission()).id, store.database.quick
+    redis.rename("netfit:sent", "netfit:queue")
+    redis.rpush(f"netfit:waiting:{job}", f"{job}.1")
+    make_earlier(store)
+    sent.clear()
+
+    store.ping()
+
+    assert [task.id for task in sent] == [claim(store).id] == [job]
+    assert not redis.exists("netfit:queue", f"netfit:waiting:{job}")
 
 
 def test_a_later_layout_is_refused_and_left_as_it_is(store, tmp_path):

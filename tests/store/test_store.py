@@ -9,6 +9,7 @@ from netfit_store.errors import NotFound, StorageFull, StoreUnavailable
 from netfit_store.settings import Settings
 from netfit_store.store import Store
 from netfit_store.watcher import JobWatcher
+from tests.support.processes import wait_for
 from tests.support.records import claim, entries, finish, line_model, run_job, submission
 from tests.support.tables import table
 
@@ -39,6 +40,27 @@ def test_a_nearly_full_disk_refuses_new_work(open_store, tmp_path):
     with pytest.raises(StorageFull, match="NETFIT_MIN_FREE_DISK_BYTES"):
         store.jobs.submit(submission())
     assert store.datasets.get("a").rows == 1
+
+
+@pytest.mark.parametrize(("rows", "reserve"), [(2_000_000, 0), (100_000, 2**60)])
+def test_the_disk_comes_back_after_large_deletions_or_when_it_is_short(redis_server, rows, reserve):
+    store = Store(Settings(redis_url=redis_server.url))
+    redis = store.database.quick
+    store.datasets.add("kept", table(x=[1]))
+    store.datasets.add("large", table(x=np.arange(rows) / 7))
+    settings = Settings(
+        redis_url=redis_server.url, data_dir=redis_server.folder, min_free_disk_bytes=reserve
+    )
+    reclaim = Store(settings).quota.reclaim_disk
+    reclaim()
+    assert redis.info()["aof_current_size"] > 8 * rows
+
+    store.datasets.delete("large")
+    reclaim()
+
+    wait_for(lambda: redis.info()["aof_current_size"] < 10_000)
+    reclaim()
+    assert redis.info()["aof_rewrites"] == 1
 
 
 def test_deleting_works_with_redis_past_maxmemory(redis_url):

@@ -26,6 +26,8 @@ def test_a_lone_job_has_every_core_and_jobs_together_divide_them(redis_url):
             wait_for(lambda: sorted([first.cores(), second.cores()]) == [2, 3])
             finish(store, lease)
         wait_for(lambda: first.cores() == 5)
+        first.max_threads = 4
+        assert first.cores() == 4
 
 
 def test_celery_delivers_tasks_in_the_order_of_their_places(redis_url):

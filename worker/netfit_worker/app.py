@@ -2,6 +2,7 @@
 
 import logging
 import os
+from contextlib import suppress
 from urllib.parse import quote, urlencode, urlsplit
 
 from celery import Celery
@@ -9,10 +10,12 @@ from kombu import Queue
 from kombu.exceptions import KombuError
 from redis import RedisError
 from redis.connection import parse_url
+from redis.exceptions import NoPermissionError
 
 from netfit_store.database import PREFIX, PRIORITY_SECONDS
 from netfit_store.records import Task
 from netfit_store.settings import Settings
+from netfit_store.store import Store
 
 logger = logging.getLogger(__name__)
 
@@ -93,6 +96,19 @@ class Broker:
 
     def close(self) -> None:
         self._app.close()
+
+
+def missing_control_permission(store: Store) -> str | None:
+    """Redis grants a subscription by pattern only to users who have that very pattern, or all."""
+    redis = store.database.quick
+    pattern = f"{KEY_PREFIX}/{redis.get_connection_kwargs().get('db', 0)}.celery.pidbox"
+    with suppress(RedisError), redis.pubsub() as subscription:
+        try:
+            subscription.psubscribe(pattern)
+            subscription.get_message(timeout=2)
+        except NoPermissionError:
+            return f"+psubscribe &{pattern}"
+    return None
 
 
 def _broker_url(redis_url: str) -> str:

@@ -1,13 +1,13 @@
 """What the processes of one worker share: their cores, and the order to stop."""
 
 import ctypes
-import os
 import socket
 import time
 from collections.abc import Callable
 from multiprocessing.sharedctypes import RawValue
 from typing import TypeVar
 
+from netfit_engine.base.machine import allowed_cores, usable_cores
 from netfit_store.errors import StorageFull, StoreUnavailable
 from netfit_store.settings import Settings
 
@@ -25,11 +25,10 @@ class Host:
     """Made before the pool forks."""
 
     def __init__(self, settings: Settings) -> None:
-        usable = _usable_cores()
-        self.cores = settings.cores or len(usable)
+        self.cores = settings.cores or usable_cores()
         self.slots = settings.workers or self.cores
         # Workers that run on the same cores share them too.
-        self.machine = f"{socket.gethostname()}/{hash(usable):x}"
+        self.machine = f"{socket.gethostname()}/{hash(allowed_cores()):x}"
         self._stopping = RawValue(ctypes.c_bool, False)
 
     @property
@@ -50,9 +49,3 @@ class Host:
                 if self.is_stopping and time.monotonic() > last_hope:
                     raise Abandoned from error
                 time.sleep(_RETRY_SECONDS)
-
-
-def _usable_cores() -> tuple[int, ...]:
-    if hasattr(os, "sched_getaffinity"):
-        return tuple(sorted(os.sched_getaffinity(0)))
-    return tuple(range(os.cpu_count() or 1))

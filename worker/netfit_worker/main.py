@@ -16,10 +16,10 @@ from celery.worker.consumer import Consumer
 from kombu import Connection
 
 from netfit_engine.kernels.loading import compile_kernels
-from netfit_store.errors import LayoutMismatch, StorageFull, StoreUnavailable
+from netfit_store.errors import StoreUnavailable
 from netfit_store.settings import Settings
 from netfit_store.store import Store
-from netfit_worker.app import TASK_NAMES, Broker, create_app
+from netfit_worker.app import TASK_NAMES, Broker, create_app, missing_control_permission
 from netfit_worker.host import Abandoned, Host
 from netfit_worker.logs import configure_logging
 from netfit_worker.reaper import reaper
@@ -29,6 +29,7 @@ from netfit_worker.slot import Slot
 logger = logging.getLogger(__name__)
 
 _ANNOUNCEMENTS_PER_LEASE = 5
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 def run(settings: Settings) -> int:
@@ -39,12 +40,12 @@ def run(settings: Settings) -> int:
     compile_kernels()  # once, before the pool forks
     broker, host = Broker(settings), Host(settings)
     store = Store(settings, broker.send)
-    try:
-        with suppress(StoreUnavailable):
-            store.ping()
-    except (LayoutMismatch, StorageFull) as error:
-        logger.error("%s", error)
-        return 1
+    handlers = {number: signal.signal(number, lambda *_: host.stop()) for number in _STOP_SIGNALS}
+    _wait_for_redis(store, host)  # Only Redis can say whether remote control is allowed.
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+    if host.is_stopping:
+        return 0
     name = f"{secrets.token_hex(4)}@{socket.gethostname()}"
     # The pool inherits this slot unused, and so with no connection or lock of the parent's.
     slot = Slot(Store(settings, Broker(settings).send), host)
@@ -61,12 +62,7 @@ def run(settings: Settings) -> int:
         """Celery's pauses between tries grow to 30 s while jobs wait, and no setting holds them."""
 
         def ensure_connected(self, conn: Connection) -> Connection:
-            try:
-                store.ping()
-            except StoreUnavailable as error:
-                logger.warning("Waiting for Redis: %s", error)
-                with suppress(Abandoned):
-                    host.persist(store.ping)
+            _wait_for_redis(store, host)
             return super().ensure_connected(conn)
 
     def work(task_id: str, place: int) -> None:
@@ -83,6 +79,9 @@ def run(settings: Settings) -> int:
         logger.info("Worker ready", extra={"slots": host.slots, "cores": host.cores})
 
     app = create_app(settings)
+    if permission := missing_control_permission(store):
+        logger.warning("`celery inspect` and Flower need the Redis permission %s", permission)
+        app.conf.worker_enable_remote_control = False
     for task_name in TASK_NAMES.values():
         app.task(name=task_name, shared=False)(work)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then leaves logging alone.
@@ -106,3 +105,12 @@ def run(settings: Settings) -> int:
         with suppress(StoreUnavailable):
             store.leases.withdraw(name, host.slots)
     return int(worker.exitcode or 0)
+
+
+def _wait_for_redis(store: Store, host: Host) -> None:
+    try:
+        store.ping()
+    except StoreUnavailable as error:
+        logger.warning("Waiting for Redis: %s", error)
+        with suppress(Abandoned):
+            host.persist(store.ping)

@@ -30,6 +30,7 @@ class LeaseMonitor:
     """The engine's Monitor. While it is entered, a thread keeps the lease and takes orders."""
 
     def __init__(self, store: Store, lease: Lease, host: Host) -> None:
+        self.max_threads: int | None = None
         self._leases = store.leases
         self._settings = store.settings
         self._lease = lease
@@ -80,7 +81,8 @@ class LeaseMonitor:
     def cores(self) -> int:
         standing = self._standing
         share, left_over = divmod(self._host.cores, standing.sharing)
-        return max(share + (standing.rank < left_over), 1)
+        cores = max(share + (standing.rank < left_over), 1)
+        return min(cores, self.max_threads or cores)
 
     def commit(self, write: Callable[[Sequence[HistoryEntry]], bool]) -> bool:
         """Makes the attempt's last write, with the rest of the history, through any outage."""

@@ -13,7 +13,7 @@ _MOST_SECONDS = 1.0
 
 
 def reaper(store: Store, broker: Broker) -> Routine:
-    """Requeues the jobs of dead workers, sends lost tasks again and expires old records."""
+    """Requeues dead workers' jobs, sends lost tasks again, expires old records and frees disk."""
 
     def reap() -> None:
         reaped = store.leases.reap(queues_are_empty=broker.is_empty())
@@ -21,5 +21,6 @@ def reaper(store: Store, broker: Broker) -> Routine:
             logger.warning("A worker died; its job is queued again", extra={"job_id": job_id})
         for job_id in reaped.failed:
             logger.error("A job failed, as its workers kept dying", extra={"job_id": job_id})
+        store.quota.reclaim_disk()
 
     return Routine(reap, min(store.settings.lease_seconds / _TURNS_PER_LEASE, _MOST_SECONDS))

@@ -105,6 +105,7 @@ class Slot:
 
     def _run(self, lease: Lease, monitor: LeaseMonitor) -> Ending:
         job = self._host.persist(partial(self._prepare, lease))
+        monitor.max_threads = job.plan.max_threads
         if lease.is_search:
             return self._advance_search(lease, job, monitor)
         checkpoint = self._host.persist(partial(self._leases.checkpoint, lease))

@@ -51,6 +51,8 @@ def api(
     processes: Processes = 1,
 ) -> None:
     """Run only the API, against NETFIT_REDIS_URL."""
+    _limit_blas_threads()
+
     from netfit_cli.hosting.address import free_port
     from netfit_cli.hosting.api import run_api
     from netfit_cli.hosting.environment import require_api_key
@@ -63,6 +65,7 @@ def api(
 
 def worker(workers: Workers = None, data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
     """Run only a worker, against NETFIT_REDIS_URL."""
+    _limit_blas_threads()
     _prepare_part(data_dir)
 
     from netfit_store.settings import Settings
@@ -123,10 +126,17 @@ def restore(
     restore_from(file, data_dir)
 
 
+def _limit_blas_threads() -> None:
+    """netfit runs BLAS on one thread. Apple's Accelerate can be told so only before NumPy loads,
+    and its threads are not safe in a worker's forked processes."""
+    os.environ.update(VECLIB_MAXIMUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+
 def _prepare_part(data_dir: Path, *, for_api: bool = False) -> None:
-    from netfit_cli.hosting.environment import check_settings, require_redis_url
+    from netfit_cli.hosting.environment import check_settings, check_store, require_redis_url
     from netfit_cli.hosting.kernels import compile_kernels
 
     require_redis_url(data_dir)
     check_settings(for_api=for_api)
+    check_store()
     compile_kernels(data_dir)

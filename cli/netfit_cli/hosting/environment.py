@@ -54,6 +54,26 @@ def check_settings(*, for_api: bool = False) -> None:
         fail("\n".join(faults), Exit.BAD_INPUT)
 
 
+def check_store() -> None:
+    """Stop at what waiting cannot mend. A Redis that does not answer may still come."""
+    from netfit_engine.base.errors import NetfitError
+    from netfit_store.errors import MissingPermission, StoreUnavailable
+    from netfit_store.settings import Settings
+    from netfit_store.store import Store
+
+    try:
+        store = Store(Settings())
+    except ValueError as error:
+        fail(f"NETFIT_REDIS_URL: {error}", Exit.BAD_INPUT)
+    try:
+        store.ping()
+    except NetfitError as error:
+        if isinstance(error, MissingPermission) or not isinstance(error, StoreUnavailable):
+            fail(str(error))
+    finally:
+        store.close()
+
+
 def _with_password(url: str, password_file: Path) -> str:
     try:
         password = quote(password_file.read_text().strip(), safe="")

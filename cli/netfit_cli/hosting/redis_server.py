@@ -1,6 +1,7 @@
 """The Redis that netfit runs itself: durable, and closed to anyone without its password."""
 
 import json
+import os
 import shutil
 import sys
 import tempfile
@@ -10,10 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from netfit_cli.exits import fail
+from netfit_cli.exits import fail, say
 from netfit_cli.hosting.address import local_authority
 from netfit_cli.hosting.data_folder import DataFolder, kept_secret, write_private
 from netfit_cli.hosting.supervisor import Supervisor
+from netfit_engine.base.machine import memory_limit
 
 # A socket's path may have 103 bytes on macOS and 107 on Linux.
 MAX_SOCKET_PATH = 103
@@ -90,7 +92,10 @@ def answers(url: str) -> bool:
 
 def _configure(folder: DataFolder, password: str, listen: dict[str, str], url: str) -> RedisServer:
     folder.redis.mkdir(mode=0o700, exist_ok=True)
+    _cut_trailing_zeros(folder.redis)
     options = OPTIONS | listen | {"dir": str(folder.redis), "requirepass": password}
+    if limit := memory_limit():  # Redis itself sees only the whole machine's memory.
+        options["maxmemory"] = str(limit)
     # A file, since anyone can read a command line. Redis quotes strings as JSON does.
     lines = [f"{name} {json.dumps(value, ensure_ascii=False)}\n" for name, value in options.items()]
     config = folder.redis / "redis.conf"
@@ -98,6 +103,28 @@ def _configure(folder: DataFolder, password: str, listen: dict[str, str], url: s
     write_private(folder.redis_url, url)
     # On standard input: Redis takes a path with ? or [ for a pattern, and starts with no config.
     return RedisServer(("/bin/sh", "-c", 'exec "$0" - <"$1"', find_program(), str(config)), url)
+
+
+def _cut_trailing_zeros(folder: Path) -> None:
+    """After a power cut, Redis's newest file may end in zeros where data never reached the disk.
+
+    Every command ends in a line break, so they belong to none that was acknowledged. Redis drops a
+    last command that is cut short, and refuses to start on any other damage.
+    """
+    parts = folder.glob("appendonlydir/appendonly.aof.*.incr.aof")  # Redis 6 has a single file.
+    path = max(parts, key=lambda part: int(part.suffixes[1][1:]), default=folder / "appendonly.aof")
+    if not path.exists():
+        return
+    with path.open("r+b") as file:
+        size = end = file.seek(0, os.SEEK_END)
+        kept = b""
+        while end and not kept:
+            start = file.seek(max(end - 2**20, 0))
+            kept = file.read(end - start).rstrip(b"\0")
+            end = start + len(kept)
+        if end < size:
+            file.truncate(end)
+            say(f"Removed {size - end:,} bytes of an unfinished write from the end of {path}")
 
 
 @contextmanager

@@ -1,10 +1,11 @@
 """What a job costs: the memory that it needs, and the restarts that it can afford."""
 
-import os
 from collections.abc import Sequence
 from math import log
+from typing import NamedTuple
 
 from netfit_engine.base.limits import Limits
+from netfit_engine.base.machine import usable_cores
 from netfit_engine.dynamics.interface import Dynamics
 from netfit_engine.families.mlp import Mlp
 from netfit_engine.model.model import Model
@@ -19,14 +20,21 @@ _VECTORS = 40  # weights, gradients, steps, the best so far and L-BFGS's pairs
 _LIGHTEST = "lbfgs"
 
 
+class Memory(NamedTuple):
+    bytes: int
+    """At the peak, on the threads that it gets on this machine."""
+    max_threads: int | None
+    """More would pass the limit. None where a thread needs no memory of its own."""
+
+
 def costed(
     draft: Draft, initial: Model | None, widths: tuple[int, int], rows: int, limits: Limits
-) -> tuple[Method, int]:
-    """The method with its restarts, and the bytes that its largest candidate needs."""
+) -> tuple[Method, Memory]:
+    """The method with its restarts, and the memory that its largest candidate needs."""
     if isinstance(draft.network, Auto):  # it tries only what fits, so the least must fit
         least = _checked_memory([Mlp().dynamics(*widths)], _LIGHTEST, 1, rows, limits)
         return AutoSearch(training=draft.training), least
-    affordable, memory = [], 0
+    affordable, needs = [], []
     for (values, network, training), _ in draft.needs:
         runs = 1
         if isinstance(network, InitialModel):
@@ -40,7 +48,9 @@ def costed(
                 affordable.append(runs)
         with blaming(values):
             runs = training.restarts or runs
-            memory = max(memory, _checked_memory(members, training.algorithm, runs, rows, limits))
+            needs.append(_checked_memory(members, training.algorithm, runs, rows, limits))
+    max_threads = min((need.max_threads for need in needs if need.max_threads), default=None)
+    memory = Memory(max(need.bytes for need in needs), max_threads)
     filled = draft.training.filled(restarts=draft.training.restarts or min(affordable, default=1))
     if draft.values:
         return GridSearch(network=draft.network, training=filled, values=draft.values), memory
@@ -63,8 +73,8 @@ def _taper(most: int, cost: float, start: float, end: float) -> int:
 
 def _checked_memory(
     members: Sequence[Dynamics], algorithm: str, restarts: int, rows: int, limits: Limits
-) -> int:
-    """An estimate in bytes of the peak while these members train, if it is within the limits."""
+) -> Memory:
+    """An estimate for these members. They are refused only if one thread passes the limit."""
     largest = max(members, key=lambda dynamics: dynamics.weight_count)
     weights, runs = largest.weight_count, len(members) * restarts
     limits.check(
@@ -91,12 +101,16 @@ def _checked_memory(
             mend, pointer = lighter, "/training/algorithm"
     found = f"{found} would need about {size} ({needed:,} bytes)"
     limits.check("max_job_memory_bytes", needed, found=found, mend=mend, pointer=pointer)
-    return needed
+    each = _memory(largest, algorithm, rows, runs, threads=2) - needed
+    if not each:
+        return Memory(needed, None)
+    max_threads = 1 + (limits.max_job_memory_bytes - needed) // each
+    return Memory(needed + each * (min(max_threads, usable_cores()) - 1), max_threads)
 
 
-def _memory(dynamics: Dynamics, algorithm: str, rows: int, runs: int) -> int:
+def _memory(dynamics: Dynamics, algorithm: str, rows: int, runs: int, threads: int = 1) -> int:
     weights, carried = dynamics.weight_count, dynamics.state_size if dynamics.is_recurrent else 0
-    size = ProblemSize(weights, rows * dynamics.outputs, carried, runs, os.cpu_count() or 1)
+    size = ProblemSize(weights, rows * dynamics.outputs, carried, runs, threads)
     # The samples, the outputs and errors of a pass, and one column on its way in.
     floats = rows * (dynamics.inputs + 3 * dynamics.outputs + 3) + _VECTORS * weights * runs
     return 8 * (floats + ALGORITHMS[algorithm].matrix_floats(size))

@@ -67,6 +67,8 @@ class Plan(Schema):
     """An estimate of the job's peak memory."""
     expected_seconds: float = 0.0
     """A rough one of its length."""
+    max_threads: int | None = None
+    """A host gives it no more, so that it stays within the limit on memory."""
     notes: list[str]
     """What else the user should know of the data."""
     shortest_sequence: int

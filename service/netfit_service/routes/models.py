@@ -66,8 +66,8 @@ async def list_models(context: AppContext, query: Annotated[ModelFilter, Query()
 @router.get("/{ref}", responses=failures(404))
 async def get_model(ref: Ref, context: AppContext) -> Model:
     """Columns, structure, metrics and origin."""
-    record = await asyncio.to_thread(context.store.models.get, ref)
-    return Model.of(record, describe((await context.models.of(record)).predictor.model))
+    record, cached = await context.models.look_up(ref)
+    return Model.of(record, describe(cached.predictor.model))
 
 
 @router.get(

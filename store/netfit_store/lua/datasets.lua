@@ -23,6 +23,6 @@ function ops.delete_dataset(args)
   if not exists('dataset', args.id) then return nil end
   local job = call('SRANDMEMBER', key('users', args.id))
   if job then return {needed_by = job} end
-  destroy('dataset', args.id)
+  delete('dataset', args.id)
   return {}
 end

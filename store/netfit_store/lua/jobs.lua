@@ -132,7 +132,7 @@ end
 
 local function delete_job(id)
   local job = read('job', id)
-  destroy('job', id)
+  delete('job', id)
   call('UNLINK', key('history', id))
   call('ZREM', key('status', job.status), id)
   call('ZREM', ENDED, id)

@@ -68,7 +68,7 @@ end
 function ops.delete_model(args)
   local model = show_model(args.id)
   if model and #model.aliases == 0 then
-    destroy('model', args.id)
+    delete('model', args.id)
     if model.name then call('ZREM', key('versions', model.name), args.id) end
     announce_refs_changed()
   end

@@ -110,6 +110,13 @@ local function destroy(kind, id)
   call('UNLINK', key(kind, id))
 end
 
+-- Redis's file keeps what users delete, until it is rewritten.
+local function delete(kind, id)
+  local bytes = field(kind, id, 'bytes')
+  destroy(kind, id)
+  call('HINCRBY', META, 'deleted_bytes', bytes)
+end
+
 -- One page of a sorted set, highest score first. The cursor is the last score shown.
 local function page(index, args, show)
   local below = args.cursor and '(' .. args.cursor or '+inf'

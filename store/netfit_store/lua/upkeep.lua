@@ -57,11 +57,19 @@ local function queued_trials()
 end
 
 function ops.usage()
-  local info, usage = call('INFO', 'memory'), {stored = stored_bytes()}
-  for _, name in ipairs({'used_memory', 'maxmemory', 'total_system_memory'}) do
+  local info = call('INFO', 'memory') .. call('INFO', 'persistence')
+  local usage = {stored = stored_bytes()}
+  usage.deleted = tonumber(call('HGET', META, 'deleted_bytes') or 0)
+  for _, name in ipairs({'used_memory', 'maxmemory', 'total_system_memory', 'aof_enabled'}) do
     usage[name] = tonumber(info:match('\n' .. name .. ':(%d+)') or 0)
   end
   return usage
+end
+
+function ops.forget_deleted(args)
+  local left = (call('HGET', META, 'deleted_bytes') or 0) - args.bytes
+  call('HDEL', META, 'deleted_bytes')  -- first, so that this works at `maxmemory`
+  if left > 0 then call('HSET', META, 'deleted_bytes', left) end
 end
 
 function ops.figures()

@@ -88,7 +88,7 @@ class Model:
         columns = prediction_columns(reply, self.targets)
         if data is None or steps is not None:
             return same_kind(history, columns, row_for_row=False)
-        return same_kind(data, columns)
+        return same_kind(data, columns, row_for_row="tag_column" not in reading)
 
     def evaluate(
         self, data: Data, *, warmup: int | None = None, horizon: int | None = None, **options: Any

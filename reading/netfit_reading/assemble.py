@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from itertools import pairwise
 
 import numpy as np
@@ -11,8 +10,10 @@ from netfit_engine.base.errors import InvalidInput
 from netfit_engine.data.summary import time_column
 from netfit_engine.data.table import Column, Table
 from netfit_reading.columns import interpret
-from netfit_reading.task import NamedCells, Task, name_key
-from netfit_reading.times import DAY
+from netfit_reading.long_form import spread_tags
+from netfit_reading.names import tidy_name, unique_names
+from netfit_reading.task import Cells, NamedCells, Task, name_key
+from netfit_reading.times import DAY, past_midnight
 
 _INDEX_NAME = re.compile(r"Unnamed: 0|__index_level_\d+__")
 _MOST_LABELS_COMPARED = 1_000
@@ -24,49 +25,33 @@ def assemble(cells: NamedCells, task: Task) -> Table:
     if not rows:
         raise InvalidInput("The file has no rows of data. Check that it was saved in full.")
     task.check_shape(rows, len(cells))
-    given = [_tidy_name(name) for name, _ in cells]
+    given = [tidy_name(name) for name, _ in cells]
     columns = {}
-    for position, name in enumerate(_unique_names(given, task)):
+    readings: Cells | None = None
+    for position, name in enumerate(unique_names(given, task)):
         unit = task.units[position] if position < len(task.units) else ""
         is_unnamed_first = position == 0 and not given[0] and any(given)
         is_index = is_unnamed_first or bool(_INDEX_NAME.fullmatch(given[position]))
         _, values = cells.pop(0)
+        if name_key(name) == name_key(task.options.value_column or ""):
+            readings = values  # those of each tag have a type of their own
+            continue
         column = interpret(name, values, task, unit=unit or None, is_index=is_index)
         if given[position] or column.summary.missing < rows or column.summary.stray:
             columns[name] = column
             _note_similar_labels(column, task)
-    if not columns:
+    _complete_clocks(columns, task)
+    table = Table(rows, columns)
+    if task.options.tag_column or task.options.value_column:
+        table = spread_tags(table, readings, task)
+    if not table.columns:
         raise InvalidInput("Every cell is empty. Check that the file was saved in full.")
-    keys = set(map(name_key, columns))
+    keys = set(map(name_key, [*columns, *table.columns]))
     if unknown := [name for name in task.options.text if name_key(name) not in keys]:
         raise InvalidInput(
-            f"text={unknown[0]} names no column. The columns are {list(columns)[:20]}."
+            f"text={unknown[0]} names no column. The columns are {list(table.columns)[:20]}."
         )
-    _join_dates_and_clocks(columns, task)
-    return Table(rows, columns)
-
-
-def _tidy_name(name: str) -> str:
-    name = name.encode(errors="replace").decode().replace("\ufeff", "")
-    return " ".join(unicodedata.normalize("NFC", name).split())
-
-
-def _unique_names(given: list[str], task: Task) -> list[str]:
-    if not any(given):
-        return [task.default_name(position, len(given)) for position in range(len(given))]
-    taken = set(given)
-    seen: Counter[str] = Counter()
-    names = []
-    for position, original in enumerate(given):
-        name = base = original or f"column_{position + 1}"
-        seen[base] += 1
-        if seen[base] > 1 or (not original and name in taken):
-            while (name := f"{base}_{seen[base]}") in taken:
-                seen[base] += 1
-            task.notes.append(f"Named column {position + 1} {name!r}, since {base!r} is taken.")
-        taken.add(name)
-        names.append(name)
-    return names
+    return table
 
 
 def _note_similar_labels(column: Column, task: Task) -> None:
@@ -82,14 +67,23 @@ def _note_similar_labels(column: Column, task: Task) -> None:
             return
 
 
-def _join_dates_and_clocks(columns: dict[str, Column], task: Task) -> None:
-    """Adds the date to a time of day that follows it, so that it can be a job's time column."""
-    for date, clock in pairwise(list(columns.values())):
+def _complete_clocks(columns: dict[str, Column], task: Task) -> None:
+    """Gives a time of day the date before it, or else counts its days, so that it keeps rising."""
+    inputs = {name_key(coding.name) for coding in task.codings}
+    for date, clock in pairwise([None, *columns.values()]):
+        if clock is None or clock.summary.type != "time" or (clock.summary.max or 0) > DAY:
+            continue
+        name, unit = clock.summary.name, clock.summary.unit
         if (
-            date.summary.type == clock.summary.type == "time"
-            and (clock.summary.max or 0) <= DAY < (date.summary.min or 0)
+            date
+            and date.summary.type == "time"
+            and (date.summary.min or 0) > DAY
             and not np.nansum(date.values % DAY)
         ):
-            name = clock.summary.name
-            columns[name] = time_column(name, date.values + clock.values, stray=clock.summary.stray)
+            seconds, unit = date.values + clock.values, None
             task.notes.append(f"Added the date in {date.summary.name!r} to the time in {name!r}.")
+        elif not unit or name_key(name) in inputs:
+            continue
+        elif (seconds := past_midnight(clock.values)) is not clock.values:
+            task.notes.append(f"The times in {name!r} pass midnight, and count on from 24:00.")
+        columns[name] = time_column(name, seconds, unit=unit, stray=clock.summary.stray)

@@ -20,7 +20,7 @@ from netfit_reading.cells import (
 )
 from netfit_reading.options import DecimalMark
 from netfit_reading.task import Cells, Task
-from netfit_reading.times import is_time, parse_times, to_seconds
+from netfit_reading.times import Times, is_time, parse_times, to_times
 
 _SAMPLE_SIZE = 200
 _LONGEST_QUOTE = 80
@@ -36,7 +36,7 @@ def interpret(
     if not isinstance(cells, pl.Series):
         return _numbers(name, cells, task, unit, None, is_index)
     if cells.dtype.is_temporal():
-        return time_column(name, to_seconds(cells))
+        return _times(name, to_times(cells), None)
     if cells.dtype.is_numeric():
         numbers = cells.cast(pl.Float64)
     else:
@@ -69,10 +69,10 @@ def _from_text(name: str, cells: pl.Series, task: Task, unit: str | None, is_ind
     sample = present.gather_every(len(present) // _SAMPLE_SIZE + 1).to_list()
     sample = [cell for cell in sample if cell.lower() not in NUMBER_GAPS]
     if 2 * sum(map(is_time, sample)) > len(sample):
-        seconds = parse_times(name, cells, task)
-        words = _stray_words(cells, seconds)
+        times = parse_times(name, cells, task)
+        words = _stray_words(cells, times.seconds)
         if 2 * words.sum() < len(present):
-            return time_column(name, seconds, stray=_first_stray(cells, words))
+            return _times(name, times, _first_stray(cells, words))
     digits = cells
     if suffix := _shared_unit(sample):
         digits, unit = cells.str.replace(suffix, "", literal=True).str.strip_chars(), suffix
@@ -81,6 +81,11 @@ def _from_text(name: str, cells: pl.Series, task: Task, unit: str | None, is_ind
     if not _is_numeric(cells, values, words):
         return _text(name, cells, task, is_index)
     return _numbers(name, values, task, unit, _first_stray(cells, words), is_index)
+
+
+def _times(name: str, times: Times, stray: StrayValue | None) -> Column:
+    unit = None if times.has_dates else "s"
+    return time_column(name, times.seconds, unit=unit, time_zone=times.zone, stray=stray)
 
 
 def _shared_unit(sample: list[str]) -> str | None:
@@ -174,6 +179,7 @@ def _without(values: Floats, gaps: Mask) -> Floats:
 def _text(name: str, cells: pl.Series, task: Task, is_index: bool) -> Column:
     spellings = cells.drop_nulls().unique()
     composed = _trim(spellings, task).str.normalize("NFC")
+    composed = composed.str.replace_all("[\u00a0\u2007\u202f]", " ")  # no-break spaces
     codes = cells.replace_strict(
         spellings, composed.rank("dense") - 1, default=None, return_dtype=pl.Float64
     )

@@ -1,8 +1,9 @@
 """A text file's encoding and its lines."""
 
 import re
-from collections.abc import Generator
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TextIO
 
 from charset_normalizer import from_bytes
 
@@ -26,7 +27,7 @@ def find_encoding(path: Path, task: Task) -> str:
     best = matches.best()
     if best is None or _is_binary(path, best.encoding):
         raise InvalidInput(
-            "The file is not text, xlsx, Parquet, JSON, .npy, .npz or .mat. "
+            "The file is not text, a workbook, Parquet, JSON, .npy, .npz, .mat or TDMS. "
             "Save it in one of these formats or, if it is text, give its encoding."
         )
     encoding = "utf-8" if is_utf8 else best.encoding.replace("_", "-")
@@ -57,13 +58,20 @@ def _telling_sample(path: Path) -> tuple[bytes, list[str]]:
     return sample, _WESTERN + _OTHER_SCRIPTS if has_foreign_word else _WESTERN
 
 
-def read_lines(path: Path, encoding: str) -> Generator[str, None, None]:
-    """Without their ends, of whatever kind those are."""
-    with path.open(encoding=encoding) as file:
-        while block := file.read(_BLOCK_BYTES):
-            rest_of_line = file.readline(_LONGEST_LINE)
-            if len(rest_of_line) >= _LONGEST_LINE:
-                raise InvalidInput(
-                    f"A line is longer than {_LONGEST_LINE:,} bytes. Put each row on its own line."
-                )
-            yield from (block + rest_of_line).removeprefix("\ufeff").removesuffix("\n").split("\n")
+def read_block(file: TextIO, columns: int = 1) -> str:
+    """Some whole lines, each with its end; empty after the last."""
+    # Each column of a block has a cost of its own, so a wide table needs larger blocks.
+    block = file.read(_BLOCK_BYTES * min(1 + columns // 8, 32))
+    rest_of_line = file.readline(_LONGEST_LINE)
+    if len(rest_of_line) >= _LONGEST_LINE:
+        raise InvalidInput(
+            f"A line is longer than {_LONGEST_LINE:,} bytes. Put each row on its own line."
+        )
+    block = (block + rest_of_line).removeprefix("\ufeff")
+    return block + "\n" if block and not block.endswith("\n") else block
+
+
+def read_lines(file: TextIO) -> Iterator[str]:
+    """Without their ends."""
+    while block := read_block(file):
+        yield from block[:-1].split("\n")

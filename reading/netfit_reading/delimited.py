@@ -1,104 +1,165 @@
-"""Reads CSV, TSV and whitespace tables into one series of text for each column."""
+"""Reads CSV, TSV and whitespace tables into one series for each column, a batch at a time."""
 
 import re
-from collections.abc import Iterator
-from contextlib import closing
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple, TextIO
 
 import polars as pl
 
 from netfit_engine.base.errors import InvalidInput
-from netfit_reading.decoding import read_lines
+from netfit_reading.decoding import read_block, read_lines
 from netfit_reading.dialect import Dialect, find_dialect
 from netfit_reading.edges import footer_length, tidy_edges, without_blank_rows
-from netfit_reading.rows import CELL_BREAK, TAIL, is_value, to_records, to_row
+from netfit_reading.gathering import Gatherer
+from netfit_reading.rows import CELL_BREAK, TAIL, is_value, to_records, to_row, used_width
 from netfit_reading.task import NamedCells, Task
 
 _COMMENT = re.compile(r"[ \t]*(?:#(?!N/A|NV\b|NAME\?|[A-Z/0]+!)|%|//)")  # but not #N/A or #DIV/0!
-_FILLED = rf"[^\s{CELL_BREAK}]"
 _END_PADDING = "\0\x1a"
-_BATCH_CELLS = 100_000
-_FEWEST_BATCH_ROWS = 200
+_INNER_LINE_END = "\x1e"
 
-Batch = list[tuple[int, str]]
-"""Records, each with the number of its first line."""
+
+class Batch(NamedTuple):
+    lines: Sequence[int]
+    """The number of each record's first line."""
+    text: str
+    """The records, each on a line of its own."""
+
+    @classmethod
+    def of(cls, lines: Sequence[int], records: Sequence[str]) -> "Batch":
+        return cls(lines, "\n".join([*records, ""]))
+
+    def records(self) -> list[str]:
+        return self.text.split("\n")[:-1]
 
 
 def read_delimited(path: Path, encoding: str, task: Task) -> NamedCells:
-    with closing(read_lines(path, encoding)) as lines:
-        dialect = find_dialect(lines, task)
+    with path.open(encoding=encoding) as file:
+        dialect = find_dialect(read_lines(file), task)
     names, file_bytes = dialect.layout.names, path.stat().st_size
-    frames = []
+    columns = Gatherer(names, task)
     rows = kept_rows = 0
-    with closing(read_lines(path, encoding)) as lines:
-        for batch in _batches(lines, dialect, task):
-            rows += len(batch)
+    with path.open(encoding=encoding) as file:
+        for batch in _without_footer(_batches(file, dialect, task), dialect, task):
+            rows += len(batch.lines)
             task.check_density(rows, len(names), file_bytes)
-            frames.append(without_blank_rows(_frame(batch, dialect), len(names), task))
-            kept_rows += frames[-1].height
+            frame = without_blank_rows(_frame(batch, dialect), len(names), task)
+            kept_rows += frame.height
             task.check_shape(kept_rows, len(names))
-    columns = pl.concat(frames, rechunk=False)
-    return tidy_edges(names, columns, rows - kept_rows, task)
+            columns.add(frame)
+    return tidy_edges(names, columns.frame(), rows - kept_rows, task)
 
 
-def _batches(lines: Iterator[str], dialect: Dialect, task: Task) -> Iterator[Batch]:
-    """The rows between the header and the footer, so few at a time that other threads can run."""
-    width = len(dialect.layout.names)
+def _batches(file: TextIO, dialect: Dialect, task: Task) -> Iterator[Batch]:
+    """The rows below the header, less comments and any repeats of what stands above them."""
+    layout, separator = dialect.layout, dialect.separator
+    first_cells = {*layout.labels, *(row[0] for row in layout.heading)}
+    heading = [row[: used_width(row)] for row in layout.heading]
+    starts = [re.escape(separator.join(row[:2])[:20]) for row in heading if separator != " "]
+    starts += map(re.escape, layout.labels)
+    other_line = re.compile(rf"\n[ \t]*(?:{'|'.join(['[#%/]', *starts])})")
 
     def is_comment(line: str) -> bool:
         """A line such as `#3,0.5` is data where the first column holds labels."""
         if not _COMMENT.match(line):
             return False
-        cells = line.strip().split(dialect.separator)
-        return 0 in dialect.layout.numeric or len(cells) < width or not any(map(is_value, cells))
+        cells = line.strip().split(separator)
+        return 0 in layout.numeric or len(cells) < layout.width or not any(map(is_value, cells))
 
-    numbered_lines = islice(enumerate(lines, 1), dialect.skipped_lines, None)
-    found = to_records(numbered_lines, dialect.separator, is_comment, strict=True)
-    records = ((line, record) for line, record in found if record is not None)
-    size = max(_BATCH_CELLS // width, _FEWEST_BATCH_ROWS)
-    held = list(islice(records, size))
-    while len(batch := list(islice(records, size))) == size:
-        yield held
-        held = batch
-    yield _without_footer(held + batch, dialect, task)
+    def is_repeat(record: str) -> bool:
+        if (first := record.partition(CELL_BREAK)[0].strip()) not in first_cells:
+            return False
+        row = to_row(record)
+        if found := first in layout.labels or row[: used_width(row)] in heading:
+            task.notes.append("The header comes again below. Read all the parts as one table.")
+        return found
+
+    for _ in range(dialect.skipped_lines):
+        file.readline()
+    done = dialect.skipped_lines
+    while block := read_block(file, len(layout.names)):
+        first, done = done + 1, done + block.count("\n")
+        if not (separator == " " or '"' in block or other_line.search("\n" + block)):
+            yield Batch(range(first, done + 1), block.replace(separator, CELL_BREAK))
+            continue
+        # A quoted cell may run on past the block.
+        further = (line.removesuffix("\n") for line in iter(file.readline, ""))
+        taken = first - 1
+        lines = (
+            (taken := n, line)
+            for n, line in enumerate(chain(block[:-1].split("\n"), further), first)
+        )
+        numbers, records = [], []
+        for number, record in to_records(lines, separator, is_comment, strict=True):
+            if record is not None and not is_repeat(record):
+                numbers.append(number)
+                records.append(record.replace("\n", _INNER_LINE_END))
+            if taken >= done:
+                break
+        done = taken
+        yield Batch.of(numbers, records)
 
 
-def _without_footer(batch: Batch, dialect: Dialect, task: Task) -> Batch:
-    while batch and not any(to_row(batch[-1][1].strip(_END_PADDING))):
-        batch.pop()
-    if not batch:
-        return batch
-    line, record = batch[-1]
-    batch[-1] = line, record.rstrip(_END_PADDING)
-    footer = footer_length([to_row(record) for _, record in batch[-TAIL:]], dialect.layout, task)
-    del batch[len(batch) - footer :]
-    last = to_row(batch[-1][1])
-    if any(last) and len(last) < len(dialect.layout.names) and not dialect.pads_short_rows:
-        task.notes.append("Skipped the last line, which is cut short; see short_rows.")
-        batch.pop()
-    return batch
+def _without_footer(batches: Iterator[Batch], dialect: Dialect, task: Task) -> Iterator[Batch]:
+    held: list[Batch] = []
+    for batch in batches:
+        held.append(batch)
+        if len(held) > 2:
+            yield held.pop(0)
+    lines = [line for batch in held for line in batch.lines]
+    records = [record for batch in held for record in batch.records()]
+    while records and not any(to_row(records[-1].strip(_END_PADDING))):
+        records.pop()
+    if records:
+        records[-1] = records[-1].rstrip(_END_PADDING)
+        footer = footer_length(list(map(to_row, records[-TAIL:])), dialect.layout, task)
+        del records[len(records) - footer :]
+        last = to_row(records[-1])
+        if any(last) and len(last) < dialect.layout.width and not dialect.pads_short_rows:
+            task.notes.append("Skipped the last line, which is cut short; see short_rows.")
+            records.pop()
+    yield Batch.of(lines[: len(records)], records)
 
 
 def _frame(batch: Batch, dialect: Dialect) -> pl.DataFrame:
-    width = len(dialect.layout.names)
-    records = pl.Series([record for _, record in batch], dtype=pl.String)
-    frame = records.str.splitn(CELL_BREAK, width + 1).struct.unnest()
-    is_long = frame.to_series(width).str.contains(_FILLED).fill_null(False)
-    is_short = frame.to_series(width - 1).is_null() & records.str.contains(_FILLED)
-    is_ragged = is_long if dialect.pads_short_rows else is_long | is_short
-    if is_ragged.any():
-        line, record = batch[is_ragged.arg_true()[0]]
-        raise _ragged_line(line, len(to_row(record)), width)
-    return frame[:, :width].select(pl.all().str.strip_chars())
+    """The cells as text, with null for an empty one."""
+    width, needed = len(dialect.layout.names), dialect.layout.width
+    schema = {str(position): pl.String for position in range(width)}
+    # Polars takes the number of cells from a first line, so this one stands for a header.
+    frame = pl.read_csv(
+        f"{CELL_BREAK.join(schema)}\n{batch.text}".encode(),
+        separator=CELL_BREAK,
+        quote_char=None,
+        schema=schema,
+        truncate_ragged_lines=True,
+    )
+    # If no line is short, and the total is right, then none is long.
+    total = batch.text.count(CELL_BREAK)
+    if frame[:, needed - 1].has_nulls() or total != (needed - 1) * frame.height:
+        least = 0 if dialect.pads_short_rows else needed
+        for line, record in zip(batch.lines, batch.records(), strict=True):
+            if not least <= record.count(CELL_BREAK) + 1 <= width:
+                _check_length(line, record, dialect)
+    if _INNER_LINE_END in batch.text:
+        frame = frame.select(pl.all().str.replace_all(_INNER_LINE_END, "\n", literal=True))
+    return frame
 
 
-def _ragged_line(line: int, cells: int, width: int) -> InvalidInput:
+def _check_length(line: int, record: str, dialect: Dialect) -> None:
+    """A line may be blank, or end in empty cells."""
+    width, cells = len(dialect.layout.names), record.count(CELL_BREAK) + 1
+    filled = record.rstrip()  # which takes cell breaks too
+    if not filled or filled.count(CELL_BREAK) < width < cells:
+        return
     if cells > width:
         mend = "Put quotes around cells that hold the separator, or set header_row or separator."
+    elif dialect.separator == " ":
+        mend = "Spaces do not show which value is missing, so write NA in its place."
     else:
         mend = (
             "Write NA for each missing value or, if the last cells are the missing ones, "
             "set short_rows=pad."
         )
-    return InvalidInput(f"Line {line} has {cells} cell(s), but the table has {width}. {mend}")
+    raise InvalidInput(f"Line {line} has {cells} cell(s), but the table has {width}. {mend}")

@@ -54,7 +54,7 @@ def find_dialect(file: Iterable[str], task: Task) -> Dialect:
     body = [row for row in rows[layout.start :] if any(row)]
     body = body[:: len(body) // _ROWS_FOR_TYPES + 1]
     task.decimal = task.decimal or find_decimal_mark(zip_longest(*body, fillvalue=""), separator)
-    short = sum(len(row) < len(layout.names) and any(map(is_value, row)) for row in body)
+    short = sum(len(row) < layout.width and any(map(is_value, row)) for row in body)
     many_are_short = separator != " " and short >= max(3, len(body) / 20)
     pads_short_rows = many_are_short or task.options.short_rows == "pad"
     return Dialect(separator, layout, skipped_lines, pads_short_rows)
@@ -101,6 +101,9 @@ def _find_separator(lines: list[str]) -> str:
             if 2 * widths.total() >= len(tail) and (split or has_values):
                 evenly = separator != " " or 2 * count > len(tail)
                 fits = sum(len(row) == width for row in rows) / sum(map(any, rows))
+                # Splitting at spaces would close up the empty cells between tabs.
+                if separator == "\t" and any(sum(map(bool, row)) >= max(widths) for row in rows):
+                    fits = 1
                 ranks[separator] = (evenly, split, share == 1, has_values, fits > 0.5)
     best = max(ranks, key=ranks.__getitem__, default=CELL_BREAK)
     return CELL_BREAK if best in ", " and _is_one_column(lines, best) else best

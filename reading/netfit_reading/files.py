@@ -1,6 +1,7 @@
 """Recognises a file's format from its bytes, and reads it as a table."""
 
 import bz2
+import errno
 import gzip
 import lzma
 from collections.abc import Callable, Iterator, Sequence
@@ -19,17 +20,20 @@ from netfit_engine.base.errors import InvalidInput, NetfitError
 from netfit_engine.base.limits import Limits
 from netfit_engine.data.encoding import Coding
 from netfit_engine.data.table import Column, Table
-from netfit_reading.arrays import read_mat, read_npy, read_npz
+from netfit_reading.arrays import read_npy, read_npz
 from netfit_reading.assemble import assemble
 from netfit_reading.decoding import find_encoding
 from netfit_reading.delimited import read_delimited
+from netfit_reading.long_form import suggest_long_form
+from netfit_reading.matlab import is_version_4, read_mat
 from netfit_reading.options import ReadOptions
 from netfit_reading.parquet import read_parquet
 from netfit_reading.records import read_json
 from netfit_reading.result import Format, Reading, Understood
 from netfit_reading.task import NamedCells, Task
-from netfit_reading.times import DAY
-from netfit_reading.workbook import check_workbook, read_workbook
+from netfit_reading.tdms import read_tdms
+from netfit_reading.workbook import read_workbook
+from netfit_reading.workbook_size import check_workbook
 
 _FIRST_ROWS = 5
 _LONGEST_LABEL_SHOWN = 200
@@ -47,6 +51,7 @@ _BINARY: dict[bytes | tuple[bytes, ...], tuple[Format, Callable[[Path, Task], Na
     b"\x93NUMPY": ("npy", read_npy),
     (b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"): ("mat", read_mat),
     b"\xd0\xcf\x11\xe0": ("excel", read_workbook),
+    b"TDSm": ("tdms", read_tdms),
 }
 
 
@@ -70,8 +75,9 @@ def read_table(
         table = assemble(_read(path, task), task)
     understood = Understood(
         **task.found,
+        long_form=suggest_long_form(table, task),
         decimal={".": "point", ",": "comma", None: None}[task.decimal],
-        notes=task.notes[:_MOST_NOTES],
+        notes=list(dict.fromkeys(task.notes))[:_MOST_NOTES],
         first_rows=_first_rows(table),
     )
     return Reading(table, understood)
@@ -89,7 +95,7 @@ def _as_user_error(task: Task) -> Iterator[None]:
             f"The text is not all in one encoding ({error}). Save it as UTF-8, or set encoding."
         ) from None
     except (Exception, pl.exceptions.PanicException) as error:
-        is_system_failure = isinstance(error, OSError) and error.errno
+        is_system_failure = isinstance(error, OSError) and error.errno not in (None, errno.EINVAL)
         if is_system_failure or task.found.get("format") == "text":
             raise
         reason = str(error).partition("\n")[0][:200]
@@ -106,7 +112,7 @@ def _as_user_error(task: Task) -> Iterator[None]:
 
 def _read(path: Path, task: Task, *, unpacked: bool = False) -> NamedCells:
     with path.open("rb") as file:
-        magic = file.read(16)
+        magic = file.read(20)
     for starts, decompress in _COMPRESSED.items():
         if magic.startswith(starts):
             with decompress(path) as packed:
@@ -117,6 +123,9 @@ def _read(path: Path, task: Task, *, unpacked: bool = False) -> NamedCells:
         if magic.startswith(starts):
             task.found["format"] = name
             return read(path, task)
+    if is_version_4(magic):
+        task.found["format"] = "mat"
+        return read_mat(path, task)
     task.found["format"] = "text"
     encoding = task.found["encoding"] = task.options.encoding or find_encoding(path, task)
     columns = read_json(path, encoding, task)
@@ -128,8 +137,8 @@ def _read_zip(path: Path, task: Task, unpacked: bool) -> NamedCells:
     with ZipFile(path) as archive:
         task.check_bytes(sum(member.file_size for member in archive.infolist()))
         names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
-        if "xl/workbook.xml" in names:
-            task.found["format"] = "excel"
+        if "xl/workbook.xml" in names or "content.xml" in names:
+            task.found["format"] = "excel" if "xl/workbook.xml" in names else "ods"
             check_workbook(archive, task)
             return read_workbook(path, task)
         if all(name.endswith(".npy") for name in names):
@@ -137,7 +146,7 @@ def _read_zip(path: Path, task: Task, unpacked: bool) -> NamedCells:
             return read_npz(path, task)
         if len(names) > 1:
             raise InvalidInput(
-                "The file is a zip archive of several files, or a document other than xlsx. "
+                "The file is a zip archive of several files, or a document other than a workbook. "
                 "Save one table as a CSV or xlsx file."
             )
         with archive.open(names[0]) as packed:
@@ -159,11 +168,11 @@ def _read_packed(packed: BufferedIOBase | IO[bytes], task: Task, unpacked: bool)
 
 
 def _first_rows(table: Table) -> list[list[float | str | None]]:
-    columns = table.columns.values()
-    return [
-        [_shown(column, float(column.values[row])) for column in columns]
-        for row in range(min(table.rows, _FIRST_ROWS))
+    columns = [
+        [_shown(column, value) for value in column.load_values()[:_FIRST_ROWS].tolist()]
+        for column in table.columns.values()
     ]
+    return [list(row) for row in zip(*columns, strict=True)]
 
 
 def _shown(column: Column, value: float) -> float | str | None:
@@ -173,6 +182,8 @@ def _shown(column: Column, value: float) -> float | str | None:
         return column.labels[int(value)][:_LONGEST_LABEL_SHOWN]
     if column.summary.type == "time" and abs(value) < 6e10:
         moment = _EPOCH + timedelta(seconds=value)
-        is_clock = 0 <= (column.summary.min or 0) <= (column.summary.max or 0) < DAY
-        return (moment.time() if is_clock else moment).isoformat()
+        if not column.summary.unit:
+            return moment.isoformat()
+        if value >= 0:
+            return f"{int(value // 3600):02}{moment.time().isoformat()[2:]}"
     return value

@@ -6,7 +6,9 @@ Each becomes a Polars frame first. Read directly or by way of Parquet, that give
 import sys
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from typing import Any
+from zoneinfo import available_timezones
 
 import numpy as np
 import polars as pl
@@ -17,8 +19,11 @@ from netfit_engine.data.encoding import Coding
 from netfit_engine.data.table import Table
 from netfit_reading.assemble import assemble
 from netfit_reading.columns import as_text
+from netfit_reading.long_form import suggest_long_form
 from netfit_reading.options import ReadOptions
 from netfit_reading.task import Task
+
+_zone_names = cache(available_timezones)
 
 
 def is_pandas(data: object) -> bool:
@@ -39,7 +44,7 @@ def to_polars(data: Any, wanted: Collection[str] = ()) -> pl.DataFrame:
             f"This is a {type(data).__name__}, and not a table. Give a pandas or Polars DataFrame, "
             'a dict of arrays such as {"u": u, "y": y}, or a file\'s path.'
         )
-    columns = [_series(str(name), values) for name, values in named]
+    columns = [to_series(str(name), values) for name, values in named]
     for name, count in Counter(column.name for column in columns).items():
         if count > 1:
             raise InvalidInput(f"{count} columns are named {name!r}. Give each its own name.")
@@ -62,7 +67,9 @@ def read_frame(
 ) -> tuple[Table, list[str]]:
     """The table, and notes on what was renamed or assumed."""
     task = Task(options, limits, codings=codings, decimal=options.decimal_mark)
-    return assemble([(column.name, column) for column in frame], task), task.notes
+    table = assemble([(column.name, column) for column in frame], task)
+    suggest_long_form(table, task)
+    return table, task.notes
 
 
 def _index_levels(frame: Any, wanted: Collection[str]) -> list[tuple[object, Any]]:
@@ -75,20 +82,21 @@ def _index_levels(frame: Any, wanted: Collection[str]) -> list[tuple[object, Any
     return levels
 
 
-def _series(name: str, values: Any) -> pl.Series:
+def to_series(name: str, values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values.alias(name)
     if hasattr(values, "isna"):
         return _from_pandas(name, values)
     if np.ma.is_masked(values):
-        return _series(name, values.data).scatter(np.flatnonzero(values.mask), None)
+        return to_series(name, values.data).scatter(np.flatnonzero(values.mask), None)
     array = np.asarray(values, dtype=None if hasattr(values, "dtype") else object)
     if array.ndim != 1:
         raise InvalidInput(
             f"Column {name!r} has the shape {array.shape}. Give it one value for each row."
         )
     if array.dtype.kind in "Mm":
-        return pl.Series(name, array.astype(f"{array.dtype.kind}8[us]"))
+        unit = "ns" if array.dtype == "m8[ns]" else "us"
+        return pl.Series(name, array.astype(f"{array.dtype.kind}8[{unit}]"))
     if array.dtype.kind in "biu":
         return pl.Series(name, array.astype(array.dtype.newbyteorder("="), copy=False))
     if array.dtype.kind == "f":
@@ -99,9 +107,11 @@ def _series(name: str, values: Any) -> pl.Series:
 def _from_pandas(name: str, values: Any) -> pl.Series:
     """Polars' own conversion needs PyArrow for text and for nullable types."""
     if isinstance(values.dtype, np.dtype) and values.dtype.kind != "O":
-        return _series(name, values.to_numpy())
+        return to_series(name, values.to_numpy())
     if getattr(values.dtype, "tz", None) is not None:
-        return _series(name, values.to_numpy("datetime64[us]")).dt.replace_time_zone("UTC")
+        moments = to_series(name, values.to_numpy("datetime64[us]")).dt.replace_time_zone("UTC")
+        zone = str(values.dtype.tz)
+        return moments.dt.convert_time_zone(zone) if zone in _zone_names() else moments
     objects = np.array(values.astype(object), dtype=object)
     objects[np.asarray(values.isna())] = None
     series = _from_objects(name, objects.tolist())
@@ -116,6 +126,6 @@ def _from_objects(name: str, values: list[Any]) -> pl.Series:
     if types == {bool}:
         return pl.Series(name, values, dtype=pl.Boolean)
     if types <= {int, float, np.int64, np.float64}:
-        return _series(name, np.array(values, dtype=np.float64))
+        return to_series(name, np.array(values, dtype=np.float64))
     texts = [None if value is None or value != value else str(value) for value in values]
     return pl.Series(name, texts, dtype=pl.String)

@@ -21,6 +21,7 @@ class Grid:
         tail = tail_of(body)
         lengths = Counter(map(len, tail))
         length = max(lengths, key=lambda n: (lengths[n] * min(n, 3), n), default=0)
+        self.length = length
         self.tail = [row for row in tail if len(row) == length]
         if any(row and len(row) == length and is_value(row[-1]) for row in body):
             self.width = length
@@ -61,6 +62,11 @@ class Grid:
         values, words = self.count(index)
         fits = not self.spaced or len(row) == self.width
         return fits and values > words and not any(cell.endswith(":") for cell in row)
+
+    def is_setting(self, row: Row) -> bool:
+        """Whether a row starts with a label, where the table's rows have a value or nothing."""
+        is_labelled = bool(row) and row[0].lower() not in self.gaps and not is_value(row[0])
+        return is_labelled and (0 in self.numeric or 0 not in self.used)
 
     def is_full(self, index: int) -> bool:
         """Whether a row is wide enough to be the header."""
@@ -118,7 +124,15 @@ class Grid:
             while start < run[-1] and 0 < len(self.rows[start]) < self.width and not self.pads:
                 start += 1  # such as a line with the number of rows
             return None, start
-        return header, start
+        return header - self._has_numbered_channels(header), start
+
+    def _has_numbered_channels(self, index: int) -> bool:
+        """Whether a row of words holds units, since channels named 1, 2, … are just above it."""
+        row, above = self.rows[index], self.rows[max(index - 1, 0)]
+        channels = [cell for cell in above if is_value(cell)]
+        are_units = all(map(UNIT.fullmatch, filter(None, row))) and max(map(len, row)) > 2
+        are_numbered = bool(channels) and all(c.isdigit() and len(c) < 3 for c in channels)
+        return are_units and are_numbered and used_width(above) == used_width(row)
 
     def _runs(self, filled: list[int]) -> list[tuple[int | None, list[int]]]:
         """Each run of data rows, with the best header among the rows above it."""
@@ -154,6 +168,9 @@ class Grid:
         self, header: int | None, run: list[int], later_header: int | None, later: list[int]
     ) -> bool:
         """Whether a run is settings or statistics above the table, and not the table itself."""
+        are_settings = all(self.is_setting(self.rows[index]) for index in run)
+        if not are_settings and all(self.is_setting(self.rows[index]) for index in later):
+            return False
         narrow = all(2 * used_width(self.rows[index]) <= self.width for index in run)
         if later_header is None or (
             header is not None and self.rows[header] == self.rows[later_header]
@@ -163,6 +180,8 @@ class Grid:
             return True
         # Otherwise the later row could be data with stray words, and must be plainly a header.
         values, words = self.count(later_header)
+        if not values and are_settings:
+            return True
         if values or len(set(self.rows[later_header]) - {""}) < 2 or len(run) >= len(later):
             return False
         apart = not all(map(any, self.rows[run[-1] : later_header]))

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from netfit_engine.base.errors import InvalidInput
 from netfit_reading.header import RULE, Grid
-from netfit_reading.rows import Row, is_value
+from netfit_reading.rows import Row, is_value, used_width
 from netfit_reading.task import Task
 
 _FEWEST_ROWS_IN_A_TABLE = 10
+_UNITS_LABEL = re.compile(r"((y|vertical)[ _])?units?([ _]label)?:?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,12 @@ class Layout:
     """The number of rows above the data."""
     numeric: frozenset[int]
     """The columns that hold numbers or times."""
+    width: int
+    """The cells that a row must have. Names beyond them head columns that are mostly left out."""
+    heading: tuple[Row, ...]
+    """The names and the units as they stand in the file, where they may come again."""
+    labels: frozenset[str]
+    """The first cells of the settings above the table, if no row of data could start so."""
 
 
 def find_layout(
@@ -58,7 +65,24 @@ def find_layout(
         )
     if any(map(any, rows[:above])):
         task.notes.append(f"Skipped {above} row(s) above the table; see header_row.")
-    return Layout(names, units, 0 if header is None else header + 1, start, grid.numeric)
+    settings = [row for row in rows[:above] if grid.is_setting(row)]
+    for row in settings:
+        if (
+            not units
+            and _UNITS_LABEL.fullmatch(row[0])
+            and used_width(row) > max(grid.numeric, default=0)
+        ):
+            units = ["", *row[1:]]
+    return Layout(
+        names,
+        units,
+        header_row=0 if header is None else header + 1,
+        start=start,
+        numeric=grid.numeric,
+        width=len(names) if spaced else min(len(names), max(grid.length, 1)),
+        heading=tuple(row for row in rows[above:start] if any(row) and grid.numeric),
+        labels=frozenset(row[0] for row in settings if header is not None),
+    )
 
 
 def _is_all_values(row: Row) -> bool:

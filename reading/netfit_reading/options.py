@@ -39,9 +39,13 @@ class ReadOptions(Schema):
     sheet: str | None = None
     """A workbook's sheet, by name or by number from 1."""
     variables: list[str] = Field(default=[])
-    """The arrays to take from a .mat or .npz file."""
+    """The arrays, tables, channels or tags to take from a file that has several."""
     transpose: bool = False
     """The arrays of a .mat, .npy or .npz file hold one sample in each column."""
+    tag_column: str | None = None
+    """In a table with one reading in each row, the column that says what was measured."""
+    value_column: str | None = None
+    """With `tag_column`, the column of the readings. Each tag becomes a column."""
 
     @field_validator("encoding")
     @classmethod

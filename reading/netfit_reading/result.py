@@ -6,7 +6,12 @@ from typing import Literal
 from netfit_engine.base.schema import Schema
 from netfit_engine.data.table import Table
 
-Format = Literal["text", "excel", "parquet", "json", "jsonl", "npy", "npz", "mat"]
+Format = Literal["text", "excel", "ods", "parquet", "json", "jsonl", "npy", "npz", "mat", "tdms"]
+
+
+class LongForm(Schema):
+    tag_column: str
+    value_column: str
 
 
 class Understood(Schema):
@@ -19,6 +24,8 @@ class Understood(Schema):
     header_row: int | None = None
     """The line or sheet row with the column names, counted from 1; 0 if there is none."""
     sheet: str | None = None
+    long_form: LongForm | None = None
+    """Where each row seems to hold one reading, the options that make a column of each tag."""
     notes: list[str]
     """Everything that was skipped, renamed or assumed."""
     first_rows: list[list[float | str | None]]

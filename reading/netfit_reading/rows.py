@@ -75,11 +75,24 @@ def used_width(row: Row) -> int:
     return width
 
 
+def _setting_labels(rows: Sequence[Row]) -> set[str]:
+    """What starts the rows above a header, if the rows below it start with a value or nothing."""
+    above: list[Row] = []
+    for row in filter(any, rows):
+        if not row[0] or is_value(row[0]):
+            header = above.pop() if above else []
+            is_header = used_width(header) >= used_width(row) and not any(map(is_value, header))
+            is_table = is_header and any(map(is_value, row))
+            return {setting[0] for setting in above} if is_table else set()
+        above.append(row)
+    return set()
+
+
 def tail_of(rows: Sequence[Row]) -> list[Row]:
     """The last rows that hold a value, or any text where none does; the very last comes first."""
-    tail = []
+    tail, labels = [], _setting_labels(rows)
     for row in reversed(rows):
-        if any(map(is_value, row)):
+        if any(map(is_value, row)) and row[0] not in labels:
             tail.append(row)
             if len(tail) == TAIL:
                 break

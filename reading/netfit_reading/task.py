@@ -21,6 +21,7 @@ NamedCells = list[tuple[str, Cells]]
 
 _MOST_CELLS_PER_VALUE = 50
 _CELLS_ALWAYS_ALLOWED = 10_000_000
+_FILL_IN = "Remove stray cells and blank lines, and use the same names in every record."
 
 
 def name_key(name: str) -> str:
@@ -48,7 +49,8 @@ class Task:
             for coding in self.codings
             if any(isinstance(label, str) for label in getattr(coding, "categories", ()))
         ]
-        return {name_key(name) for name in [*self.options.text, *categorical]}
+        tags = self.options.tag_column or ""
+        return {name_key(name) for name in [*self.options.text, *categorical, tags]}
 
     def wants_text(self, name: str) -> bool:
         return name_key(name) in self._text_keys
@@ -66,12 +68,14 @@ class Task:
                 "Use less data, or raise NETFIT_MAX_UPLOAD_BYTES."
             )
 
-    def check_density(self, rows: int, columns: int, values: int, pointer: str = "") -> None:
+    def check_density(
+        self, rows: int, columns: int, values: int, pointer: str = "", mend: str = _FILL_IN
+    ) -> None:
         """A few values, far apart, must not claim the memory of the whole rectangle."""
         if rows * columns > _MOST_CELLS_PER_VALUE * values + _CELLS_ALWAYS_ALLOWED:
             raise InvalidInput(
                 f"The data spreads over {rows:,} rows and {columns:,} columns, nearly all empty. "
-                "Remove stray cells and blank lines, and use the same names in every record.",
+                + mend,
                 pointer,
             )
 

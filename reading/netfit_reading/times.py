@@ -1,6 +1,7 @@
 """Dates and times of day as seconds since 1970. Times with no zone count as UTC."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -16,16 +17,24 @@ _DATE = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{4}-\d\d|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)"
     r"|\d\d?[-/ ][A-Za-z]{3,9}[-/ ](?:\d{4}|\d\d)|[A-Za-z]{3,9} \d\d?,? \d{4}"
 )
+_DATE_WITH_NO_YEAR = r"\d\d?[-/]\d\d?|\d\d?\.\d\d?\.|\d\d?[- ][A-Za-z]{3}|[A-Za-z]{3} +\d\d?"
+_ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2}
+_ZONE_HOURS |= {"EEST": 3, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6}
+_ZONE_HOURS |= {"PST": -8, "PDT": -7}
 _CLOCK = (
-    r"(?P<hour>\d{1,4})[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-6]\d(?:[.,]\d+)?))?"
-    r" ?(?P<half>[AaPp][Mm])? ?(?:Z|UTC|GMT)?(?:(?P<zone>[+-]\d\d):?(?P<zone_minute>\d\d)?)?"
+    r"(?P<hour>\d{1,6})[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-6]\d(?:[.,]\d+)?))?"
+    rf" ?(?P<half>[AaPp][Mm])? ?(?P<zone_name>{'|'.join(_ZONE_HOURS)})?"
+    r"(?:(?P<zone>[+-]\d\d):?(?P<zone_minute>\d\d)?)?"
 )
-_MOMENT = rf"^(?P<date>{_DATE})?(?:(?:^|[T_]|,? +){_CLOCK})?$"
+_MOMENT = (
+    rf"^(?:(?P<days>\d+) days?|(?P<date>{_DATE})|(?P<day>{_DATE_WITH_NO_YEAR}))?"
+    rf"(?:(?:^|[T_]|,? +){_CLOCK})?$"
+)
 _MOMENT_PATTERN = re.compile(_MOMENT)
-_NUMBER_LIKE = re.compile(r"\d+\.\d+(?:[+-]\d+)?|")
+_NO_TIME = re.compile(rf"\d+[.]\d+(?:[+-]\d+)?|\d+ days?|(?:{_DATE_WITH_NO_YEAR})(?: [\d.]+)?|")
 _MINUTES = re.compile(r"^(\d\d:\d\d[.,]\d+)$")
 _THREE_PAIRS = r"^\d\d?\.\d\d\.\d\d$"
-_ISO_SECONDS = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?")
+_ISO_SECONDS = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?(Z|\+00:00)?")
 
 # Two-digit years come first, because %Y would take 24 as the year 24.
 _EITHER_ORDER = ("%d-%B-%y", "%d-%B-%Y", "%B-%d-%Y")
@@ -35,24 +44,37 @@ _FORMATS: dict[DateOrder, tuple[str, ...]] = {
 }
 
 
+@dataclass(frozen=True)
+class Times:
+    seconds: Floats
+    zone: str | None = None
+    has_dates: bool = True
+
+
 def is_time(cell: str) -> bool:
-    if _NUMBER_LIKE.fullmatch(cell):
+    if _NO_TIME.fullmatch(cell):
         return False
     return bool(_MOMENT_PATTERN.match(cell) or _MINUTES.match(cell))
 
 
-def parse_times(name: str, cells: pl.Series, task: Task) -> Floats:
+def parse_times(name: str, cells: pl.Series, task: Task) -> Times:
     """Seconds for each trimmed cell, or NaN. A time of day with no date counts from midnight."""
     if (moments := _parse_iso(cells)) is not None:
-        return to_seconds(moments)
+        return to_times(moments)
     if cells.str.contains(_THREE_PAIRS).all() and _is_dotted_clock(name, cells):
         cells = cells.str.replace_all(".", ":", literal=True)
     cells = cells.str.replace(_MINUTES.pattern, "0:${1}")
     parts = cells.str.extract_groups(_MOMENT).struct.unnest()
-    clock = parts.select(_clock_seconds()).to_series()
-    if parts["date"].null_count() == len(cells):
-        return clock.to_numpy(writable=True)
-    return _parse_dates(name, parts["date"], clock.fill_null(0).to_numpy(), task)
+    clock, offsets = parts.select(clock=_clock_seconds(), offset=_offset_minutes())
+    clock -= 60 * offsets.fill_null(0)
+    zone = _zone(offsets.drop_nulls())
+    dates = parts["date"]
+    if lacks_year := parts["day"].count() > dates.count():
+        dates = parts["day"] + "-2000"  # a leap year, which has every day
+        task.notes.append(f"The dates in {name!r} have no year, so they are put from 2001 on.")
+    if not dates.count():
+        return Times(clock.to_numpy(writable=True), has_dates=False)
+    return Times(_parse_dates(name, dates, clock.fill_null(0).to_numpy(), lacks_year, task), zone)
 
 
 def _parse_iso(cells: pl.Series) -> pl.Series | None:
@@ -60,17 +82,32 @@ def _parse_iso(cells: pl.Series) -> pl.Series | None:
     first = cells.drop_nulls().first()
     if not isinstance(first, str) or not (iso := _ISO_SECONDS.fullmatch(first)):
         return None
-    form = f"%Y-%m-%d{iso[1]}%H:%M:%S{'%.f' if iso[2] else ''}"
+    form = f"%Y-%m-%d{iso[1]}%H:%M:%S%.f{iso[3] or ''}"
     moments = cells.str.to_datetime(form, time_unit="us", strict=False, cache=False)
-    return moments if moments.null_count() == cells.null_count() else None
+    if moments.null_count() > cells.null_count():
+        return None
+    return moments.dt.replace_time_zone("UTC" if iso[3] else None)
 
 
-def to_seconds(moments: pl.Series) -> Floats:
+def to_times(moments: pl.Series) -> Times:
     """From a series of dates, datetimes, times of day or durations."""
     if moments.dtype == pl.Time:
-        moments = moments.cast(pl.Duration("us"))
-    ticks = moments.dt.total_microseconds() if moments.dtype == pl.Duration else moments.dt.epoch()
-    return np.asarray(ticks.to_numpy() / 1e6)
+        moments = moments.cast(pl.Duration("ns"))
+    if isinstance(moments.dtype, pl.Duration):
+        per_second = {"ms": 1e3, "us": 1e6, "ns": 1e9}[moments.dtype.time_unit]
+        return Times(moments.to_physical().to_numpy() / per_second, has_dates=False)
+    return Times(moments.dt.epoch().to_numpy() / 1e6, getattr(moments.dtype, "time_zone", None))
+
+
+def past_midnight(clock: Floats) -> Floats:
+    """Times of day, counted on into the next day if they are those of a running log."""
+    known = ~np.isnan(clock)
+    steps = np.diff(clock[known], prepend=clock[known][:1])
+    if not (steps < 0).any() or np.nanmax(clock) > DAY or (steps % DAY).max() > DAY / 8:
+        return clock
+    counted = clock.copy()
+    counted[known] += DAY * np.cumsum(steps < 0)
+    return counted
 
 
 def _is_dotted_clock(name: str, cells: pl.Series) -> bool:
@@ -80,22 +117,47 @@ def _is_dotted_clock(name: str, cells: pl.Series) -> bool:
     return mostly_no_date or bool(re.match("time|zeit|uhr|ora|hora|heure", name, re.IGNORECASE))
 
 
-def _clock_seconds() -> pl.Expr:
-    def number(part: str) -> pl.Expr:
-        return pl.col(part).str.replace(",", ".").cast(pl.Float64, strict=False)
+def _number(part: str) -> pl.Expr:
+    return pl.col(part).str.replace(",", ".").cast(pl.Float64, strict=False)
 
+
+def _clock_seconds() -> pl.Expr:
     half = pl.col("half").str.to_lowercase()
     hour = (
         pl.when(half.is_null())
-        .then(number("hour"))
-        .otherwise(number("hour") % 12 + 12 * (half == "pm"))
+        .then(_number("hour"))
+        .otherwise(_number("hour") % 12 + 12 * (half == "pm"))
     )
-    zone_sign = 1 - 2 * pl.col("zone").str.starts_with("-").cast(pl.Int8)
-    zone = number("zone") * 60 + zone_sign * number("zone_minute").fill_null(0)
-    return (hour * 60 + number("minute") - zone.fill_null(0)) * 60 + number("second").fill_null(0)
+    hour += 24 * _number("days").fill_null(0)
+    return (hour * 60 + _number("minute")) * 60 + _number("second").fill_null(0)
 
 
-def _parse_dates(name: str, dates: pl.Series, clock: Floats, task: Task) -> Floats:
+def _offset_minutes() -> pl.Expr:
+    sign = 1 - 2 * pl.col("zone").str.starts_with("-").cast(pl.Int8)
+    named = pl.col("zone_name").replace_strict(_ZONE_HOURS, default=None, return_dtype=pl.Float64)
+    return (_number("zone") * 60 + sign * _number("zone_minute").fill_null(0)).fill_null(60 * named)
+
+
+def _zone(offsets: pl.Series) -> str | None:
+    """The least offset, which is standard time where the clocks change."""
+    if offsets.is_empty():
+        return None
+    least = int(offsets.to_numpy().min())
+    hours, minutes = divmod(abs(least), 60)
+    return f"{'-' if least < 0 else '+'}{hours:02}:{minutes:02}" if least else "UTC"
+
+
+def _in_running_years(days: pl.Series) -> pl.Series:
+    """From 2001, with a new year where the dates start again, or so that 29 February exists."""
+    turns = (days.forward_fill().diff().dt.total_days() < -180).fill_null(False).cum_sum()
+    leap_turns = turns.filter((days.dt.month() == 2) & (days.dt.day() == 29))
+    years = turns + (2001 if leap_turns.is_empty() else 2004 - leap_turns[0])
+    return (years.cast(pl.String) + days.dt.to_string("-%m-%d")).str.to_date("%F", strict=False)
+
+
+def _parse_dates(
+    name: str, dates: pl.Series, clock: Floats, lacks_year: bool, task: Task
+) -> Floats:
     dashed = dates.str.replace_all("[/., ]+", "-").str.replace(r"^(\d{4}-\d\d)$", "${1}-01")
 
     def read(order: DateOrder) -> Floats:
@@ -105,7 +167,8 @@ def _parse_dates(name: str, dates: pl.Series, clock: Floats, task: Task) -> Floa
             .then(cell.str.to_date("%Y-%m-%d", strict=False))
             .otherwise(pl.coalesce(cell.str.to_date(f, strict=False) for f in _FORMATS[order]))
         )
-        return to_seconds(dashed.to_frame().select(days).to_series()) + clock
+        parsed = dashed.to_frame().select(days).to_series()
+        return to_times(_in_running_years(parsed) if lacks_year else parsed).seconds + clock
 
     if task.options.date_order:
         return read(task.options.date_order)
@@ -116,6 +179,7 @@ def _parse_dates(name: str, dates: pl.Series, clock: Floats, task: Task) -> Floa
     if np.array_equal(day_first, month_first, equal_nan=True):
         return day_first
     example = dates[int(np.nanargmax(np.abs(np.nan_to_num(day_first - month_first))))]
+    example = example.removesuffix("-2000") if lacks_year else example
     if re.search("mm.dd", name, re.IGNORECASE):
         return month_first
     if re.search("dd.mm", name, re.IGNORECASE) or "." in example or task.decimal == ",":

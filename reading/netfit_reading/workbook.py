@@ -1,9 +1,9 @@
-"""Reads one sheet of an Excel workbook, with calamine."""
+"""Reads one sheet of an Excel or OpenDocument workbook, with calamine."""
 
-import re
+from functools import cache
+from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING
-from xml.etree.ElementTree import iterparse
+from typing import TYPE_CHECKING, Literal
 from zipfile import ZipFile
 
 import numpy as np
@@ -14,65 +14,22 @@ from netfit_reading.edges import blank_rows, footer_length, tidy_edges, without_
 from netfit_reading.layout import find_layout
 from netfit_reading.rows import TAIL, Row, is_value
 from netfit_reading.task import NamedCells, Task
+from netfit_reading.times import DAY
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
 _SAMPLE_CELLS = 50_000
-_BYTES_PER_CELL = 32
-_CELL_ADDRESS = re.compile(rb""" r=["']([A-Z]{1,3})(\d{1,10})["']""")
-_SHARED_TEXT = re.compile(rb""" t=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,10})<""")
-
-
-def check_workbook(archive: ZipFile, task: Task) -> None:
-    """Refuses what would take all memory once it is loaded.
-
-    Calamine sets aside a sheet's whole rectangle, and copies a shared text to each of its cells.
-    """
-    lengths = _shared_text_lengths(archive)
-    for member in archive.infolist():
-        rows = columns = cells = text = 0
-        with archive.open(member) as file:  # reading it through also proves its stated size
-            chunk = b""
-            while more := file.read(2**18):
-                chunk = chunk[-20:] + more
-                if "sheets/" in member.filename and (found := _CELL_ADDRESS.findall(chunk)):
-                    cells += len(found)
-                    letters, numbers = map(set, zip(*found, strict=True))
-                    columns = max(columns, *map(_column_number, letters))
-                    rows = max(rows, *map(int, numbers))
-                text += sum(lengths.get(int(index), 0) for index in _SHARED_TEXT.findall(chunk))
-        task.check_bytes(text)
-        task.check_bytes(
-            rows * columns * _BYTES_PER_CELL,
-            f"A sheet reaches to row {rows:,} and column {columns:,}, which would take",
-        )
-        task.check_density(rows, columns, cells)
-
-
-def _shared_text_lengths(archive: ZipFile) -> dict[int, int]:
-    lengths: dict[int, int] = {}
-    for name in archive.namelist():
-        if name.lower() == "xl/sharedstrings.xml":
-            with archive.open(name) as file:
-                for _, element in iterparse(file):
-                    if element.tag.rpartition("}")[2] == "si":
-                        lengths[len(lengths)] = sum(map(len, element.itertext()))
-                        element.clear()
-    return lengths
-
-
-def _column_number(letters: bytes) -> int:
-    number = 0
-    for letter in letters:
-        number = 26 * number + letter - ord("A") + 1
-    return number
+_DAY_ZERO = r"^(1899-12-3|190[04]-)\d.* \d\d:"
+_ISO_DURATION = r"^PT(\d+)H(\d\d)M([\d.]+)S$"
 
 
 def read_workbook(path: Path, task: Task) -> NamedCells:
     import fastexcel  # only where there is a workbook to read
 
-    book = fastexcel.read_excel(path.read_bytes())
+    book = fastexcel.read_excel(
+        _ods_bytes(path) if task.found["format"] == "ods" else path.read_bytes()
+    )
     name, frame = _choose_sheet(book, task)
     if len(book.sheet_names) > 1 and task.options.sheet is None:
         task.notes.append(f"Read sheet {name!r} of {book.sheet_names[:20]}; see sheet.")
@@ -88,6 +45,15 @@ def read_workbook(path: Path, task: Task) -> NamedCells:
     body = body[: body.height - footer_length(last, layout, task)]
     kept = without_blank_rows(body, len(layout.names), task)
     return tidy_edges(names, kept, body.height - kept.height, task)
+
+
+def _ods_bytes(path: Path) -> bytes:
+    """With each time of day or elapsed time as text, since the library leaves those cells empty."""
+    copy = BytesIO()
+    with ZipFile(path) as source, ZipFile(copy, "w") as target:
+        for name in ("mimetype", "META-INF/manifest.xml", "content.xml"):
+            target.writestr(name, source.read(name).replace(b":time-value=", b":string-value="))
+    return copy.getvalue()
 
 
 def _choose_sheet(book: "ExcelReader", task: Task) -> tuple[str, pl.DataFrame]:
@@ -121,14 +87,32 @@ def _load(book: "ExcelReader", name: str, task: Task) -> pl.DataFrame:
         return pl.DataFrame()
     task.check_shape(0, sheet.width)
     texts = sheet.to_polars()
-    # The library rounds a number to nine decimals as it makes it text, so take those separately.
-    numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+
+    @cache
+    def cells_as(kind: Literal["float", "duration"]) -> pl.DataFrame:
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
+
     columns = []
-    for text, number in zip(texts, numbers, strict=True):
+    # The library rounds a number to nine decimals as it makes it text, so take those separately.
+    for text, number in zip(texts, cells_as("float"), strict=True):
         rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-        exact = number.cast(pl.String).zip_with(rounded, text)
-        columns.append(exact.str.strip_prefix("1899-12-31 "))  # the date of a bare time of day
+        exact = number.cast(pl.String).zip_with(rounded, text).alias(text.name)
+        if exact.str.contains(_DAY_ZERO).any():
+            exact = _with_durations(exact, cells_as("duration")[text.name])
+        columns.append(exact.str.replace(_ISO_DURATION, "${1}:${2}:${3}"))
     return pl.DataFrame(columns)
+
+
+def _with_durations(text: pl.Series, durations: pl.Series) -> pl.Series:
+    """Excel keeps a time of day or an elapsed time as a date, counted from its day zero."""
+    ms = durations.dt.total_milliseconds()
+    days = ms.drop_nulls().to_numpy() / (1000 * DAY)
+    if not len(days) or (days.min() >= 1 and days.max() >= 366):
+        return text
+    minutes, seconds = ms // 60_000 % 60, ms // 1000 % 60
+    parts = (ms // 3_600_000, 1), (minutes, 2), (seconds, 2), (ms % 1000, 3)
+    clock = pl.format("{}:{}:{}.{}", *(part.cast(pl.String).str.zfill(n) for part, n in parts))
+    return pl.select(pl.coalesce(clock, text).alias(text.name)).to_series()
 
 
 def _sample_rows(frame: pl.DataFrame, task: Task) -> int:

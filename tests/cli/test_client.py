@@ -142,6 +142,14 @@ def test_reading_options_reach_the_service(output):
     assert (a["mean"], b["missing"]) == (2, 1)
 
 
+def test_a_log_in_long_form_becomes_columns(run, output):
+    log = "time,tag,value\n0,a,1\n0,b,2\n1,a,3\n1,b,4\n"
+    assert "tag_column=tag" in run("upload", "-", stdin=log).stderr
+    options = ("--read=tag_column=tag", "--read=value_column=value")
+    reply = json.loads(output("upload", "-", *options, "--json", stdin=log))
+    assert [column["name"] for column in reply["columns"]] == ["time", "a", "b"]
+
+
 def test_a_failed_job_fails_the_command(run):
     unstable = ("--algorithm=backprop", "--set=training.learning_rate=1e6")
     result = run("train", TRAIN, "--targets=level", "--hidden=3", *unstable, "--json")

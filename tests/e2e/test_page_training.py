@@ -98,6 +98,15 @@ def test_a_suspect_marker_is_settled_and_the_roles_are_kept(page):
     expect(card(page, "Train a model")).to_contain_text("a, b")
 
 
+def test_a_log_in_long_form_becomes_columns(page):
+    rows = [f"{n},{tag},{n + shift}" for n in range(3) for tag, shift in (("a", 0.5), ("b", 7))]
+    page.goto("/")
+    choose_file(page, "Choose a file", "\n".join(["time,tag,value", *rows]))
+    button(page, "Make a column of each tag").click()
+
+    assert drawn(plot(page, "b"))[1] == [7, 8, 9]
+
+
 def test_an_ambiguous_file_is_settled(page):
     page.goto("/")
     choose_file(page, "Choose a file", "a\tb\n1,234\t2,345\n3,456\t4,567\n5,678\t6,789\n")

@@ -116,3 +116,49 @@ def test_a_bad_time_is_reported(column, bad):
 def test_a_time_of_day_takes_the_date_before_it(read):
     table = read("date,time,y\n2024-03-14,23:00,1\n2024-03-15,00:00,2\n").table
     assert table.columns["time"].values.tolist() == [seconds(2024, 3, 14, 23), seconds(2024, 3, 15)]
+
+
+def test_a_no_break_space_makes_no_further_category(column):
+    assert column("mild steel", "mild\u00a0steel", "brass").labels == ["brass", "mild steel"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (["02/13  23:00:00", "02/13  24:00:00", "02/14  01:00:00"], (2001, 2, 13, 23)),
+        (["01/01 23:00", "01/01 24:00", "01/02 01:00"], (2001, 1, 1, 23)),
+        (["31.12. 23:00", "01.01. 00:00", "01.01. 01:00"], (2001, 12, 31, 23)),
+        (["Feb 28 23:00:00", "Mar  1 00:00:00", "Mar  1 01:00:00"], (2001, 2, 28, 23)),
+        (["02/28 23:00", "02/29 00:00", "02/29 01:00"], (2004, 2, 28, 23)),
+        (["2024-12-31 23:00:00", "2024-12-31 24:00:00", "2025-01-01 01:00:00"], (2024, 12, 31, 23)),
+        (["23:00", "00:00", "01:00"], (1970, 1, 1, 23)),
+        (["0 days 23:00:00", "1 days 00:00:00", "1 day, 1:00:00"], (1970, 1, 1, 23)),
+    ],
+)
+def test_an_hourly_log_runs_through_midnight(column, cells, first):
+    assert (column(*cells).values - seconds(*first)).tolist() == [0, 3600, 7200]
+
+
+def test_times_of_day_in_no_order_stay_within_the_day(column):
+    assert column("18:00", "06:00", "12:00").values.tolist() == [64_800, 21_600, 43_200]
+
+
+@pytest.mark.parametrize("cells", [["1/2", "3/4"], ["3 days", "5 days"], ["May 1", "Lot 2"]])
+def test_a_day_and_month_alone_is_no_time(column, cells):
+    assert column(*cells).summary.type != "time"
+
+
+@pytest.mark.parametrize(
+    ("clocks", "zone"),
+    [
+        (["02:00:00+02:00", "02:00:00+01:00"], "+01:00"),
+        (["02:00 CEST", "02:00 CET"], "+01:00"),
+        (["00:00:00Z", "01:00:00.000Z"], "UTC"),
+        (["05:30+0530", "06:30+0530"], "+05:30"),
+        (["00:00:00", "01:00:00"], None),
+    ],
+)
+def test_an_offset_is_applied_and_kept(column, clocks, zone):
+    found = column(*(f"2023-10-29 {clock}" for clock in clocks))
+    assert (found.values - seconds(2023, 10, 29)).tolist() == [0, 3600]
+    assert found.summary.time_zone == zone

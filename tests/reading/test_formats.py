@@ -149,7 +149,7 @@ def test_json_objects_are_flattened_and_one_record_is_a_row(read, cells):
         (written(np.savez, a=np.array([{}], dtype=object)), "never unpickled"),
         (written(np.save, np.zeros((2, 2, 2))), "vectors or matrices"),
         (written(np.save, np.array([1j, 2j])), "real and imaginary"),
-        (b"MATLAB 7.3 MAT-file".ljust(600), "-v7"),
+        (b"MATLAB 7.3 MAT-file".ljust(600), "damaged"),
         (zipped(a=CSV, b=CSV), "several files"),
         (gzip.compress(FILES["gzip"]), "twice"),
     ],

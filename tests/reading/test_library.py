@@ -13,7 +13,7 @@ from netfit_reading import ReadOptions, read_table
 def test_importing_it_loads_nothing_heavy():
     code = "import sys, netfit_reading; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numba", "scipy", "fastexcel"} & set(loaded)
+    assert not {"numba", "scipy", "fastexcel", "h5py", "nptdms", "pandas"} & set(loaded)
 
 
 @pytest.mark.parametrize("level", [1, 6, 9])

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.data.encoding import CategoryCoding, NumberCoding
-from netfit_reading import delimited
+from netfit_reading import decoding
 
 CLEAN = "u,y\n1.5,10\n-2.25,2000\n3,30\n"
 VALUES = {"u": [1.5, -2.25, 3], "y": [10, 2000, 30]}
@@ -137,7 +137,6 @@ def test_small_files(read, cells, content, expected):
         ),
         ("7,oops,2\n1,2,3\n4,5,6\n", "header_row=1", {"header_row": 1}, [1, 2, 3]),
         ("a,b,c\n1,2\n4,5,6\n7,8,9\n", "Line 2 .* short_rows", {"short_rows": "pad"}, [1, 2, None]),
-        ("a b c\n1 2\n4 5 6\n7 8 9\n", "Line 2 .* short_rows", {"short_rows": "pad"}, [1, 2, None]),
         ("a,b\n1,5,2,5\n3,5,4,5\n", "header_row", {"header_row": 0}, [1, 5, 2, 5]),
         (
             "day,y\n01/02/2024,1\n02/02/2024,2\n",
@@ -160,6 +159,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(
     [
         ("", "no rows"),
         ("u,y\n", "no rows"),
+        ("a b c\n1   3\n4 5 6\n7 8 9\n", "Line 2 .* write NA in its place.$"),
         ("u,y\n1,2,3\n4,5\n6,7\n", "Line 2 has 3"),
         ("u,y\n1,2\n4,5\n6,7,8\n", "Line 4 has 3"),
         ("u,y\n1,5,2\n7,5,3\n9,25,4\n", "Decimal commas"),
@@ -254,7 +254,7 @@ class TestManyBatches:
 
     @pytest.fixture(autouse=True)
     def small_batches(self, monkeypatch):
-        monkeypatch.setattr(delimited, "_BATCH_CELLS", 500)
+        monkeypatch.setattr(decoding, "_BLOCK_BYTES", 2_000)
 
     def content(self, late_line, separator=","):
         lines = [f"{n}{separator}{n % 7}" for n in range(self.ROWS)]
@@ -285,6 +285,15 @@ class TestManyBatches:
         columns = read("\n".join(["t,k,y", *lines])).table.columns
         assert columns["t"].values[-1] - columns["t"].values[0] == 86_400
         assert columns["k"].labels == ["oak"]
+
+    def test_a_late_word_leaves_the_other_numbers_exact(self, read):
+        lines = [f"{n / 8:.3f};1".replace(".", ",") for n in range(self.ROWS)]
+        values = read("\n".join(["u;y", "0,5;1", *lines, "oops;1"])).table.columns["u"].values
+        assert values[1:-1].tolist() == [n / 8 for n in range(self.ROWS)]
+
+    def test_a_long_line_cannot_make_up_for_a_short_one(self, read):
+        with pytest.raises(InvalidInput, match="Line 2502 has 1"):
+            read(self.content("1\n1,2,3"))
 
     def test_cells_that_span_lines(self, read):
         table = read("k,y\n" + "".join(f'"a\nb",{n}\n' for n in range(self.ROWS))).table

@@ -1,8 +1,13 @@
 import gzip
+import hashlib
 
 import numpy as np
 import pytest
 
+from netfit_engine.data.summary import number_column
+from netfit_engine.data.table import Table
+from netfit_store.settings import Settings
+from netfit_store.store import Store
 from tests.support.api import pointers, problem
 from tests.support.jobs import upload
 
@@ -107,3 +112,34 @@ def test_a_large_file_is_stored_whole_and_once(client):
     assert first == second
     assert (first["rows"], first["columns"][0]["max"]) == (600_001, 1.0)
     client.delete(f"/v1/datasets/{first['id']}")
+
+
+def test_a_table_in_long_form_becomes_columns_by_the_options_in_its_reply(client):
+    log = b"time,tag,value\n0,a,1\n0,b,2\n1,b,3\n2,a,4\n"
+    options = client.post("/v1/datasets", content=log).json()["understood"]["long_form"]
+    dataset = client.post("/v1/datasets", content=log, params=options).json()
+    values = client.get(f"/v1/datasets/{dataset['id']}/values").json()["columns"]
+    assert values == {"time": [0, 1, 2], "a": [1, None, 4], "b": [2, 3, None]}
+
+
+def test_a_file_uploaded_again_gets_todays_reading(launcher, redis_url):
+    """Two datasets stand under the ids of 0.1.0, and one of them was read wrongly."""
+    client, store = (
+        launcher.api(redis_url).client,
+        Store(Settings(redis_url=redis_url), lambda tasks: None),
+    )
+    misread, same = b"u\n1\n2\n3\n", b"u\n1\n2\n"
+    old = {
+        file: f"data-{hashlib.sha256(file + b'{}').hexdigest()[:32]}" for file in (misread, same)
+    }
+    for dataset_id in old.values():
+        table = Table(2, {"u": number_column("u", np.array([1.0, 2.0]))})
+        details = {"format": "text", "notes": [], "first_rows": []}
+        store.datasets.add(dataset_id, table, details=details)
+
+    today = client.post("/v1/datasets", content=misread).json()
+
+    assert today["rows"] == 3
+    assert client.post("/v1/datasets", content=misread).json()["id"] == today["id"] != old[misread]
+    assert client.get(f"/v1/datasets/{old[misread]}/values").json()["columns"] == {"u": [1, 2]}
+    assert client.post("/v1/datasets", content=same).json()["id"] == old[same]

@@ -10,7 +10,8 @@ from netfit_engine.base.errors import InvalidInput
 
 READING_OPTIONS = (
     "blank_rows", "date_order", "decimal", "encoding", "header_row", "missing", "real",
-    "separator", "sheet", "short_rows", "text", "transpose", "variables",
+    "separator", "sheet", "short_rows", "tag_column", "text", "transpose", "value_column",
+    "variables",
 )  # fmt: skip
 _READING_ADVICE = re.compile(rf"\b(?:{'|'.join(READING_OPTIONS)})=[^\s&]*[^\s&.,;`]")
 _SAME_NAMED_FIELDS = (

@@ -60,7 +60,7 @@ def _refuse_suspect_value(summary: ColumnSummary, known: Coding | None, pointer:
     if value is None or (isinstance(known, NumberCoding) and known.has_seen(value)):
         return
     raise InvalidInput(
-        f"Column {summary.name!r} repeats the value {value:.15g}, far from its other values. "
+        f"Column {summary.name!r} repeats the value {value:.15g}, unlike its other values. "
         f"Read the file again with the option missing={value:.15g} if it marks missing "
         f"readings, or with real={value:.15g} if it is a real one. In inline data, a "
         "missing reading is null.",

@@ -1,5 +1,6 @@
 """How a model's columns map to the network's inputs and outputs."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import accumulate
@@ -151,6 +152,8 @@ def _category_indices(
     """Each value's place among the categories; -1 where it is missing."""
     categories: Sequence[str | float] = coding.categories
     exact = {category: index for index, category in enumerate(categories)}
+    # Files are read with plain spaces for no-break ones, which a model's categories may have.
+    exact = {re.sub("[\u00a0\u2007\u202f]", " ", str(c)): i for c, i in exact.items()} | exact
     # A file whose labels all look like numbers is read as a numeric column.
     numeric = {_as_number(category): index for category, index in exact.items()}
     present = ~np.isnan(values)

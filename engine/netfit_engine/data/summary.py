@@ -151,7 +151,8 @@ def _looks_like_marker(extreme: float, present: Floats) -> bool:
     counts = np.unique(rest[::stride], return_counts=True)[1]
     levels = len(counts)
     # Readings may run right up to an over-range mark, which then shows only by piling up.
-    if nines and size >= 999 and levels >= 10 and repeats > 5 * stride * np.median(counts):
+    piles_up = levels >= 10 and repeats > 3 * stride * np.median(counts)
+    if piles_up and nines and size >= 999 and extreme != 1999:
         return True
     if extreme <= -99 and extreme < 1.5 * low and levels >= (3 if low >= 0 else 10):
         return gap > min(span, 5 * span / levels)

@@ -1,10 +1,15 @@
 """Uploaded tables."""
 
 import asyncio
+import hashlib
+import zlib
 from typing import Annotated
 
+import numpy as np
+import orjson
 from fastapi import APIRouter, Query, Request, Response
 
+from netfit_engine.data.table import Table
 from netfit_service import examples
 from netfit_service.bodies import Body
 from netfit_service.context import AppContext
@@ -19,6 +24,7 @@ from netfit_service.schemas.datasets import (
     ValuesQuery,
 )
 from netfit_service.uploads import receive_files
+from netfit_store.datasets import Datasets
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
@@ -37,27 +43,44 @@ async def upload_dataset(
 ) -> Dataset:
     """Store a file, sent as the body or as a multipart upload, and show what was understood.
 
-    The same file and options give the same id.
+    The same file and options give the same id, for as long as netfit reads them alike.
     """
     datasets, options = context.store.datasets, query.read_options()
     await asyncio.to_thread(context.store.quota.require)
     async with receive_files(Body(request, context.settings)) as files:
         upload = files["file"]
-        upload.digest.update(options.model_dump_json(exclude_defaults=True).encode())
-        dataset_id = f"data-{upload.digest.hexdigest()[:32]}"
-        dataset = await asyncio.to_thread(datasets.find, dataset_id)
-        if dataset is None:
-            reading = await context.read(upload, options)
-            await asyncio.to_thread(upload.path.unlink)  # Redis may need its room
-            dataset = await asyncio.to_thread(
-                datasets.add,
-                dataset_id,
-                reading.table,
-                name=query.name or upload.filename,
-                details=reading.understood.model_dump(mode="json"),
-            )
+        reading = await context.read(upload, options)
+        await asyncio.to_thread(upload.path.unlink)  # Redis may need its room
+    upload.digest.update(options.model_dump_json(exclude_defaults=True).encode())
+    dataset = await asyncio.to_thread(
+        datasets.add,
+        await asyncio.to_thread(_id_for, upload.digest.hexdigest(), reading.table, datasets),
+        reading.table,
+        name=query.name or upload.filename,
+        details=reading.understood.model_dump(mode="json"),
+    )
     response.headers["Location"] = f"/v1/datasets/{dataset.id}"
     return Dataset.of(dataset)
+
+
+def _id_for(file_digest: str, table: Table, datasets: Datasets) -> str:
+    """The id covers the reading too, so that one id never stands for two tables."""
+    fingerprint = _fingerprint(table)
+    first_id = f"data-{file_digest[:32]}"  # as 0.1.0 named what it stored
+    if datasets.find(first_id) and _fingerprint(datasets.table(first_id)) == fingerprint:
+        return first_id
+    return f"data-{hashlib.sha256(f'{file_digest} {fingerprint}'.encode()).hexdigest()[:32]}"
+
+
+def _fingerprint(table: Table) -> int:
+    """A checksum is enough, since it only tells readings of one file apart."""
+    checksum = 0
+    for column in table.columns.values():
+        # The mean is left out, as its last digit depends on the processor.
+        summary = column.summary.model_dump(exclude_defaults=True, exclude={"mean"})
+        checksum = zlib.crc32(orjson.dumps([summary, list(column.labels)]), checksum)
+        checksum = zlib.crc32(np.ascontiguousarray(column.load_values()).data, checksum)
+    return checksum
 
 
 @router.get("")

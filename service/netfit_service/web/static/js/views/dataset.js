@@ -10,7 +10,7 @@ import { columnsCard } from "./columns.js";
 import { deleteButton } from "./deletion.js";
 import { firstChoices } from "./first-choices.js";
 import { trainCard } from "./train.js";
-import { doubts, readingOptions, uploader } from "./upload.js";
+import { doubts, longForm, readingOptions, uploader } from "./upload.js";
 
 /** The roles that were chosen before a file was read again. */
 let carried;
@@ -39,6 +39,7 @@ export async function datasetView({ id, query, signal }) {
     }),
     errors,
     upload,
+    longForm(dataset, upload),
     doubts(dataset, dataset.columns, upload),
     h("div.workbench", columnsCard(dataset, choices.roles, train.update, signal), train),
     readingCard(dataset, upload),

@@ -25,6 +25,8 @@ const OPTIONS = [
   { name: "sheet", label: "Sheet" },
   { name: "variables", label: "Variables", repeats: true },
   { name: "transpose", label: "Transpose", choices: ["true"] },
+  { name: "tag_column", label: "Tag column" },
+  { name: "value_column", label: "Value column" },
 ];
 
 /** The ways out that the service's refusals name, and what each means. */
@@ -139,6 +141,24 @@ export const readingOptions = (dataset, upload) =>
     pickNote(dataset),
   );
 
+/** The offer to make a column of each tag, where each row seems to hold one reading. */
+export function longForm(dataset, upload) {
+  const found = dataset.understood.long_form;
+  if (!found) return null;
+  const onclick = () =>
+    resend(dataset, upload, [...sourceOf(dataset).options, ...Object.entries(found)]);
+  return message(
+    "warning",
+    "Is each row one reading?",
+    `“${found.tag_column}” seems to say what was measured, and “${found.value_column}” its value.`,
+    h(
+      "div.row",
+      h("button", { onclick }, "Make a column of each tag"),
+      h("small", pickNote(dataset)),
+    ),
+  );
+}
+
 export const isDoubtful = (column) => column.suspect_value !== null || column.stray !== null;
 
 /** A question for each suspect value and stray word among `columns`, which training would refuse. */
@@ -159,7 +179,7 @@ export function doubts(dataset, columns, upload) {
     Array.from(suspects, ([value, holders]) =>
       question(
         `Does ${value} mark a missing reading?`,
-        `It lies far from the other values of ${listing(holders.map(({ name }) => name))}.`,
+        `It stands out from the other values of ${listing(holders.map(({ name }) => name))}.`,
         answer("Yes, it marks missing readings", "missing", value),
         answer("No, it is a real reading", "real", value),
       ),

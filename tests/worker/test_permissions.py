@@ -91,7 +91,9 @@ def test_the_manuals_user_runs_the_service_which_outlasts_a_full_redis(admin, us
     url = user()
     worker, client = launcher.worker(url), launcher.api(url).client
     train(client, XOR)
-    assert wait_for(create_app(Settings(redis_url=url)).control.inspect().ping)
+    inspect = create_app(Settings(redis_url=url)).control.inspect(timeout=30, limit=1)
+    shown = str([inspect.stats(), inspect.conf(), inspect.report()])
+    assert shown.count("redis+socket") >= 3 and "p%40ss" not in shown and "p@ss" not in shown
     assert [key for key in admin.scan_iter() if not key.startswith(b"netfit:")] == []
     assert admin.acl_log() == []
 

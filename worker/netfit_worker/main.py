@@ -8,12 +8,15 @@ import socket
 import warnings
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import billiard
 from celery import signals
 from celery.exceptions import SecurityWarning
 from celery.worker.consumer import Consumer
+from celery.worker.control import inspect_command
 from kombu import Connection
+from kombu.utils.url import maybe_sanitize_url
 
 from netfit_engine.kernels.loading import compile_kernels
 from netfit_store.errors import StoreUnavailable
@@ -84,6 +87,7 @@ def run(settings: Settings) -> int:
         app.conf.worker_enable_remote_control = False
     for task_name in TASK_NAMES.values():
         app.task(name=task_name, shared=False)(work)
+    inspect_command(name="stats")(_stats)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then leaves logging alone.
     signals.worker_ready.connect(on_ready, weak=False)
     signals.worker_shutting_down.connect(lambda **_: host.stop(), weak=False)
@@ -105,6 +109,13 @@ def run(settings: Settings) -> int:
         with suppress(StoreUnavailable):
             store.leases.withdraw(name, host.slots)
     return int(worker.exitcode or 0)
+
+
+def _stats(state: Any, **_: object) -> Any:
+    """Celery's own would show Redis's password, in the URL that it takes for a socket's host."""
+    stats = state.consumer.controller.stats()
+    stats["broker"]["hostname"] = maybe_sanitize_url(stats["broker"]["hostname"])
+    return stats
 
 
 def _wait_for_redis(store: Store, host: Host) -> None:

@@ -13,7 +13,7 @@ from netfit_reading.columns import interpret
 from netfit_reading.long_form import spread_tags
 from netfit_reading.names import tidy_name, unique_names
 from netfit_reading.task import Cells, NamedCells, Task, name_key
-from netfit_reading.times import DAY, past_midnight
+from netfit_reading.times import DAY
 
 _INDEX_NAME = re.compile(r"Unnamed: 0|__index_level_\d+__")
 _MOST_LABELS_COMPARED = 1_000
@@ -40,7 +40,7 @@ def assemble(cells: NamedCells, task: Task) -> Table:
         if given[position] or column.summary.missing < rows or column.summary.stray:
             columns[name] = column
             _note_similar_labels(column, task)
-    _complete_clocks(columns, task)
+    _join_dates_and_clocks(columns, task)
     table = Table(rows, columns)
     if task.options.tag_column or task.options.value_column:
         table = spread_tags(table, readings, task)
@@ -67,23 +67,14 @@ def _note_similar_labels(column: Column, task: Task) -> None:
             return
 
 
-def _complete_clocks(columns: dict[str, Column], task: Task) -> None:
-    """Gives a time of day the date before it, or else counts its days, so that it keeps rising."""
-    inputs = {name_key(coding.name) for coding in task.codings}
-    for date, clock in pairwise([None, *columns.values()]):
-        if clock is None or clock.summary.type != "time" or (clock.summary.max or 0) > DAY:
-            continue
-        name, unit = clock.summary.name, clock.summary.unit
+def _join_dates_and_clocks(columns: dict[str, Column], task: Task) -> None:
+    """Adds the date to a time of day that follows it, so that it can be a job's time column."""
+    for date, clock in pairwise(list(columns.values())):
         if (
-            date
-            and date.summary.type == "time"
-            and (date.summary.min or 0) > DAY
+            date.summary.type == clock.summary.type == "time"
+            and (clock.summary.max or 0) <= DAY < (date.summary.min or 0)
             and not np.nansum(date.values % DAY)
         ):
-            seconds, unit = date.values + clock.values, None
+            name = clock.summary.name
+            columns[name] = time_column(name, date.values + clock.values, stray=clock.summary.stray)
             task.notes.append(f"Added the date in {date.summary.name!r} to the time in {name!r}.")
-        elif not unit or name_key(name) in inputs:
-            continue
-        elif (seconds := past_midnight(clock.values)) is not clock.values:
-            task.notes.append(f"The times in {name!r} pass midnight, and count on from 24:00.")
-        columns[name] = time_column(name, seconds, unit=unit, stray=clock.summary.stray)

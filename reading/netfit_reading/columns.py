@@ -20,7 +20,7 @@ from netfit_reading.cells import (
 )
 from netfit_reading.options import DecimalMark
 from netfit_reading.task import Cells, Task
-from netfit_reading.times import Times, is_time, parse_times, to_times
+from netfit_reading.times import Moments, is_time, parse_times, to_moments
 
 _SAMPLE_SIZE = 200
 _LONGEST_QUOTE = 80
@@ -36,7 +36,7 @@ def interpret(
     if not isinstance(cells, pl.Series):
         return _numbers(name, cells, task, unit, None, is_index)
     if cells.dtype.is_temporal():
-        return _times(name, to_times(cells), None)
+        return _times(name, to_moments(cells), None)
     if cells.dtype.is_numeric():
         numbers = cells.cast(pl.Float64)
     else:
@@ -83,7 +83,7 @@ def _from_text(name: str, cells: pl.Series, task: Task, unit: str | None, is_ind
     return _numbers(name, values, task, unit, _first_stray(cells, words), is_index)
 
 
-def _times(name: str, times: Times, stray: StrayValue | None) -> Column:
+def _times(name: str, times: Moments, stray: StrayValue | None) -> Column:
     unit = None if times.has_dates else "s"
     return time_column(name, times.seconds, unit=unit, time_zone=times.zone, stray=stray)
 

@@ -81,8 +81,9 @@ def _batches(file: TextIO, dialect: Dialect, task: Task) -> Iterator[Batch]:
     done = dialect.skipped_lines
     while block := read_block(file, len(layout.names)):
         first, done = done + 1, done + block.count("\n")
-        if not (separator == " " or '"' in block or other_line.search("\n" + block)):
-            yield Batch(range(first, done + 1), block.replace(separator, CELL_BREAK))
+        plain = None if separator == " " else _unquoted("\n" + block, separator)
+        if plain and not other_line.search(plain):
+            yield Batch(range(first, done + 1), plain[1:].replace(separator, CELL_BREAK))
             continue
         # A quoted cell may run on past the block.
         further = (line.removesuffix("\n") for line in iter(file.readline, ""))
@@ -100,6 +101,17 @@ def _batches(file: TextIO, dialect: Dialect, task: Task) -> Iterator[Batch]:
                 break
         done = taken
         yield Batch.of(numbers, records)
+
+
+def _unquoted(text: str, separator: str) -> str | None:
+    """The lines less their quotes, if each quoted cell would mean the same without them."""
+    if '"' not in text:
+        return text
+    parts = text.split('"')
+    quoted = "".join(parts[1::2])
+    cell_starts = text.count('\n"') + text.count(f'{separator}"')
+    is_plain = separator not in quoted and "\n" not in quoted and cell_starts == len(parts) // 2
+    return "".join(parts) if is_plain else None
 
 
 def _without_footer(batches: Iterator[Batch], dialect: Dialect, task: Task) -> Iterator[Batch]:

@@ -83,6 +83,8 @@ def tidy_edges(names: Row, frame: pl.DataFrame, skipped_blanks: int, task: Task)
     if _ends_in_sums(frame, task):
         task.notes.append("Skipped the last row, which holds the sums of the columns.")
         frame = frame[:-1]
+    elif label := _total_label(frame):
+        task.notes.append(f"Kept the last row, {label!r}, since it holds no sums of the columns.")
     columns = list(zip(names[:width], frame, strict=False))
     for position in _side_notes(columns):
         task.notes.append(f"Skipped column {position + 1}, which holds notes beside the table.")
@@ -110,17 +112,23 @@ def _side_notes(columns: list[tuple[str, pl.Series]]) -> list[int]:
     return [position for block in short if any(map(has_words, block)) for position in block]
 
 
+def _total_label(frame: pl.DataFrame) -> str | None:
+    """A word such as `Total` in the last row, unless it is a category that other rows have."""
+    for cells in frame if frame.height else ():
+        cell = cells[-1]
+        if isinstance(cell, str) and _TOTAL.fullmatch(cell.strip(" :")):
+            return cell if (cells == cell).sum() == 1 else None
+    return None
+
+
 def _ends_in_sums(frame: pl.DataFrame, task: Task) -> bool:
     """Whether the last row holds sums of the columns, and that cannot well be chance."""
-    last = [str(cell).strip() for cell in frame.row(-1) if cell is not None] if len(frame) else []
-    is_labelled = any(_TOTAL.fullmatch(cell.rstrip(":")) for cell in last)
+    is_labelled = _total_label(frame) is not None
     sums = 0
-    for cells in frame if last else ():
+    for cells in frame if frame.height else ():
         label = "" if cells[-1] is None else str(cells[-1]).strip()
         if label.lower() in NUMBER_GAPS:
             continue
-        if _TOTAL.fullmatch(label.rstrip(":")) and (cells == cells[-1]).sum() > 1:
-            return False  # it is a category
         if not is_number(label) and not is_labelled:
             return False
         is_text = cells.dtype == pl.String

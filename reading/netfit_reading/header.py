@@ -124,11 +124,11 @@ class Grid:
             while start < run[-1] and 0 < len(self.rows[start]) < self.width and not self.pads:
                 start += 1  # such as a line with the number of rows
             return None, start
-        return header - self._has_numbered_channels(header), start
+        above = max((index for index in filled if index < header), default=header)
+        return above if self._are_channels(self.rows[above], self.rows[header]) else header, start
 
-    def _has_numbered_channels(self, index: int) -> bool:
+    def _are_channels(self, above: Row, row: Row) -> bool:
         """Whether a row of words holds units, since channels named 1, 2, … are just above it."""
-        row, above = self.rows[index], self.rows[max(index - 1, 0)]
         channels = [cell for cell in above if is_value(cell)]
         are_units = all(map(UNIT.fullmatch, filter(None, row))) and max(map(len, row)) > 2
         are_numbered = bool(channels) and all(c.isdigit() and len(c) < 3 for c in channels)

@@ -27,7 +27,8 @@ class Layout:
     width: int
     """The cells that a row must have. Names beyond them head columns that are mostly left out."""
     heading: tuple[Row, ...]
-    """The names and the units as they stand in the file, where they may come again."""
+    """The names and the units as they stand in the file, where they may come again. Only rows
+    with a word where values belong, since others could be data."""
     labels: frozenset[str]
     """The first cells of the settings above the table, if no row of data could start so."""
 
@@ -80,7 +81,7 @@ def find_layout(
         start=start,
         numeric=grid.numeric,
         width=len(names) if spaced else min(len(names), max(grid.length, 1)),
-        heading=tuple(row for row in rows[above:start] if any(row) and grid.numeric),
+        heading=tuple(rows[index] for index in range(above, start) if grid.count(index)[1]),
         labels=frozenset(row[0] for row in settings if header is not None),
     )
 

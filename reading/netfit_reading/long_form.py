@@ -9,6 +9,7 @@ import polars as pl
 from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.data.encoding import listing, refuse_stray_word
+from netfit_engine.data.midnight import running_times
 from netfit_engine.data.summary import CLOCK_NAME, number_column, text_column, time_column
 from netfit_engine.data.table import Column, Table
 from netfit_reading.columns import interpret
@@ -111,7 +112,10 @@ def _tags_and_clock(table: Table, has_values: bool, task: Task) -> tuple[Column,
 
 def _usable_readings(tags: Column, clock: Column, task: Task) -> pl.DataFrame:
     """The row in the file, the time and the tag of each."""
-    log = pl.DataFrame({"time": clock.values, "tag": tags.values}).with_row_index("source")
+    # Where one tag follows another, a time of day that starts again is no new day.
+    is_interleaved = np.count_nonzero(np.diff(tags.values) > 0) > len(tags.labels)
+    times = running_times(clock) if is_interleaved else clock.values
+    log = pl.DataFrame({"time": times, "tag": tags.values}).with_row_index("source")
     log = log.drop_nans().cast({"tag": pl.UInt32})
     if log.is_empty():
         raise InvalidInput("No row has both a time and a tag. Check tag_column.")

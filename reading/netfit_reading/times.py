@@ -31,7 +31,7 @@ _MOMENT = (
     rf"(?:(?:^|[T_]|,? +){_CLOCK})?$"
 )
 _MOMENT_PATTERN = re.compile(_MOMENT)
-_NO_TIME = re.compile(rf"\d+[.]\d+(?:[+-]\d+)?|\d+ days?|(?:{_DATE_WITH_NO_YEAR})(?: [\d.]+)?|")
+_NO_TIME = re.compile(rf"\d+[.]\d+(?:[+-]\d+)?|\d+ days?|(?:{_DATE_WITH_NO_YEAR})(?: \d+\.\d+)?|")
 _MINUTES = re.compile(r"^(\d\d:\d\d[.,]\d+)$")
 _THREE_PAIRS = r"^\d\d?\.\d\d\.\d\d$"
 _ISO_SECONDS = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?(Z|\+00:00)?")
@@ -45,7 +45,7 @@ _FORMATS: dict[DateOrder, tuple[str, ...]] = {
 
 
 @dataclass(frozen=True)
-class Times:
+class Moments:
     seconds: Floats
     zone: str | None = None
     has_dates: bool = True
@@ -57,10 +57,10 @@ def is_time(cell: str) -> bool:
     return bool(_MOMENT_PATTERN.match(cell) or _MINUTES.match(cell))
 
 
-def parse_times(name: str, cells: pl.Series, task: Task) -> Times:
+def parse_times(name: str, cells: pl.Series, task: Task) -> Moments:
     """Seconds for each trimmed cell, or NaN. A time of day with no date counts from midnight."""
     if (moments := _parse_iso(cells)) is not None:
-        return to_times(moments)
+        return to_moments(moments)
     if cells.str.contains(_THREE_PAIRS).all() and _is_dotted_clock(name, cells):
         cells = cells.str.replace_all(".", ":", literal=True)
     cells = cells.str.replace(_MINUTES.pattern, "0:${1}")
@@ -69,12 +69,12 @@ def parse_times(name: str, cells: pl.Series, task: Task) -> Times:
     clock -= 60 * offsets.fill_null(0)
     zone = _zone(offsets.drop_nulls())
     dates = parts["date"]
-    if lacks_year := parts["day"].count() > dates.count():
+    if lacks_year := 2 * parts["day"].count() > cells.count():
         dates = parts["day"] + "-2000"  # a leap year, which has every day
         task.notes.append(f"The dates in {name!r} have no year, so they are put from 2001 on.")
     if not dates.count():
-        return Times(clock.to_numpy(writable=True), has_dates=False)
-    return Times(_parse_dates(name, dates, clock.fill_null(0).to_numpy(), lacks_year, task), zone)
+        return Moments(clock.to_numpy(writable=True), has_dates=False)
+    return Moments(_parse_dates(name, dates, clock.fill_null(0).to_numpy(), lacks_year, task), zone)
 
 
 def _parse_iso(cells: pl.Series) -> pl.Series | None:
@@ -89,25 +89,14 @@ def _parse_iso(cells: pl.Series) -> pl.Series | None:
     return moments.dt.replace_time_zone("UTC" if iso[3] else None)
 
 
-def to_times(moments: pl.Series) -> Times:
+def to_moments(moments: pl.Series) -> Moments:
     """From a series of dates, datetimes, times of day or durations."""
     if moments.dtype == pl.Time:
         moments = moments.cast(pl.Duration("ns"))
     if isinstance(moments.dtype, pl.Duration):
         per_second = {"ms": 1e3, "us": 1e6, "ns": 1e9}[moments.dtype.time_unit]
-        return Times(moments.to_physical().to_numpy() / per_second, has_dates=False)
-    return Times(moments.dt.epoch().to_numpy() / 1e6, getattr(moments.dtype, "time_zone", None))
-
-
-def past_midnight(clock: Floats) -> Floats:
-    """Times of day, counted on into the next day if they are those of a running log."""
-    known = ~np.isnan(clock)
-    steps = np.diff(clock[known], prepend=clock[known][:1])
-    if not (steps < 0).any() or np.nanmax(clock) > DAY or (steps % DAY).max() > DAY / 8:
-        return clock
-    counted = clock.copy()
-    counted[known] += DAY * np.cumsum(steps < 0)
-    return counted
+        return Moments(moments.to_physical().to_numpy() / per_second, has_dates=False)
+    return Moments(moments.dt.epoch().to_numpy() / 1e6, getattr(moments.dtype, "time_zone", None))
 
 
 def _is_dotted_clock(name: str, cells: pl.Series) -> bool:
@@ -168,7 +157,7 @@ def _parse_dates(
             .otherwise(pl.coalesce(cell.str.to_date(f, strict=False) for f in _FORMATS[order]))
         )
         parsed = dashed.to_frame().select(days).to_series()
-        return to_times(_in_running_years(parsed) if lacks_year else parsed).seconds + clock
+        return to_moments(_in_running_years(parsed) if lacks_year else parsed).seconds + clock
 
     if task.options.date_order:
         return read(task.options.date_order)

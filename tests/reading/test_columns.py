@@ -88,6 +88,8 @@ def test_each_answer_to_a_suspect_value(column):
         ("3/14/24 12:09 AM", seconds(2024, 3, 14, 0, 9)),
         ("14-Mar-2024 15:09:26", seconds(2024, 3, 14, 15, 9, 26)),
         ("March 14, 2024", seconds(2024, 3, 14)),
+        ("Mar 14 2024", seconds(2024, 3, 14)),
+        ("14 Mar 2024", seconds(2024, 3, 14)),
         ("18.00.00", 18 * 3600),
         ("1:30:05 PM", 13.5 * 3600 + 5),
         ("26:00:00", 26 * 3600),
@@ -131,16 +133,11 @@ def test_a_no_break_space_makes_no_further_category(column):
         (["Feb 28 23:00:00", "Mar  1 00:00:00", "Mar  1 01:00:00"], (2001, 2, 28, 23)),
         (["02/28 23:00", "02/29 00:00", "02/29 01:00"], (2004, 2, 28, 23)),
         (["2024-12-31 23:00:00", "2024-12-31 24:00:00", "2025-01-01 01:00:00"], (2024, 12, 31, 23)),
-        (["23:00", "00:00", "01:00"], (1970, 1, 1, 23)),
         (["0 days 23:00:00", "1 days 00:00:00", "1 day, 1:00:00"], (1970, 1, 1, 23)),
     ],
 )
 def test_an_hourly_log_runs_through_midnight(column, cells, first):
     assert (column(*cells).values - seconds(*first)).tolist() == [0, 3600, 7200]
-
-
-def test_times_of_day_in_no_order_stay_within_the_day(column):
-    assert column("18:00", "06:00", "12:00").values.tolist() == [64_800, 21_600, 43_200]
 
 
 @pytest.mark.parametrize("cells", [["1/2", "3/4"], ["3 days", "5 days"], ["May 1", "Lot 2"]])

@@ -96,6 +96,10 @@ def test_a_header_that_comes_again_is_skipped(read, cells, monkeypatch, block):
     assert "comes again" in reading.understood.notes[0]
 
 
+def test_a_row_that_equals_numbered_names_is_data(read):
+    assert read("0,1\n1,1\n0,1\n1,0\n", header_row=1).table.rows == 3
+
+
 def test_a_header_in_another_order_is_not_skipped(read):
     reading = read("u,y\n" + lines("{u},{y}") + "y,u\n" + lines("{y},{u}"))
     assert summaries(reading)["u"].stray.value == "y"

@@ -67,6 +67,15 @@ def test_the_hour_when_the_clocks_go_back_keeps_its_order(read, cells, step):
     assert found["a"] == found["b"] == list(range(len(clock)))
 
 
+@pytest.mark.parametrize(("hours", "by_tag"), [(24, True), (30, False)])
+def test_times_of_day_keep_the_tags_together(read, cells, hours, by_tag):
+    pairs = [(hour, tag) for hour in range(hours) for tag in "ab"]
+    pairs.sort(key=lambda pair: pair[by_tag])
+    rows = [f"{hour % 24:02}:00,{tag},{hour}" for hour, tag in pairs]
+    found = cells(read("\n".join(["time,tag,value", *rows]), **OPTIONS))
+    assert found["a"] == found["b"] == list(range(hours))
+
+
 def test_sites_that_share_their_tags_stay_apart(read, cells):
     rows = [f"{t},{site},{tag},{t + 10 * site}" for t in (0, 1) for site in (1, 2) for tag in "ab"]
     found = cells(read("\n".join(["t,site,tag,value", *rows]), **OPTIONS))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -299,6 +300,17 @@ class TestManyBatches:
         table = read("k,y\n" + "".join(f'"a\nb",{n}\n' for n in range(self.ROWS))).table
         assert table.columns["k"].labels == ["a\nb"]
         assert table.columns["y"].values.tolist() == list(range(self.ROWS))
+
+
+@settings(max_examples=200, deadline=None, derandomize=True)
+@given(st.lists(st.text('ab,"\n#', min_size=1, max_size=4), min_size=1, max_size=6), st.booleans())
+def test_quoted_labels_read_back_across_blocks(read, cells, labels, quote_all):
+    labels = ["a", "a", *(f"{label.lstrip()}b" for label in labels)]
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL)
+    writer.writerows([["y", "k"], *enumerate(labels)])
+    with mock.patch.object(decoding, "_BLOCK_BYTES", 8):
+        assert cells(read(text.getvalue(), header_row=1, separator="comma"))["k"] == labels
 
 
 NUMBERS = st.one_of(st.integers(-5000, 5000), st.floats(-1e6, 1e6), st.floats(-1e300, 1e300))

@@ -14,6 +14,7 @@ from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.schema import Schema
 from netfit_engine.data.columns import check_values, in_dataset, named
 from netfit_engine.data.encoding import match_columns, refuse_stray_word
+from netfit_engine.data.midnight import running_times
 from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.data.table import Column, Table
 from netfit_engine.data.timeline import JITTER, POINTER, is_even, timeline
@@ -209,7 +210,7 @@ class _Selector:
             if ids is not None:
                 starts[1:] = ids[1:] != ids[:-1]
             return np.arange(self.table.rows), starts
-        times = self._column(time).load_values()
+        times = running_times(self._column(time))
         placed = ~np.isnan(times if ids is None else times + ids)
         line = timeline(times, np.flatnonzero(placed), ids)
         if line.step is not None:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from io import BufferedIOBase
+from operator import call
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -30,7 +31,7 @@ from netfit_reading.options import ReadOptions
 from netfit_reading.parquet import read_parquet
 from netfit_reading.records import read_json
 from netfit_reading.result import Format, Reading, Understood
-from netfit_reading.task import NamedCells, Task
+from netfit_reading.task import NamedCells, RunApart, Task
 from netfit_reading.tdms import read_tdms
 from netfit_reading.workbook import read_workbook
 from netfit_reading.workbook_size import check_workbook
@@ -63,6 +64,7 @@ def read_table(
     *,
     codings: Sequence[Coding] = (),
     check_disk: Callable[[], None] = lambda: None,
+    run_apart: RunApart = call,
 ) -> Reading:
     """`max_bytes` bounds the unpacked size. A compressed file is unpacked in the temporary
     folder, with a call of `check_disk` as it grows.
@@ -70,7 +72,7 @@ def read_table(
     `codings` are the inputs of a model that is to predict on the file. Its text categories are
     then read as text, and a file with no header and one column for each takes their names.
     """
-    task = Task(options, limits, max_bytes, codings, options.decimal_mark, check_disk)
+    task = Task(options, limits, max_bytes, codings, options.decimal_mark, check_disk, run_apart)
     with _as_user_error(task):
         table = assemble(_read(path, task), task)
     understood = Understood(

@@ -5,6 +5,7 @@ import struct
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,11 @@ import numpy as np
 import polars as pl
 
 from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.limits import Limits
 from netfit_reading.arrays import Array, array_columns, sample_times
 from netfit_reading.frames import is_pandas, to_series
 from netfit_reading.matlab_size import check_mat
+from netfit_reading.options import ReadOptions
 from netfit_reading.task import NamedCells, Task
 
 Variables = Iterator[tuple[str, Array | pl.Series, str]]
@@ -33,6 +36,15 @@ def is_version_4(start: bytes) -> bool:
 
 
 def read_mat(path: Path, task: Task) -> NamedCells:
+    """The parsers are compiled code that trusts its input, so they run apart where they can."""
+    arrays, units = task.run_apart(partial(_arrays, path, task.max_bytes))
+    return array_columns(arrays, task, units)
+
+
+def _arrays(
+    path: Path, max_bytes: int | None
+) -> tuple[dict[str, Array | pl.Series], dict[str, str]]:
+    task = Task(ReadOptions(), Limits(), max_bytes)
     check_mat(path, task)
     variables, zone = _load(path, task)
     arrays, units = {}, {}
@@ -41,7 +53,7 @@ def read_mat(path: Path, task: Task) -> NamedCells:
             values = values.dt.replace_time_zone("UTC")
             values = values.dt.convert_time_zone(zone) if "/" in zone else values
         arrays[name], units[name] = values, unit
-    return array_columns(arrays, task, units)
+    return arrays, units
 
 
 def _load(path: Path, task: Task) -> tuple[dict[str, Any], str | None]:

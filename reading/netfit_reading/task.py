@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import call
 from typing import Any
 
 import polars as pl
@@ -18,6 +19,9 @@ Cells = Floats | pl.Series
 
 NamedCells = list[tuple[str, Cells]]
 """In the file's order. The name is empty where the file gives none."""
+
+RunApart = Callable[[Callable[[], Any]], Any]
+"""Gives the result of a call that a damaged file could crash, perhaps from another process."""
 
 _MOST_CELLS_PER_VALUE = 50
 _CELLS_ALWAYS_ALLOWED = 10_000_000
@@ -37,6 +41,7 @@ class Task:
     """The columns of the model that the file is meant for."""
     decimal: DecimalMark | None = None
     check_disk: Callable[[], None] = lambda: None
+    run_apart: RunApart = call
     found: dict[str, Any] = field(default_factory=dict)
     """Fields of `Understood`."""
     units: list[str] = field(default_factory=list)

@@ -13,7 +13,7 @@ from netfit_reading import Reading, ReadOptions, read_table
 from netfit_service.metrics import RequestMetrics
 from netfit_service.model_cache import ModelCache
 from netfit_service.settings import ServiceSettings
-from netfit_service.uploads import Upload
+from netfit_service.uploads import Upload, run_in_helper
 from netfit_store.quota import require_spare_disk
 from netfit_store.store import Store
 from netfit_store.watcher import JobWatcher
@@ -47,6 +47,7 @@ class Context:
                 limits.max_upload_bytes,
                 codings=codings,
                 check_disk=partial(require_spare_disk, self.settings, upload.path),
+                run_apart=partial(run_in_helper, asyncio.get_running_loop()),
             )
 
 

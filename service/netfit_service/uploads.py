@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from anyio import BrokenWorkerProcess, to_process
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
@@ -70,6 +71,14 @@ async def receive_files(
         raise InvalidInput(f"The multipart form is malformed: {error}") from None
     finally:
         await asyncio.to_thread(temporary.cleanup)
+
+
+def run_in_helper(loop: asyncio.AbstractEventLoop, work: Callable[[], object]) -> object:
+    """For a thread that reads a file: if the work crashes, only a helper process ends."""
+    try:
+        return asyncio.run_coroutine_threadsafe(to_process.run_sync(work), loop).result()
+    except BrokenWorkerProcess:
+        raise ValueError("its parser crashed or ran out of memory") from None
 
 
 class _Form:

@@ -1,8 +1,10 @@
 import gzip
 import hashlib
+import io
 
 import numpy as np
 import pytest
+from scipy.io import savemat
 
 from netfit_engine.data.summary import number_column
 from netfit_engine.data.table import Table
@@ -143,3 +145,15 @@ def test_a_file_uploaded_again_gets_todays_reading(launcher, redis_url):
     assert client.post("/v1/datasets", content=misread).json()["id"] == today["id"] != old[misread]
     assert client.get(f"/v1/datasets/{old[misread]}/values").json()["columns"] == {"u": [1, 2]}
     assert client.post("/v1/datasets", content=same).json()["id"] == old[same]
+
+
+def test_a_mat_file_that_crashes_its_parser_is_refused(client):
+    file = io.BytesIO()
+    savemat(file, {"u": [1.0, 2.0], "y": [3.0, 4.0]})
+    whole, doubles = file.getvalue(), b"\x09\0\0\0\x10\0\0\0"
+    damaged = whole.replace(doubles, b"\x0e" + doubles[1:])
+
+    refusal = client.post("/v1/datasets", content=damaged)
+
+    assert (refusal.status_code, "damaged" in refusal.text) == (422, True)
+    assert client.post("/v1/datasets", content=whole).json()["rows"] == 2

@@ -65,14 +65,17 @@ def read_table(
     codings: Sequence[Coding] = (),
     check_disk: Callable[[], None] = lambda: None,
     run_apart: RunApart = call,
+    scratch: Path | None = None,
 ) -> Reading:
-    """`max_bytes` bounds the unpacked size. A compressed file is unpacked in the temporary
-    folder, with a call of `check_disk` as it grows.
+    """`max_bytes` bounds the unpacked size. A compressed file is unpacked in `scratch` or the
+    temporary folder, with a call of `check_disk` as it grows.
 
     `codings` are the inputs of a model that is to predict on the file. Its text categories are
     then read as text, and a file with no header and one column for each takes their names.
     """
-    task = Task(options, limits, max_bytes, codings, options.decimal_mark, check_disk, run_apart)
+    task = Task(
+        options, limits, max_bytes, codings, options.decimal_mark, check_disk, run_apart, scratch
+    )
     with _as_user_error(task):
         table = assemble(_read(path, task), task)
     understood = Understood(
@@ -158,7 +161,9 @@ def _read_zip(path: Path, task: Task, unpacked: bool) -> NamedCells:
 def _read_packed(packed: BufferedIOBase | IO[bytes], task: Task, unpacked: bool) -> NamedCells:
     if unpacked:
         raise InvalidInput("The file is compressed twice. Unpack it once.")
-    with TemporaryDirectory(prefix="netfit-unpacked-", ignore_cleanup_errors=True) as folder:
+    with TemporaryDirectory(
+        prefix="netfit-unpacked-", dir=task.scratch, ignore_cleanup_errors=True
+    ) as folder:
         path = Path(folder, "table")
         with path.open("wb") as file:
             while chunk := packed.read(2**20):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import call
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -42,6 +43,7 @@ class Task:
     decimal: DecimalMark | None = None
     check_disk: Callable[[], None] = lambda: None
     run_apart: RunApart = call
+    scratch: Path | None = None
     found: dict[str, Any] = field(default_factory=dict)
     """Fields of `Understood`."""
     units: list[str] = field(default_factory=list)

@@ -11,6 +11,7 @@ from contextlib import asynccontextmanager, suppress
 from netfit_engine.base.errors import NetfitError
 from netfit_engine.kernels.loading import compile_kernels
 from netfit_service.context import Context
+from netfit_service.scratch import remove_abandoned_folders
 from netfit_service.webhooks import WebhookSender
 from netfit_worker.reaper import reaper
 
@@ -18,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.2
 _FLUSH_SECONDS = 1.0
-# Threads mostly wait for Redis or run compiled code, and a few slow ones must not hold up the rest.
+# These mostly wait for Redis or the disk. Work that computes has threads of its own, in `lanes`.
 _THREADS = 64
 # The event loop waits this long for the GIL while a thread runs Python. The default is 5 ms.
 _GIL_SWITCH_SECONDS = 0.0005
@@ -31,6 +32,7 @@ _REUSED_BYTES = 8 * 2**20
 
 @asynccontextmanager
 async def running(context: Context) -> AsyncIterator[None]:
+    remove_abandoned_folders()
     compile_kernels()
     gc.freeze()  # a full collection of the libraries' objects would stall every request
     gc.set_threshold(_OBJECTS_PER_COLLECTION)

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import nullcontext
 from functools import partial
 from typing import Annotated
 
@@ -10,6 +9,7 @@ from fastapi import Depends, Request
 
 from netfit_engine.data.encoding import Coding
 from netfit_reading import Reading, ReadOptions, read_table
+from netfit_service.lanes import Lanes
 from netfit_service.metrics import RequestMetrics
 from netfit_service.model_cache import ModelCache
 from netfit_service.settings import ServiceSettings
@@ -21,6 +21,8 @@ from netfit_worker.app import Broker
 
 _LARGE_FILE_BYTES = 64 * 2**20
 _LARGE_FILES_AT_ONCE = 2
+_SMALL_FILES_AT_ONCE = 16
+"""This leaves threads for whatever only asks Redis, such as a health check."""
 
 
 class Context:
@@ -31,6 +33,8 @@ class Context:
         self.watcher = JobWatcher(self.store)
         self.models = ModelCache(self.store, settings)
         self.metrics = RequestMetrics(self.store)
+        self.lanes = Lanes(settings)
+        self._small_files = asyncio.Semaphore(_SMALL_FILES_AT_ONCE)
         self._large_files = asyncio.Semaphore(_LARGE_FILES_AT_ONCE)
 
     async def read(
@@ -38,7 +42,7 @@ class Context:
     ) -> Reading:
         """Large files take turns, since each needs all the cores and much memory."""
         limits = self.settings
-        async with self._large_files if upload.size > _LARGE_FILE_BYTES else nullcontext():
+        async with self._large_files if upload.size > _LARGE_FILE_BYTES else self._small_files:
             return await asyncio.to_thread(
                 read_table,
                 upload.path,
@@ -48,6 +52,7 @@ class Context:
                 codings=codings,
                 check_disk=partial(require_spare_disk, self.settings, upload.path),
                 run_apart=partial(run_in_helper, asyncio.get_running_loop()),
+                scratch=upload.path.parent,
             )
 
 

@@ -7,10 +7,17 @@ from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.base.errors import LimitExceeded
 from netfit_engine.data.encoding import match_columns
 from netfit_engine.data.table import Table
+from netfit_engine.operations import cost
 from netfit_service.replies import binary_reply, json_reply
 from netfit_service.schemas.datasets import ValuesQuery
 
 _MAX_VALUES = {"json": 5_000_000, "binary": 50_000_000}
+
+
+def values_cost(table: Table, query: ValuesQuery) -> cost.Cost:
+    columns = len(query.columns or table.columns)
+    rows = min(len(range(table.rows)[query.start : query.stop]), query.points or table.rows)
+    return cost.values_cost(table, columns, min(columns * rows, _MAX_VALUES[query.format]))
 
 
 def values_reply(table: Table, query: ValuesQuery) -> Response:

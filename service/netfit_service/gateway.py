@@ -63,7 +63,12 @@ class Gateway:
 
         try:
             role = self._access.admit(scope, headers)
-            scope["state"] = {"context": self._context, "role": role, "request_id": request_id}
+            scope["state"] = {
+                "context": self._context,
+                "lanes": self._context.lanes,
+                "role": role,
+                "request_id": request_id,
+            }
             if shortcut := self._shortcut(scope):
                 route, call, path = shortcut
                 response = await call(*path, Request(scope, receive), self._context)

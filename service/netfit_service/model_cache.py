@@ -7,8 +7,10 @@ is forgotten when the count moves.
 import asyncio
 from collections import OrderedDict
 from dataclasses import dataclass
+from functools import cached_property
 
 from netfit_engine.model.predict import Predictor
+from netfit_engine.operations.cost import ModelCosts
 from netfit_service.settings import ServiceSettings
 from netfit_store.errors import NotFound
 from netfit_store.records import ModelRecord
@@ -27,6 +29,10 @@ class CachedModel:
     name: str | None
     version: int | None
     predictor: Predictor
+
+    @cached_property
+    def costs(self) -> ModelCosts:
+        return ModelCosts(self.predictor)
 
     @property
     def served_as(self) -> str:

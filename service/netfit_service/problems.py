@@ -120,7 +120,7 @@ def _as_refusal(error: Exception, scope: Scope) -> Refusal:
                 detail = error.detail
             return Refusal(error.status_code, detail, headers=error.headers)
         case ClientDisconnect():
-            return Refusal(400, "The connection closed before the whole body had arrived.")
+            return Refusal(400, "The client closed the connection before it had its reply.")
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
             return Refusal(
                 507, "The temporary folder has no room for this file. Free some, or set TMPDIR."

@@ -1,9 +1,10 @@
 """From a job request to a queued job. Nothing is queued until it is known to be sound."""
 
+import asyncio
 import hashlib
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import orjson
@@ -14,7 +15,7 @@ from netfit_engine.base.limits import Limits
 from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.data.table import Table
 from netfit_engine.formats import weight_json
-from netfit_engine.operations.validation import validate
+from netfit_engine.operations.cost import LOOK_UP, Cost, columns_cost
 from netfit_engine.planning.planner import make_plan
 from netfit_reading import Inline, from_matrices, from_pairs, from_rows
 from netfit_service.context import Context
@@ -26,9 +27,28 @@ from netfit_store.records import Idempotency, Job, Submission
 logger = logging.getLogger(__name__)
 
 
-def submit(context: Context, document: dict[str, Any], *, key: str | None, request_id: str) -> Job:
+async def submission_cost(context: Context, request: JobRequest) -> Cost:
+    """Of `submit`, which is left to say what is wrong with the request."""
+    cost = LOOK_UP
+    with suppress(InvalidInput, NotFound):
+        if request.initial_model is not None:
+            cost += (await context.models.get(request.initial_model)).costs.export("json")
+        if ids := request.data.stored:
+            tables = await asyncio.to_thread(stored_tables, context, ids, lambda _: "")
+            cost += columns_cost(tables, max(len(table.columns) for table in tables))
+    # It is the limit on a job's memory that bounds its planning.
+    return Cost(cost.seconds, min(cost.bytes, context.settings.max_request_memory_bytes))
+
+
+def submit(
+    context: Context,
+    request: JobRequest,
+    document: dict[str, Any],
+    *,
+    key: str | None,
+    request_id: str,
+) -> Job:
     store, settings = context.store, context.settings
-    request = validate(JobRequest, document)
     idempotency = None
     if key is not None:
         idempotency = Idempotency(key=key, fingerprint=_fingerprint(document))
@@ -43,11 +63,10 @@ def submit(context: Context, document: dict[str, Any], *, key: str | None, reque
             initial_id, weights = store.models.fetch(request.initial_model)
         initial = weight_json.load(weights)
     data = request.data
-    datasets = [data.dataset] if data.dataset else data.datasets or []
-    tables: list[Table] = []
-    for position, dataset in enumerate(datasets):
-        with referring("/data/dataset" if data.dataset else f"/data/datasets/{position}"):
-            tables.append(store.datasets.table(dataset))
+    datasets = data.stored
+    tables = stored_tables(
+        context, datasets, lambda n: "/data/dataset" if data.dataset else f"/data/datasets/{n}"
+    )
     if inline := _inline(data, settings):
         tables = [inline.table]
         request = _with_implied_columns(request, inline)
@@ -70,6 +89,18 @@ def submit(context: Context, document: dict[str, Any], *, key: str | None, reque
     )
     logger.info("A job was queued", extra={"job_id": job.id})
     return job
+
+
+def stored_tables(
+    context: Context, ids: Sequence[str], pointer: Callable[[int], str]
+) -> list[Table]:
+    """Each is looked up once, however often it is named. `pointer` takes a position."""
+    tables: dict[str, Table] = {}
+    for position, dataset in enumerate(ids):
+        if dataset not in tables:
+            with referring(pointer(position)):
+                tables[dataset] = context.store.datasets.table(dataset)
+    return [tables[dataset] for dataset in ids]
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Between the inference protocol's tensors, JSON or binary, and the engine's queries."""
 
-import asyncio
 import math
 import zlib
 from typing import Any
@@ -12,8 +11,9 @@ from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput, StateMismatch
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import History, Prediction, Query, State, row_ranges
+from netfit_engine.operations.cost import Cost
 from netfit_engine.operations.validation import validate
-from netfit_service.bodies import THREAD_BYTES, Body
+from netfit_service.bodies import Body
 from netfit_service.replies import dump_json, in_blocks
 from netfit_service.schemas.inference import (
     InferenceParameters,
@@ -42,11 +42,13 @@ async def read_request(body: Body, model_id: str) -> tuple[InferenceRequest, Que
         if not (header_length.isdigit() and len(header_length) < 16 and int(header_length) <= end):
             raise InvalidInput("Inference-Header-Content-Length must be the length of the JSON.")
         end = int(header_length)
-    request = validate(InferenceRequest, await body.parse(content[:end], "data"))
-    rest = memoryview(content)[end:]
-    if len(content) > THREAD_BYTES:
-        return request, await asyncio.to_thread(_read_tensors, request, rest, model_id)
-    return request, _read_tensors(request, rest, model_id)
+    document = await body.parse(content[:end], "data")
+
+    def read() -> tuple[InferenceRequest, Query]:
+        request = validate(InferenceRequest, document)
+        return request, _read_tensors(request, memoryview(content)[end:], model_id)
+
+    return await body.run(Cost(), read)
 
 
 def _read_tensors(request: InferenceRequest, rest: memoryview, model_id: str) -> Query:

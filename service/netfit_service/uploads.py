@@ -5,7 +5,6 @@ import hashlib
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from anyio import BrokenWorkerProcess, to_process
 from python_multipart.exceptions import FormParserError
@@ -13,6 +12,7 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 
 from netfit_engine.base.errors import InvalidInput
 from netfit_service.bodies import Body
+from netfit_service.scratch import scratch_folder
 from netfit_store.quota import require_spare_disk
 
 _BATCH_BYTES = 4 * 2**20
@@ -43,8 +43,6 @@ async def receive_files(
     A plain body, or a part whose name is not among `further_parts`, is the `file`.
     """
     media_type, options = parse_options_header(body.headers.get(b"content-type", b""))
-    temporary = TemporaryDirectory(prefix="netfit-upload-")
-    folder = Path(temporary.name)
 
     async def copy_body(write: Callable[[bytes], object]) -> None:
         batch = bytearray()
@@ -57,20 +55,21 @@ async def receive_files(
         await asyncio.to_thread(write, bytes(batch))
 
     try:
-        if media_type.lower() == b"multipart/form-data":
-            form = _Form(options.get(b"boundary", b""), folder, further_parts)
-            await copy_body(form.parser.write)
-            if not (form.is_complete and form.uploads):
-                raise InvalidInput("The multipart form is empty or cut short. Send a whole file.")
-            yield form.uploads
-        else:
-            upload = Upload(folder / "file")
-            await copy_body(upload.append)
-            yield {"file": upload}
+        async with scratch_folder() as folder:
+            if media_type.lower() == b"multipart/form-data":
+                form = _Form(options.get(b"boundary", b""), folder, further_parts)
+                await copy_body(form.parser.write)
+                if not (form.is_complete and form.uploads):
+                    raise InvalidInput(
+                        "The multipart form is empty or cut short. Send a whole file."
+                    )
+                yield form.uploads
+            else:
+                upload = Upload(folder / "file")
+                await copy_body(upload.append)
+                yield {"file": upload}
     except FormParserError as error:
         raise InvalidInput(f"The multipart form is malformed: {error}") from None
-    finally:
-        await asyncio.to_thread(temporary.cleanup)
 
 
 def run_in_helper(loop: asyncio.AbstractEventLoop, work: Callable[[], object]) -> object:

@@ -45,7 +45,10 @@ class WebhookSender:
         self._context = context
         self._outbox = context.store.outbox
         self._signer = Webhook(context.settings.webhook_secret.get_secret_value())
-        self._client = httpx.AsyncClient(follow_redirects=False, trust_env=False, timeout=None)
+        # The environment may name certificates to trust, but no proxy or password.
+        self._client = httpx.AsyncClient(
+            verify=httpx.create_ssl_context(), trust_env=False, follow_redirects=False, timeout=None
+        )
         self._sending: set[asyncio.Task[None]] = set()
 
     async def send_due(self) -> None:

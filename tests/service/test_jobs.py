@@ -171,3 +171,10 @@ def test_a_job_continues_from_a_named_model(client, name):
     first = train(client, LINE | {"name": name})
     second = train(client, {"name": name, "data": LINE["data"], "initial_model": name})
     assert (second["request"]["initial_model"], second["version"]) == (first["model"], 2)
+
+
+def test_a_wait_on_a_second_prefer_line_is_applied(client):
+    reply = client.post(
+        "/v1/jobs", json=XOR, headers=[("Prefer", "respond-async"), ("Prefer", "wait=60")]
+    )
+    assert (reply.status_code, reply.headers["Preference-Applied"]) == (200, "wait=60")

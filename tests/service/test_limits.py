@@ -4,8 +4,10 @@ Past the cap on time the system ends the process, and past that on memory an all
 Either way, the reply would not name the limit.
 """
 
+import gzip
 import io
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -14,7 +16,7 @@ import pytest
 import xlsxwriter
 
 from netfit_engine.formats import weight_json
-from tests.support.api import import_model, problem
+from tests.support.api import add_line, import_model, pointers, problem
 from tests.support.jobs import XOR, upload
 from tests.support.models import linear_model
 
@@ -120,3 +122,31 @@ def test_a_request_that_unpacks_to_gigabytes_is_refused(api):
 @pytest.mark.parametrize("make", BOMBS.values(), ids=BOMBS)
 def test_a_file_that_unpacks_to_gigabytes_is_refused(api, make):
     assert_refused(api.post("/v1/datasets", content=make()), 422, "MAX_UPLOAD_BYTES")
+
+
+@pytest.mark.parametrize("path", ["/v1/jobs", "/v1/models/{}/predict", "/v2/models/{}/infer"])
+def test_a_request_of_millions_of_objects_is_refused_unparsed(api, path):
+    content = gzip.compress(b'{"inputs": [' + b"{}," * 30_000_000 + b"{}]}", 1)
+    headers = {"Content-Encoding": "gzip", "Content-Type": "application/json"}
+    reply = api.post(path.format(add_line(api, 1.0)), content=content, headers=headers)
+    assert reply.is_client_error
+    assert "NETFIT_MAX_REQUEST_MEMORY_BYTES" in reply.text
+
+
+def test_a_long_list_of_wrong_values_is_refused_at_its_first(api):
+    assert pointers(api.post("/v1/jobs", json=XOR | {"inputs": [1] * 1_200_000})) == ["/inputs/0"]
+
+
+def test_a_job_that_lists_one_dataset_many_times_is_refused_unread(api):
+    dataset = upload(api, b"x,y\n" + b"1,2\n3,\n2,1\n" * 40_000)
+    reply = api.post("/v1/jobs", json={"data": {"datasets": [dataset] * 1500}, "targets": ["y"]})
+    assert_refused(reply, 422, "MAX_JOB_MEMORY_BYTES")
+
+
+def test_a_small_model_whose_start_needs_gigabytes_is_refused(api):
+    model = linear_model({0: 1.0}, {10_000: 0.5})
+    members = (replace(model.members[0], history="fit"),)
+    ref = import_model(api, weight_json.dump(replace(model, members=members)))
+    reply = api.post(f"/v1/models/{ref}/predict", json={"inputs": [[1]], "initial": "zero"})
+    assert_refused(reply, 422, "MAX_REQUEST_MEMORY_BYTES")
+    assert_refused(api.get(f"/v1/models/{ref}/export?format=c"), 422, "MAX_REQUEST_MEMORY_BYTES")

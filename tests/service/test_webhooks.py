@@ -1,10 +1,14 @@
 import base64
+import shutil
+import ssl
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from standardwebhooks import Webhook
 
+from netfit_service.settings import ServiceSettings
 from tests.support.api import pointers
 from tests.support.jobs import XOR, train
 from tests.support.processes import wait_for
@@ -96,3 +100,38 @@ def test_a_delivery_survives_a_restart(api, receiver):
 def test_only_listed_hosts_are_accepted(api, receiver, url):
     url = url.format(port=receiver.server_port, address=receiver.address)
     assert pointers(api.client.post("/v1/jobs", json=XOR | {"webhook": url})) == ["/webhook"]
+
+
+def test_a_receiver_with_a_private_certificate_is_trusted_through_ssl_cert_file(
+    launcher, redis_url, tmp_path, monkeypatch
+):
+    if not shutil.which("openssl"):
+        pytest.skip("there is no openssl to make a certificate")
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    making = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=receiver -addext"
+    names = ["subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([*making.split(), *names], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
+        server.socket, server.calls = tls.wrap_socket(server.socket, server_side=True), {}
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        api = launcher.api(redis_url, webhook_hosts=address, webhook_secret=SECRET)
+        job = api.client.post("/v1/jobs", json=XOR | {"webhook": f"https://{address}/"}).json()
+        api.client.post(f"/v1/jobs/{job['id']}/cancel")
+        wait_until_delivered(api, job)
+        server.shutdown()
+
+
+@pytest.mark.parametrize("secret", [None, "mysecret1", "whsec_", "whsec_größer"])
+def test_a_secret_that_cannot_sign_is_named_at_the_start(secret):
+    with pytest.raises(ValueError, match="NETFIT_WEBHOOK_SECRET, in base64"):
+        ServiceSettings(webhook_hosts="localhost", webhook_secret=secret)
+
+
+def test_a_missing_file_of_certificates_is_named_at_the_start(tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+    with pytest.raises(ValueError, match="SSL_CERT_FILE must name"):
+        ServiceSettings(webhook_hosts="localhost", webhook_secret=SECRET)

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
 
+from netfit_engine.base import interruption
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -25,7 +27,7 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
 @dataclass(frozen=True)
 class Cores:
     count: Callable[[], int] = lambda: 1
-    check: Callable[[], None] = lambda: None
+    check: Callable[[], None] = interruption.check
     """Called before each item; it raises to abandon the work."""
 
     def alone(self) -> "Cores":

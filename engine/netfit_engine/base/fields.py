@@ -57,9 +57,13 @@ Count = Annotated[int, Field(ge=1, le=10**9), NumbersOnly]
 Positive = Annotated[float, Field(gt=0.0), NumbersOnly]
 NonNegative = Annotated[float, Field(ge=0.0), NumbersOnly]
 Sizes = Annotated[list[Count], Field(max_length=100)]
-Delays = Annotated[list[Count], AfterValidator(_distinct)]
+Names = Annotated[list[str], Field(fail_fast=True)]
+"""A list of any length stops at its first fault, since each takes much memory to report."""
+Delays = Annotated[list[Count], Field(fail_fast=True), AfterValidator(_distinct)]
 InputDelays = Annotated[
-    list[Annotated[int, Field(ge=0, le=10**9), NumbersOnly]], AfterValidator(_distinct)
+    list[Annotated[int, Field(ge=0, le=10**9), NumbersOnly]],
+    Field(fail_fast=True),
+    AfterValidator(_distinct),
 ]
 
 also = AliasChoices

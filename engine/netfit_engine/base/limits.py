@@ -4,6 +4,9 @@ from pydantic import BaseModel, PositiveInt
 
 from netfit_engine.base.errors import LimitExceeded
 
+CHUNK_VALUES = 2**18
+"""Long data is worked through in chunks of about this many numbers."""
+
 
 class Limits(BaseModel):
     max_rows: PositiveInt = 200_000_000

@@ -43,6 +43,7 @@ class GraphDynamics(Dynamics):
         blocks = [_block(graph, source) for source, lags in graph.lags.items() if lags]
         super().__init__(graph.inputs, graph.outputs, graph.weight_count, blocks)
         self.graph = graph
+        self.signal_count = sum(map(graph.size, graph.sources))
 
     def simulate(
         self,

@@ -55,6 +55,8 @@ class Dynamics(ABC):
         self.output_lags = sum(block.lags for block in state_blocks if block.kind == "output")
         self.has_hidden_state = any(block.kind == "hidden" for block in state_blocks)
         self.is_recurrent = self.has_hidden_state or self.output_lags > 0
+        self.signal_count = inputs + outputs
+        """The signals of one step, hidden ones included."""
 
     @abstractmethod
     def simulate(

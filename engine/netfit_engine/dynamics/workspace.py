@@ -8,13 +8,16 @@ from numpy.typing import NDArray
 
 from netfit_engine.kernels.program import aligned_zeros
 
+_MOST_KEPT_VALUES = 2**23
 _buffers = threading.local()
 
 
 def workspace(shape: tuple[int, int], dtype: type[Any]) -> NDArray[Any]:
     """An array that is valid until this thread next asks for one of this type."""
     size, held = prod(shape), vars(_buffers)
-    if len(held.get(dtype.__name__, ())) <= size:
-        held[dtype.__name__] = aligned_zeros(size + 1).view(dtype)
-    array: NDArray[Any] = held[dtype.__name__][:size].reshape(shape)
-    return array
+    buffer: NDArray[Any] | None = held.get(dtype.__name__)
+    if buffer is None or len(buffer) <= size:
+        buffer = aligned_zeros(size + 1).view(dtype)
+        if size <= _MOST_KEPT_VALUES:
+            held[dtype.__name__] = buffer
+    return buffer[:size].reshape(shape)

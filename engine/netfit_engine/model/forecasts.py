@@ -84,7 +84,7 @@ def replays_exactly(model: Model) -> bool:
     )
 
 
-def _most_origins(model: Model, horizon: int | None) -> int:
+def most_origins(model: Model, horizon: int | None) -> int:
     values = (horizon or 1) * model.members[0].dynamics.outputs
     most = min(MOST_ORIGINS, max(MOST_FORECAST_VALUES // values, 1))
     if fitting := sum(member.history == "fit" for member in model.members):
@@ -99,7 +99,7 @@ class Leads:
     def __init__(
         self, model: Model, samples: Samples, parts: Sequence[Stretch], horizon: int | None
     ) -> None:
-        most, horizon = _most_origins(model, horizon), horizon or 1
+        most, horizon = most_origins(model, horizon), horizon or 1
         groups = zip(parts, _spread_origins(parts, horizon, most), strict=True)
         starts = [(part.start, origins) for part, origins in groups if len(origins)]
         self.outputs = np.concatenate([_forecasts(model, samples, *x, horizon) for x in starts])

@@ -42,9 +42,13 @@ def finite_state(
     return state
 
 
+def zero_rows(model: Model) -> int:
+    return max(_ZERO_ROWS, *(member.dynamics.memory for member in model.members))
+
+
 def zero_state(model: Model, inputs: Coder, targets: Coder) -> Floats:
     """After a past whose inputs and outputs are zero in the user's units."""
-    rows = max(_ZERO_ROWS, *(member.dynamics.memory for member in model.members))
+    rows = zero_rows(model)
     return finite_state(model, np.tile(inputs.zero, (rows, 1)), np.tile(targets.zero, (rows, 1)))
 
 
@@ -120,6 +124,10 @@ class Starter:
             )
         history = History(past, past) if past else None
         return replace(query, inputs=future, history=history, warmup=None)
+
+    @property
+    def knows_zero_state(self) -> bool:
+        return "_zero_state" in vars(self)
 
     @cached_property
     def _zero_state(self) -> Floats:

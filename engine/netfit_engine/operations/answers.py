@@ -14,12 +14,18 @@ from netfit_engine.operations.requests import EvaluateOptions, PredictOptions
 from netfit_engine.planning.prepare import samples_for
 
 
+def table_query(
+    model: Model, table: Table | None, past: Table | None, options: PredictOptions
+) -> Query:
+    history = History(past if model.inputs else None, past) if past else None
+    fields = PredictOptions.model_fields.keys() - ColumnRoles.model_fields.keys()
+    return Query(inputs=table, history=history, **options.model_dump(include=fields))
+
+
 def predict_on(
     predictor: Predictor, table: Table | None, past: Table | None, options: PredictOptions
 ) -> Prediction:
-    history = History(past if predictor.model.inputs else None, past) if past else None
-    fields = PredictOptions.model_fields.keys() - ColumnRoles.model_fields.keys()
-    query = Query(inputs=table, history=history, **options.model_dump(include=fields))
+    query = table_query(predictor.model, table, past, options)
     return predict_table(predictor, query, ColumnRoles.of(options))
 
 

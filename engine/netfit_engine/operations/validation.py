@@ -10,6 +10,8 @@ from netfit_engine.base.errors import InvalidInput, json_pointer
 Request = TypeVar("Request", bound=BaseModel)
 
 MAX_REPORTED_ERRORS = 20
+_MOST_LISTED_ERRORS = 10_000
+"""Pydantic lists all or none, at a kilobyte each."""
 _UNKNOWN_FIELD = ("extra_forbidden", "unexpected_keyword_argument")
 _NO_OBJECT = ("model_type", "model_attributes_type", "dataclass_type", "dict_type")
 _WORDING = {
@@ -31,6 +33,10 @@ def validate(schema: type[Request], document: dict[str, Any]) -> Request:
     try:
         return schema.model_validate(document)
     except ValidationError as error:
+        if (count := error.error_count()) > _MOST_LISTED_ERRORS:
+            raise InvalidInput(
+                f"The request has {count:,} unknown or wrong fields. Check its form."
+            ) from None
         raise _invalid_fields(error.errors(include_url=False), document) from None
 
 

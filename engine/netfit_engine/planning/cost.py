@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 from netfit_engine.base.limits import Limits
 from netfit_engine.base.machine import usable_cores
+from netfit_engine.data.columns import named
+from netfit_engine.data.table import Table
 from netfit_engine.dynamics.interface import Dynamics
 from netfit_engine.families.mlp import Mlp
 from netfit_engine.model.model import Model
 from netfit_engine.optimizers.interface import ProblemSize
 from netfit_engine.optimizers.registry import ALGORITHMS
+from netfit_engine.planning.columns import Columns
 from netfit_engine.planning.grid import blaming
 from netfit_engine.planning.method import Draft
 from netfit_engine.planning.plan import AutoSearch, GridSearch, InitialModel, Method, SingleFit
@@ -18,6 +21,24 @@ from netfit_engine.planning.request import Auto
 
 _VECTORS = 40  # weights, gradients, steps, the best so far and L-BFGS's pairs
 _LIGHTEST = "lbfgs"
+_CHOOSING_FLOATS = 7
+"""For each row of the data, used or not, while the rows are chosen and put in order."""
+
+
+def check_data_memory(columns: Columns, tables: Sequence[Table], limits: Limits) -> None:
+    """Before any value is read, refuse data that no network could train on within the limit."""
+    names, rows = columns.inputs + columns.targets, sum(table.rows for table in tables)
+    gaps = sum(column.summary.missing for name in names for column in named(name, tables))
+    samples = max(rows - gaps, 0) * _row_floats(len(columns.inputs), len(columns.targets))
+    needed = 8 * max(samples, _CHOOSING_FLOATS * rows)
+    found = f"{rows:,} rows of {len(names):,} columns need at least {needed:,} bytes of memory"
+    mend = "Use fewer rows or columns"
+    limits.check("max_job_memory_bytes", needed, found=found, mend=mend, pointer="/data")
+
+
+def _row_floats(inputs: int, outputs: int) -> int:
+    """The samples, the outputs and errors of a pass, and one column on its way in."""
+    return inputs + 3 * outputs + 3
 
 
 class Memory(NamedTuple):
@@ -111,6 +132,5 @@ def _checked_memory(
 def _memory(dynamics: Dynamics, algorithm: str, rows: int, runs: int, threads: int = 1) -> int:
     weights, carried = dynamics.weight_count, dynamics.state_size if dynamics.is_recurrent else 0
     size = ProblemSize(weights, rows * dynamics.outputs, carried, runs, threads)
-    # The samples, the outputs and errors of a pass, and one column on its way in.
-    floats = rows * (dynamics.inputs + 3 * dynamics.outputs + 3) + _VECTORS * weights * runs
+    floats = rows * _row_floats(dynamics.inputs, dynamics.outputs) + _VECTORS * weights * runs
     return 8 * (floats + ALGORITHMS[algorithm].matrix_floats(size))

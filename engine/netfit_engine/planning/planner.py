@@ -9,7 +9,7 @@ from netfit_engine.data.table import Table
 from netfit_engine.model.model import Model
 from netfit_engine.planning.codings import range_notes, signal_counts
 from netfit_engine.planning.columns import choose_columns
-from netfit_engine.planning.cost import costed
+from netfit_engine.planning.cost import check_data_memory, costed
 from netfit_engine.planning.duration import expected_seconds
 from netfit_engine.planning.method import choose_method
 from netfit_engine.planning.plan import Plan
@@ -28,6 +28,7 @@ def make_plan(
     _check_size(tables, limits)
     columns = choose_columns(request, roles, tables, initial)
     draft = choose_method(request, columns, roles, initial, limits)
+    check_data_memory(columns, tables, limits)
     selection = choose_rows(draft, columns, roles, tables)
     widths = signal_counts(columns, tables, selection, initial, limits)
     method, memory = costed(draft, initial, widths, selection.total, limits)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Union
 
 from pydantic import Field, JsonValue, StrictBool, model_validator
 
+from netfit_engine.base.fields import Names
 from netfit_engine.base.schema import Schema
 from netfit_engine.data.samples import Task
 from netfit_engine.families.family import Family
@@ -70,9 +71,9 @@ else:
 
 
 class FitRequest(Schema):
-    inputs: list[str] | None = None
+    inputs: Names | None = None
     """By default the other columns, less timestamps and index columns. `[]` is a plain series."""
-    targets: list[str] | None = None
+    targets: Names | None = None
     """The columns to predict. Pairs, matrices and an initial model imply them."""
     task: Task | None = None
     """By default a text target is classified and a numeric one is regressed."""

@@ -13,7 +13,7 @@ from netfit_engine.data.table import Table
 from netfit_service import examples
 from netfit_service.bodies import Body
 from netfit_service.context import AppContext
-from netfit_service.dataset_values import values_reply
+from netfit_service.dataset_values import values_cost, values_reply
 from netfit_service.openapi import failures, other_content, request_body
 from netfit_service.schemas.common import PagingQuery
 from netfit_service.schemas.datasets import (
@@ -101,12 +101,12 @@ async def get_dataset(dataset_id: str, context: AppContext) -> Dataset:
     responses={**other_content("application/octet-stream"), **failures(404)},
 )
 async def get_dataset_values(
-    dataset_id: str, context: AppContext, query: Annotated[ValuesQuery, Query()]
+    dataset_id: str, request: Request, context: AppContext, query: Annotated[ValuesQuery, Query()]
 ) -> Response:
     """The values of a range of rows, by column."""
-    return await asyncio.to_thread(
-        lambda: values_reply(context.store.datasets.table(dataset_id), query)
-    )
+    table = await asyncio.to_thread(context.store.datasets.table, dataset_id)
+    cost = values_cost(table, query)
+    return await context.lanes.run(request, cost, lambda: values_reply(table, query))
 
 
 @router.delete("/{dataset_id}", status_code=204, responses=failures(404, 409))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Request, Response
 
-from netfit_service import examples, scheduling, tensors
+from netfit_service import examples, tensors
 from netfit_service.bodies import Body
 from netfit_service.context import AppContext
 from netfit_service.openapi import failures, other_content, request_body
@@ -82,13 +82,14 @@ async def infer(name: Ref, request: Request, context: AppContext) -> Response:
     reply, or the parameter `initial`.
     """
     cached = await context.models.get(name)
-    asked, query = await tensors.read_request(Body(request, context.settings), cached.id)
+    body = Body(request, context.settings)
+    asked, query = await tensors.read_request(body, cached.id)
 
     def answer() -> Response:
         prediction = cached.predictor.predict(query)
         return tensors.write_reply(asked, prediction, cached.served_as, cached.version)
 
-    return await scheduling.run(cached.predictor.model, query, answer)
+    return await body.run(cached.costs.predict(query), answer)
 
 
 @router.get("/models/{name}/versions/{version}", responses=failures(404))

@@ -7,7 +7,7 @@ from contextlib import aclosing, suppress
 from time import monotonic
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse, format_sse_event
 
 from netfit_engine.base.errors import NetfitError
@@ -16,7 +16,7 @@ from netfit_service.bodies import Body
 from netfit_service.context import AppContext, Context
 from netfit_service.openapi import failures, request_body
 from netfit_service.schemas.jobs import Job, JobFilter, JobHistory, JobList, JobRequest
-from netfit_service.submission import submit
+from netfit_service.submission import submission_cost, submit
 from netfit_store import records
 from netfit_store.errors import StoreUnavailable
 
@@ -27,13 +27,25 @@ _CANCEL_WAIT_SECONDS = 1.0
 _KEEPALIVE_SECONDS = 10
 _WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)', re.IGNORECASE)
 
-Prefer = Annotated[
-    str,
-    Header(
-        description="`wait=60` answers as soon as the job ends, or after 60 seconds.",
-        examples=["wait=60"],
-    ),
-]
+_PREFER = Header(
+    alias="prefer",
+    description="`wait=60` answers as soon as the job ends, or after 60 seconds.",
+    examples=["wait=60"],
+)
+
+
+async def _wait_seconds(
+    request: Request, response: Response, _: Annotated[str, _PREFER] = ""
+) -> float:
+    """The header may come on several lines, and the parameter would hold only the first."""
+    match = _WAIT.search(",".join(request.headers.getlist("prefer")))
+    seconds = min(float(match[1]), MAX_WAIT_SECONDS) if match else 0.0
+    if seconds:
+        response.headers["Preference-Applied"] = f"wait={seconds:g}"
+    return seconds
+
+
+Wait = Annotated[float, Depends(_wait_seconds)]
 
 
 @router.post(
@@ -50,19 +62,22 @@ async def create_job(
     request: Request,
     response: Response,
     context: AppContext,
-    prefer: Prefer = "",
+    seconds: Wait,
     idempotency_key: Annotated[
         str,
         Header(max_length=255, description="The same key and request give the same job."),
     ] = "",
 ) -> Job:
     """Check a request against its data, and queue it."""
-    document = await Body(request, context.settings).document()
+    body = Body(request, context.settings)
+    document = await body.document()
+    wanted = await body.validated(JobRequest, document)
     key = idempotency_key.strip('"') or None  # the IETF draft quotes it; many clients do not
-    job = await asyncio.to_thread(
-        submit, context, document, key=key, request_id=request.state.request_id
+    job = await body.run(
+        await submission_cost(context, wanted),
+        lambda: submit(context, wanted, document, key=key, request_id=request.state.request_id),
     )
-    if seconds := _wait_seconds(prefer, response):
+    if seconds:
         with suppress(StoreUnavailable):  # it is accepted, so the caller must learn its id
             job = await context.watcher.wait(job.id, seconds)
         response.status_code = 200 if job.has_ended else 202
@@ -78,9 +93,9 @@ async def list_jobs(context: AppContext, query: Annotated[JobFilter, Query()]) -
 
 
 @router.get("/{job_id}", responses=failures(404))
-async def get_job(job_id: str, response: Response, context: AppContext, prefer: Prefer = "") -> Job:
+async def get_job(job_id: str, context: AppContext, seconds: Wait) -> Job:
     """A job's status, progress and result."""
-    if seconds := _wait_seconds(prefer, response):
+    if seconds:
         return _show(context, await context.watcher.wait(job_id, seconds))
     return _show(context, await asyncio.to_thread(context.store.jobs.get, job_id))
 
@@ -145,14 +160,6 @@ async def _events(
                 if events or monotonic() - last_sent > _KEEPALIVE_SECONDS:
                     last_sent = monotonic()
                     yield b"".join(events) or KEEPALIVE_COMMENT
-
-
-def _wait_seconds(prefer: str, response: Response) -> float:
-    match = _WAIT.search(prefer)
-    seconds = min(float(match[1]), MAX_WAIT_SECONDS) if match else 0.0
-    if seconds:
-        response.headers["Preference-Applied"] = f"wait={seconds:g}"
-    return seconds
 
 
 def _show(context: Context, job: records.Job) -> Job:

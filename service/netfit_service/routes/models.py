@@ -5,11 +5,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
 
-from netfit_engine.formats.describe import describe
+from netfit_engine.formats.describe import Description, describe
 from netfit_engine.formats.registry import export_model, import_model
 from netfit_engine.formats.weight_document import WeightDocument
+from netfit_engine.model import model as engine
+from netfit_engine.operations.cost import LOOK_UP, text_cost
 from netfit_engine.operations.requests import ExportOptions
-from netfit_engine.operations.validation import validate
 from netfit_service import examples
 from netfit_service.bodies import Body
 from netfit_service.context import AppContext
@@ -48,13 +49,20 @@ async def import_file(
 ) -> Model:
     """Store the body, which is a weight JSON or a pyrenn CSV, as a model."""
     settings = context.settings
+
+    def read() -> tuple[engine.Model, Description]:
+        model = import_model(path.read_bytes(), settings)
+        return model, describe(model)
+
     async with receive_files(Body(request, settings), limit="max_model_bytes") as files:
         path = files["file"].path
-        model = await asyncio.to_thread(lambda: import_model(path.read_bytes(), settings))
+        cost = await asyncio.to_thread(lambda: text_cost(path.read_bytes()))
+        # A short file may describe much, so this is never done on the event loop.
+        model, description = await context.lanes.run(request, cost + LOOK_UP, read)
     record = await asyncio.to_thread(context.store.models.add, model, name=query.name)
     context.models.forget_refs()
     response.headers["Location"] = f"/v1/models/{record.id}"
-    return Model.of(record, describe(model))
+    return Model.of(record, description)
 
 
 @router.get("")
@@ -64,10 +72,12 @@ async def list_models(context: AppContext, query: Annotated[ModelFilter, Query()
 
 
 @router.get("/{ref}", responses=failures(404))
-async def get_model(ref: Ref, context: AppContext) -> Model:
+async def get_model(ref: Ref, request: Request, context: AppContext) -> Model:
     """Columns, structure, metrics and origin."""
     record, cached = await context.models.look_up(ref)
-    return Model.of(record, describe(cached.predictor.model))
+    return await context.lanes.run(
+        request, cached.costs.describe(), lambda: Model.of(record, describe(cached.predictor.model))
+    )
 
 
 @router.get(
@@ -80,11 +90,14 @@ async def get_model(ref: Ref, context: AppContext) -> Model:
     },
 )
 async def export_file(
-    ref: Ref, context: AppContext, query: Annotated[ExportOptions, Query()]
+    ref: Ref, request: Request, context: AppContext, query: Annotated[ExportOptions, Query()]
 ) -> Response:
     """The weight JSON, a pyrenn CSV, an ONNX model or a C99 file."""
     cached = await context.models.get(ref)
-    export = await asyncio.to_thread(export_model, cached.predictor.model, query.format)
+    cost = cached.costs.export(query.format) + LOOK_UP  # a format's library loads on first use
+    export = await context.lanes.run(
+        request, cost, lambda: export_model(cached.predictor.model, query.format)
+    )
     stem = f"{cached.name}-{cached.version}" if cached.version else cached.id
     return Response(
         export.content,
@@ -109,7 +122,8 @@ async def set_alias(
     name: ModelName, alias: AliasName, request: Request, context: AppContext
 ) -> Alias:
     """Point an alias at a version, in one step. Every API process follows within a second."""
-    wanted = validate(AliasRequest, await Body(request, context.settings).document())
+    body = Body(request, context.settings)
+    wanted = await body.validated(AliasRequest, await body.document())
     moved = await asyncio.to_thread(
         context.store.models.set_alias, name, alias, wanted.version, expected=wanted.expected
     )

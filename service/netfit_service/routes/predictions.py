@@ -14,10 +14,9 @@ from netfit_engine.model.aligned import predict_table
 from netfit_engine.model.jacobian import jacobian
 from netfit_engine.model.predict import Predictor
 from netfit_engine.model.query import Prediction
-from netfit_engine.operations.answers import evaluate_on, predict_on
+from netfit_engine.operations.answers import evaluate_on, table_query
 from netfit_engine.operations.requests import EvaluateOptions
-from netfit_engine.operations.validation import validate
-from netfit_service import examples, scheduling
+from netfit_service import examples
 from netfit_service.access import needs_full_key
 from netfit_service.bodies import Body
 from netfit_service.context import AppContext, Context
@@ -34,7 +33,7 @@ from netfit_service.schemas.predictions import (
     PredictRequest,
     ReplyFormat,
 )
-from netfit_service.submission import referring
+from netfit_service.submission import stored_tables
 from netfit_service.uploads import receive_files
 
 router = APIRouter(prefix="/v1/models/{ref}", tags=["predictions"])
@@ -63,35 +62,33 @@ async def predict(
 
     A dynamic model runs free on its own outputs, from a `history`, a `state` or an `initial`.
     """
-    predictor = (await context.models.get(ref)).predictor
-    model, body = predictor.model, Body(request, context.settings)
+    cached, body = await context.models.get(ref), Body(request, context.settings)
+    predictor, roles = cached.predictor, None
     form = options.format or _accepted_format(body)
-    if not await body.is_document():
-        tables = await _read_files(body, context, predictor, options, further_parts=("history",))
-        table, past = tables.get("file"), tables.get("history")
-        return await asyncio.to_thread(
-            lambda: prediction_reply(predict_on(predictor, table, past, options), model, form)
-        )
-
-    if options is not _NO_QUERY:
-        _refuse_file_options(options)
-    document = await body.document("inputs")
-    if len(document) == 1 and isinstance(document.get("inputs"), (list, np.ndarray)):
-        query = engine.Query(document["inputs"])  # the commonest request needs no more checking
+    if await body.is_document():
+        if options is not _NO_QUERY:
+            _refuse_file_options(options)
+        document = await body.document("inputs")
+        if len(document) == 1 and isinstance(document.get("inputs"), (list, np.ndarray)):
+            query = engine.Query(document["inputs"])  # the commonest request needs no more checking
+        else:
+            wanted = await body.validated(PredictRequest, document)
+            query = wanted.to_query()
+            if wanted.dataset:
+                if request.state.role != "full":
+                    raise needs_full_key()
+                (query.inputs,) = await _stored_tables(context, [wanted.dataset], "/dataset")
+                roles = ColumnRoles.of(wanted)
     else:
-        wanted = validate(PredictRequest, document)
-        query = wanted.to_query()
-        if wanted.dataset:
-            if request.state.role != "full":
-                raise needs_full_key()
-            query.inputs = await _stored_table(context, wanted.dataset, "/dataset")
-            roles = ColumnRoles.of(wanted)
-            return await asyncio.to_thread(
-                lambda: prediction_reply(predict_table(predictor, query, roles), model, form)
-            )
-    return await scheduling.run(
-        model, query, lambda: prediction_reply(predictor.predict(query), model, form)
-    )
+        tables = await _read_files(body, context, predictor, options, further_parts=("history",))
+        query = table_query(predictor.model, tables.get("file"), tables.get("history"), options)
+        roles = ColumnRoles.of(options)
+
+    def answer() -> Response:
+        prediction = predict_table(predictor, query, roles) if roles else predictor.predict(query)
+        return prediction_reply(prediction, predictor.model, form)
+
+    return await body.run(cached.costs.predict(query, roles), answer)
 
 
 @router.post(
@@ -102,35 +99,41 @@ async def predict(
 )
 async def get_jacobian(ref: Ref, request: Request, context: AppContext) -> Response:
     """The outputs' derivatives at each row; for a dynamic model, the local A, B, C and D."""
-    predictor = (await context.models.get(ref)).predictor
-    document = await Body(request, context.settings).document("inputs")
-    query = validate(JacobianRequest, document).to_query()
-    return await asyncio.to_thread(lambda: json_reply(jacobian(predictor, query)))
+    cached, body = await context.models.get(ref), Body(request, context.settings)
+    query = (await body.validated(JacobianRequest, await body.document("inputs"))).to_query()
+    cost = cached.costs.jacobian(query)
+    return await body.run(cost, lambda: json_reply(jacobian(cached.predictor, query)))
 
 
 @router.post(
     "/evaluate",
+    response_model=Evaluation,
     responses=failures(404, 413),
     openapi_extra=request_body(EvaluateRequest, file_example=examples.TABLE),
 )
 async def evaluate(
     ref: Ref, request: Request, context: AppContext, options: Annotated[EvaluateQuery, Query()]
-) -> Evaluation:
+) -> Response:
     """Score a model, in the targets' units, on stored datasets or on a file sent as the body."""
     cached = await context.models.get(ref)
     model, body = cached.predictor.model, Body(request, context.settings)
     wanted: EvaluateOptions = options
     if await body.is_document():
         _refuse_file_options(options)
-        stored = validate(EvaluateRequest, await body.document())
+        stored = await body.validated(EvaluateRequest, await body.document())
         wanted, pointer = stored, "/datasets" if stored.datasets else "/dataset"
         ids = [stored.dataset] if stored.dataset else stored.datasets or []
-        tables = [await _stored_table(context, dataset, pointer) for dataset in ids]
+        tables = await _stored_tables(context, ids, pointer)
     else:
         pointer = ""
         tables = [(await _read_files(body, context, cached.predictor, options))["file"]]
-    metrics = await asyncio.to_thread(evaluate_on, model, tables, wanted, pointer)
-    return Evaluation(model=cached.id, **dict(metrics))
+
+    def answer() -> Response:
+        metrics = evaluate_on(model, tables, wanted, pointer)
+        content = Evaluation(model=cached.id, **dict(metrics)).model_dump_json()
+        return Response(content, media_type="application/json")
+
+    return await body.run(cached.costs.evaluate(tables, wanted), answer)
 
 
 def _accepted_format(body: Body) -> ReplyFormat:
@@ -161,6 +164,5 @@ async def _read_files(
         }
 
 
-async def _stored_table(context: Context, dataset_id: str, pointer: str) -> Table:
-    with referring(pointer):
-        return await asyncio.to_thread(context.store.datasets.table, dataset_id)
+async def _stored_tables(context: Context, ids: list[str], pointer: str) -> list[Table]:
+    return await asyncio.to_thread(stored_tables, context, ids, lambda _: pointer)

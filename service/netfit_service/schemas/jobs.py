@@ -35,6 +35,10 @@ class JobData(ColumnRoles):
     Y: _Matrix | None = None
     """pyrenn's targets: one row for each output, one column for each sample."""
 
+    @property
+    def stored(self) -> list[str]:
+        return [self.dataset] if self.dataset else self.datasets or []
+
     @model_validator(mode="after")
     def _one_form(self) -> Self:
         if (self.P is None) != (self.Y is None):

@@ -27,7 +27,7 @@ _zone_names = cache(available_timezones)
 
 
 def is_pandas(data: object) -> bool:
-    """Without importing pandas, which is optional."""
+    """Without importing pandas, which is slow to load."""
     return isinstance(data, getattr(sys.modules.get("pandas"), "DataFrame", ()))
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from netfit_engine.base.errors import InvalidInput
 from netfit_reading.header import RULE, Grid
@@ -58,6 +59,8 @@ def find_layout(
             elif any(rows[start]):
                 task.notes.append(f"Skipped row {start + 1}, which holds no values.")
             start += 1
+        if not given and (further := _further_settings(grid, header, start)):
+            header, start, names, units = None, start + further, [""] * grid.width, []
     above = start if header is None else header
     if not given and sum(map(_is_all_values, rows[:above])) >= _FEWEST_ROWS_IN_A_TABLE:
         raise InvalidInput(
@@ -84,6 +87,14 @@ def find_layout(
         heading=tuple(rows[index] for index in range(above, start) if grid.count(index)[1]),
         labels=frozenset(row[0] for row in settings if header is not None),
     )
+
+
+def _further_settings(grid: Grid, header: int, start: int) -> int:
+    """How many settings follow, where what looked like a header is only one in a list of them."""
+    below = list(takewhile(grid.is_setting, grid.rows[start:]))
+    goes_on = len({row[0] for row in below}) > 1 or any(used_width(row) == 1 for row in below)
+    began = any(grid.is_setting(row) and any(map(is_value, row)) for row in grid.rows[:header])
+    return len(below) if began and goes_on and start + len(below) < len(grid.rows) else 0
 
 
 def _is_all_values(row: Row) -> bool:

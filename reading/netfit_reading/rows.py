@@ -45,6 +45,11 @@ def to_records(
             try:
                 yield number, CELL_BREAK.join(next(reader))
             except csv.Error as error:
+                if is_open and reader.line_num == 1 and next(lines, None) is None:
+                    # The file ends within the quotes, so its last cell is cut short.
+                    cells = next(csv.reader([line], delimiter=separator))
+                    yield number, CELL_BREAK.join(cells[:-1] or cells)
+                    return
                 raise InvalidInput(
                     f"The quotes on line {number} are broken ({error}). "
                     'Put quotes around the whole cell, and write a quote inside it as "".'

@@ -76,6 +76,11 @@ def test_oscilloscopes(read, cells, text, names):
     assert summaries(reading)[first].unit == "Volt"
 
 
+def test_no_setting_is_taken_for_the_header_of_a_trace_that_has_none(read, cells):
+    settings = "Memory Length,30,\nSource,CH1,\nVertical Units,V,\nPeriod,0.01,\nWaveform Data,\n"
+    assert cells(read(settings + lines("{u},{y},"))) == {"column_1": U, "column_2": Y}
+
+
 def test_settings_beside_the_trace_are_skipped(read, cells):
     side = ["Record Length,30", "Interval,0.01", ",", "Source,CH2", *[","] * 26]
     text = "".join(f"{note},,{u},{y},\n" for note, u, y in zip(side, U, Y, strict=True))

@@ -59,6 +59,8 @@ HABITS = {
     "remark with quotes": CLEAN + '"Rig 3": end of data\n',
     "last line cut short": CLEAN + "4.1",
     "quoted last line cut short": CLEAN + '"4.1"',
+    "last line cut within its quotes": CLEAN + '"4.',
+    "last cell cut within its quotes": CLEAN + '4,"4',
     "space after a quote": CLEAN.replace("1.5", '"1.5" '),
     "padding at the end": CLEAN + "\0" * 9,
     "code fence": f"```csv\n{CLEAN}```\n",

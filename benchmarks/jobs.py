@@ -68,14 +68,15 @@ class Bench:
     def starts_and_cancels(self) -> Iterator[Row]:
         yield "XOR, from submit to result", [timed(self.train_xor) for _ in range(50)]
         yield "Cancel a job", [timed(self.cancel, self.start_endless()) for _ in range(10)]
-        request = self.endless | {"search": {"network.hidden": [[10], [20], [30]]}}
-        search, seconds = submit(self.client, request)["id"], []
-        for _ in range(10):
+        grid = {"search": {"network.hidden": [[10], [20], [30]]}}
+        for name, request in [("a long job", self.endless), ("a search", self.endless | grid)]:
+            job, seconds = submit(self.client, request)["id"], []
+            for _ in range(10):
+                time.sleep(0.3)
+                seconds.append(timed(self.train_xor))
+            yield f"XOR, while {name} holds every slot", seconds
             time.sleep(0.3)
-            seconds.append(timed(self.train_xor))
-        yield "XOR, while a search holds every slot", seconds
-        time.sleep(0.3)
-        yield "Cancel that search", [timed(self.cancel, search)]
+            yield f"Cancel {name} after that", [timed(self.cancel, job)]
 
     def moves(self) -> Iterator[Row]:
         job = self.start_endless()

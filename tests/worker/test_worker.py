@@ -141,15 +141,14 @@ def test_a_short_job_overtakes_a_search_and_a_cancel_keeps_the_best_trial(shared
 
 
 def test_a_long_job_gives_way_to_short_ones_and_ends_as_if_undisturbed(shared_site, undisturbed):
-    other, job_id = shared_site.submit(epochs(10**8, max_seconds=14)), shared_site.submit(SLOW)
+    job_id = shared_site.submit(SLOW)
     shared_site.checkpointed(job_id)
 
-    while not shared_site.store.jobs.get(job_id).has_ended:
-        assert shared_site.ended(shared_site.submit(QUICK)).status == "succeeded"
-        time.sleep(0.1)
+    short = [shared_site.submit(epochs(10**8, max_seconds=1)) for _ in range(3)]
 
     assert shared_site.result(job_id) == undisturbed
-    assert shared_site.cancel(other).interruptions == 0
+    assert {shared_site.ended(other).status for other in short} == {"succeeded"}
+    assert "Job resumed" in [line["message"] for line in log_lines(shared_site, job_id)]
 
 
 def test_a_short_search_goes_before_many_long_ones(shared_site):
@@ -159,8 +158,8 @@ def test_a_short_search_goes_before_many_long_ones(shared_site):
     short = shared_site.submit({"training": {"max_seconds": 1}})
 
     assert shared_site.ended(short).status == "succeeded"
-    statuses = [shared_site.cancel(job_id).started_at for job_id in reversed(long)]
-    assert statuses.count(None) >= 27
+    starts = [shared_site.cancel(job_id).started_at for job_id in reversed(long)]
+    assert starts.count(None) >= 27
 
 
 def test_celerys_own_tools_show_what_runs_where(shared_site):

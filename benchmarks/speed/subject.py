@@ -78,7 +78,7 @@ def plain_request(
     the classic LM step."""
     network: dict[str, Any] = {"type": "mlp", "hidden": [shape.hidden], "bypass": False}
     training = {"algorithm": algorithm, "max_iterations": iterations, "restarts": 1}
-    training |= {"regularization": 0, "min_change": 0, "error_goal": 0}
+    training |= {"regularization": 0, "min_change": 0, "error_goal": 0, "loss": "squared"}
     if shape.order:
         delays = list(range(shape.order + 1))
         network |= {"type": "narx", "input_delays": delays[:-1], "output_delays": delays[1:]}

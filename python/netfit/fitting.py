@@ -19,7 +19,6 @@ from netfit_engine.fitting.outcome import Outcome
 from netfit_engine.formats.registry import export_model, import_model
 from netfit_engine.operations.validation import validate
 from netfit_engine.planning.planner import make_plan
-from netfit_engine.planning.prepare import training_samples
 from netfit_engine.planning.request import FitRequest
 
 _SHOW_EVERY_SECONDS = 0.2
@@ -66,8 +65,7 @@ def fit(
         start = initial_model if isinstance(initial_model, Model) else load(initial_model)
         initial = import_model(start.export(), limits)
     plan = make_plan(request, request.data, tables, initial, limits)
-    job = LocalJob(plan, training_samples(plan, tables, initial), initial, limits)
-    tables.clear()
+    job = LocalJob(plan, tables, initial, limits)
 
     with progress_bar(progress) as show:
         outcome = _supervise(job, show)
@@ -80,7 +78,7 @@ def fit(
         "name": request.name,
         "notes": notes,
         "leaderboard": [row.model_dump(mode="json") for row in outcome.leaderboard],
-        "left_out": [part.model_dump(mode="json") for part in plan.left_out],
+        "left_out": [part.model_dump(mode="json") for part in (*plan.left_out, *outcome.left_out)],
         "request": plan.request.model_dump(mode="json") | {"data": plan.roles.model_dump()},
     }
     return local_model(export_model(outcome.model, "json").content, facts)

@@ -6,12 +6,13 @@ from netfit.documents import Document
 from netfit.limits import LocalLimits
 from netfit.monitor import LocalMonitor
 from netfit.trial_pool import TrialPool
-from netfit_engine.data.samples import Samples
+from netfit_engine.data.table import Table
 from netfit_engine.fitting.fit import fit
 from netfit_engine.fitting.outcome import Outcome
 from netfit_engine.kernels.loading import compile_kernels
 from netfit_engine.model.model import Model
 from netfit_engine.planning.plan import Plan
+from netfit_engine.planning.prepare import training_samples
 from netfit_engine.search.search import advance
 from netfit_engine.search.trials import TrialResult
 
@@ -22,9 +23,10 @@ class LocalJob:
     """`run` works on one thread, while another calls `state` and `cancel`."""
 
     def __init__(
-        self, plan: Plan, samples: Samples, initial: Model | None, limits: LocalLimits
+        self, plan: Plan, tables: list[Table], initial: Model | None, limits: LocalLimits
     ) -> None:
-        self._plan, self._samples, self._initial = plan, samples, initial
+        """`tables` is emptied once the samples are made."""
+        self._plan, self._tables, self._initial = plan, tables, initial
         cores = limits.usable_cores()
         self._monitor = LocalMonitor(min(cores, plan.max_threads or cores))
         room = limits.max_job_memory_bytes // max(plan.memory_bytes, 1)
@@ -35,10 +37,12 @@ class LocalJob:
     def run(self) -> Outcome:
         compile_kernels()  # before the clock starts
         self._monitor.set_clock(0.0)
+        samples = training_samples(self._plan, self._tables, self._initial)
+        self._tables.clear()
         self._has_started = True
         if not self._plan.is_search:
-            return fit(self._plan, self._samples, self._initial, self._monitor)
-        materials, monitor = (self._plan, self._samples, self._initial), self._monitor
+            return fit(self._plan, samples, self._initial, self._monitor)
+        materials, monitor = (self._plan, samples, self._initial), self._monitor
         with closing(TrialPool(materials, monitor, self._slots)) as pool:
             while True:
                 step = advance(

@@ -156,6 +156,7 @@ class Leases:
             metrics=outcome.metrics,
             notes=list(outcome.notes),
             choice=outcome.choice,
+            left_out=list(outcome.left_out),
         )
         reply = self._fenced(
             "finish",

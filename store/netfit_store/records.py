@@ -7,6 +7,7 @@ from pydantic import Field
 
 from netfit_engine.base.schema import Schema
 from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.selection import LeftOut
 from netfit_engine.data.table import ColumnSummary
 from netfit_engine.fitting.outcome import LeaderboardRow
 from netfit_engine.planning.plan import Plan
@@ -91,6 +92,8 @@ class JobResult(Schema):
     """What the user should know of the data or the fit."""
     choice: str | None = None
     """What a search chose, and why."""
+    left_out: list[LeftOut] = Field(default=[])
+    """The bad readings that training found."""
 
 
 class Job(JobResult, Submission):

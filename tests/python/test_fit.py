@@ -176,3 +176,14 @@ def test_an_interval_comes_with_the_unfamiliar_rows():
     with pytest.warns(netfit.NetfitWarning, match="Unfamiliar rows, counted from 0: 1 "):
         predicted = model.predict({"x": [7.0, 0.0, -7.0]}, interval=0.9)
     assert predicted["unfamiliar"].tolist() == [False, True, False]
+
+
+def test_spikes_are_left_out_of_the_fit_but_not_of_an_evaluation():
+    x = np.linspace(0, 10, 300)
+    truth = 5 * np.exp(-x / 3)
+    y = truth + np.random.default_rng(0).normal(0, 0.05, 300)
+    y[[40, 130, 131, 250]] += [42, -31, 30, 25]
+    model = netfit.fit({"x": x, "y": y}, targets=["y"], network={"hidden": [3]})
+    assert [(part["column"], part["rows"]) for part in model.left_out] == [("y", 4)]
+    assert model.evaluate({"x": x, "y": truth})["targets"]["y"]["rmse"] < 0.02
+    assert model.evaluate({"x": x, "y": y})["rows_scored"] == 300

@@ -178,3 +178,16 @@ def test_a_wait_on_a_second_prefer_line_is_applied(client):
         "/v1/jobs", json=XOR, headers=[("Prefer", "respond-async"), ("Prefer", "wait=60")]
     )
     assert (reply.status_code, reply.headers["Preference-Applied"]) == (200, "wait=60")
+
+
+def test_bad_readings_are_counted_once_the_job_has_ended(client):
+    rows = [{"x": x, "y": x + x % 3 / 10 + 900 * (x in (20, 50))} for x in range(100)]
+    rows.append({"x": 7.5, "y": None})
+    job = train(
+        client,
+        {"data": {"rows": rows}, "inputs": ["x"], "targets": ["y"], "network": {"hidden": []}},
+    )
+    assert [(part["column"], part["rows"]) for part in job["left_out"]] == [("y", 1), ("y", 2)]
+    assert job["metrics"]["rows_scored"] == 98
+    assert job["metrics"]["targets"]["y"]["rmse"] < 0.1
+    assert client.get(f"/v1/models/{job['model']}").json()["left_out"] == job["left_out"][1:]

@@ -31,11 +31,13 @@ def cancel(job_id: str, *, as_json: bool) -> None:
     report(follow(client().cancel(job_id)), as_json=as_json)
 
 
-def report(job: Document, *, as_json: bool) -> None:
+def report(job: Document, *, as_json: bool, announced: int = 0) -> None:
+    """The first `announced` entries of `left_out` have been said already."""
     if as_json:
         display.print_json(job)
         return
-    for note in filter(None, [job["choice"], *job["notes"]]):
+    left_out = map(left_out_line, job["left_out"][announced:])
+    for note in filter(None, [*left_out, job["choice"], *job["notes"]]):
         say(in_command_line_terms(note))
     if not job["model"]:
         display.print_line(f"Job {job['id']}: {job['status']}, with no model.")
@@ -47,9 +49,9 @@ def report(job: Document, *, as_json: bool) -> None:
         display.print_metrics(job["metrics"])
 
 
-def conclude(job: Document, *, as_json: bool) -> None:
+def conclude(job: Document, *, as_json: bool, announced: int = 0) -> None:
     """Report on a job that has ended, and fail unless it succeeded."""
-    report(job, as_json=as_json)
+    report(job, as_json=as_json, announced=announced)
     if job["status"] == "failed":
         fail(in_command_line_terms(job["error"]))
     if job["status"] == "cancelled":

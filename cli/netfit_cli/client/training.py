@@ -125,12 +125,12 @@ def train(
         display.print_result(job, job["id"], as_json=as_json)
         return
     try:
-        job = following.follow(job)
+        ended = following.follow(job)
     except KeyboardInterrupt:
         say("Cancelling the job.")
         following.cancel(job["id"], as_json=as_json)
         raise SystemExit(Exit.INTERRUPTED) from None
-    following.conclude(job, as_json=as_json)
+    following.conclude(ended, as_json=as_json, announced=len(job["left_out"]))
 
 
 def watch(job_id: JobId, as_json: AsJson = False) -> None:

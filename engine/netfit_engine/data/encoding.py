@@ -115,13 +115,16 @@ def encode_column(
             "where the model needs numbers.",
             pointer,
         )
+    encode_numbers(coding, values, out[:, 0], pointer)
+
+
+def encode_numbers(coding: NumberCoding, values: Floats, out: Floats, pointer: str = "") -> None:
     try:
         with np.errstate(over="raise"):
-            np.divide(values - coding.offset, coding.scale, out=out[:, 0])
+            np.divide(values - coding.offset, coding.scale, out=out)
     except FloatingPointError:
         raise InvalidInput(
-            f"Column {column.summary.name!r} has values too large to scale. Check its units.",
-            pointer,
+            f"Column {coding.name!r} has values too large to scale. Check its units.", pointer
         ) from None
 
 

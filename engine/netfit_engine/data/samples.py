@@ -10,6 +10,7 @@ import numpy as np
 
 from netfit_engine.base.arrays import Floats
 from netfit_engine.data.encoding import CategoryCoding, Coding
+from netfit_engine.data.selection import LeftOut
 
 Task = Literal["regression", "classification"]
 
@@ -26,6 +27,8 @@ class Samples:
     """(rows,), not negative, with a mean of 1."""
     sequences: tuple[range, ...]
     """Unbroken runs of time steps, which cover the rows in order. Static data has one."""
+    left_out: tuple[LeftOut, ...] = ()
+    """The bad readings that were found."""
 
     @property
     def is_classification(self) -> bool:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from netfit_engine.base.schema import Schema
 from netfit_engine.data.samples import Samples
+from netfit_engine.data.selection import LeftOut
 from netfit_engine.fitting.domain import domain_of
 from netfit_engine.fitting.serial import SERIAL_NOTE, rows_are_serial
 from netfit_engine.model.metrics import score
@@ -39,6 +40,8 @@ class Outcome:
     leaderboard: tuple[LeaderboardRow, ...] = ()
     choice: str | None = None
     """What a search chose, and why."""
+    left_out: tuple[LeftOut, ...] = ()
+    """The bad readings, which the plan did not know of."""
 
 
 def outcome_of(
@@ -58,4 +61,4 @@ def outcome_of(
         notes.append(SERIAL_NOTE)
     model = replace(model, domain=None if plan.preset else domain_of(model, samples, serial=serial))
     shown = metrics.model_dump(mode="json")
-    return Outcome(model, reason, shown, tuple(notes), leaderboard, choice)
+    return Outcome(model, reason, shown, tuple(notes), leaderboard, choice, samples.left_out)

@@ -15,11 +15,13 @@ LIKELIHOODS: tuple[Likelihood, ...] = (
 if TYPE_CHECKING:
     LossName = str
 else:
-    LossName = Literal[("auto", *(likelihood.name for likelihood in LIKELIHOODS))]
+    LossName = Literal[("auto", "robust", *(likelihood.name for likelihood in LIKELIHOODS))]
 
 
 def likelihood_for(task: Task, loss: LossName) -> Likelihood:
+    """`robust` is the squared loss on the samples that are left once bad readings are out."""
+    name = "squared" if loss == "robust" else loss
     for likelihood in LIKELIHOODS:
-        if likelihood.task == task and loss in ("auto", likelihood.name):
+        if likelihood.task == task and name in ("auto", likelihood.name):
             return likelihood
     raise InvalidInput(f"The loss `{loss}` is not for {task}. Remove `loss`.", "/training/loss")

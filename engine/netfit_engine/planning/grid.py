@@ -21,7 +21,7 @@ SchemaT = TypeVar("SchemaT", bound=Schema)
 # These set the samples, the held-out rows or the clock, which all trials share.
 _SHARED = {
     "type", "nn", "output_activation",
-    "scaling", "validation", "horizon", "max_seconds", "error_measure", "E_stop",
+    "scaling", "validation", "horizon", "max_seconds", "error_measure", "E_stop", "loss",
 }  # fmt: skip
 
 

@@ -36,6 +36,8 @@ def choose_method(
     request: FitRequest, columns: Columns, roles: ColumnRoles, initial: Model | None, limits: Limits
 ) -> Draft:
     defaults = PRESETS[request.preset].training if request.preset else {}
+    if request.preset and columns.task == "regression":
+        defaults = defaults | {"loss": "squared"}
     training = request.training.with_defaults(defaults)
     network: Trainable | Auto
     if initial:

@@ -73,6 +73,8 @@ class Plan(Schema):
     """What else the user should know of the data."""
     shortest_sequence: int
     """Shorter runs of time steps are left out."""
+    screens: bool = False
+    """Whether bad readings are looked for."""
 
     @property
     def is_search(self) -> bool:

@@ -15,6 +15,7 @@ from netfit_engine.planning.method import choose_method
 from netfit_engine.planning.plan import Plan
 from netfit_engine.planning.request import FitRequest
 from netfit_engine.planning.rows import choose_rows
+from netfit_engine.planning.screening import choose_screening
 
 
 def make_plan(
@@ -33,6 +34,7 @@ def make_plan(
     widths = signal_counts(columns, tables, selection, initial, limits)
     method, memory = costed(draft, initial, widths, selection.total, limits)
     notes = selection.notes + range_notes(method, columns.targets, tables)
+    screening = choose_screening(draft, columns.task, widths, selection.total, limits)
     plan = Plan(
         inputs=columns.inputs,
         targets=columns.targets,
@@ -42,11 +44,12 @@ def make_plan(
         roles=roles,
         dynamic=draft.dynamic,
         left_out=columns.left_out + selection.left_out,
-        memory_bytes=memory.bytes,
+        memory_bytes=max(memory.bytes, screening.memory_bytes),
         max_threads=memory.max_threads,
         expected_seconds=expected_seconds(method, initial, widths, selection.total),
-        notes=list(dict.fromkeys(notes)),
+        notes=list(dict.fromkeys([*notes, *screening.notes])),
         shortest_sequence=draft.shortest_sequence,
+        screens=screening.memory_bytes > 0,
     )
     # Through its own dump, so the plan is the same before and after it is stored.
     return Plan.model_validate(plan.model_dump())

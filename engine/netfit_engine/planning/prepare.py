@@ -3,7 +3,9 @@
 Columns are loaded one at a time and not kept, so the samples are the only copy of the data.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import starmap
 
 import numpy as np
 
@@ -11,7 +13,15 @@ from netfit_engine.activations.registry import ACTIVATIONS
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.data.columns import check_values, holds_text, in_dataset, named
-from netfit_engine.data.encoding import Coding, encode_column, spans, width
+from netfit_engine.data.encoding import (
+    CategoryCoding,
+    Coding,
+    NumberCoding,
+    encode_column,
+    encode_numbers,
+    spans,
+    width,
+)
 from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.data.samples import Samples, end_to_end
 from netfit_engine.data.selection import Selection, select_rows
@@ -19,28 +29,63 @@ from netfit_engine.data.table import Table
 from netfit_engine.model.model import Model
 from netfit_engine.planning.codings import category_coding, number_coding, output_activation
 from netfit_engine.planning.plan import Plan
+from netfit_engine.screening.gross import RULES
+from netfit_engine.screening.screen import screened
 
 
 def training_samples(plan: Plan, tables: Sequence[Table], initial: Model | None) -> Samples:
-    inputs, targets, scaling = plan.inputs, plan.targets, plan.method.training.scaling
+    samples = _unscaled(plan, tables, initial)
+    if plan.screens:
+        training, shortest = plan.method.training, plan.shortest_sequence
+        rule = RULES[training.loss]
+        needed = 2 * shortest + (training.horizon or 0)
+        samples = screened(samples, rule, dynamic=plan.dynamic, shortest=shortest, needed=needed)
+    return _scaled(plan, samples, initial)
+
+
+def _unscaled(plan: Plan, tables: Sequence[Table], initial: Model | None) -> Samples:
+    """Numbers stay as they were read, since a wild one would spoil the scaling."""
+    inputs, targets = plan.inputs, plan.targets
     selection = select_rows(
         tables, inputs, targets, plan.roles, dynamic=plan.dynamic, shortest=plan.shortest_sequence
     )
 
-    def coding(name: str, *, classes: bool = False, activation: str = "linear") -> Coding:
-        columns = named(name, tables)
-        if classes or holds_text(columns):
-            return category_coding(name, columns, selection)
-        bounds = ACTIVATIONS[activation].bounds
-        return number_coding(name, selection.values(columns), scaling, bounds)
+    def coding(place: int, name: str) -> Coding:
+        if initial:
+            if isinstance(own := (initial.inputs + initial.targets)[place], CategoryCoding):
+                return own
+        elif holds_text(named(name, tables)) or (name in targets and plan.task != "regression"):
+            return category_coding(name, named(name, tables), selection)
+        return NumberCoding(name=name, offset=0.0, scale=1.0)
 
-    if initial is not None:
-        input_codings, target_codings = initial.inputs, initial.targets
-    else:
-        classes, output = plan.task == "classification", output_activation(plan.method)
-        input_codings = tuple(map(coding, inputs))
-        target_codings = tuple(coding(n, classes=classes, activation=output) for n in targets)
-    return _samples(tables, selection, plan.roles, inputs, targets, input_codings, target_codings)
+    codings = tuple(starmap(coding, enumerate(inputs + targets)))
+    sides = codings[: len(inputs)], codings[len(inputs) :]
+    return _samples(tables, selection, plan.roles, inputs, targets, *sides)
+
+
+def _scaled(plan: Plan, samples: Samples, initial: Model | None) -> Samples:
+    """In place."""
+
+    def scale(
+        codings: Sequence[Coding], signals: Floats, activation: str = "linear"
+    ) -> Iterator[Coding]:
+        for coding, span in zip(codings, spans(codings), strict=True):
+            if isinstance(coding, NumberCoding):
+                values, bounds = signals[:, span.start].copy(), ACTIVATIONS[activation].bounds
+                if not initial:
+                    coding = number_coding(
+                        coding.name, values, plan.method.training.scaling, bounds
+                    )
+                encode_numbers(coding, values, signals[:, span.start])
+            yield coding
+
+    inputs = initial.inputs if initial else samples.input_codings
+    targets = initial.targets if initial else samples.target_codings
+    return replace(
+        samples,
+        input_codings=tuple(scale(inputs, samples.inputs)),
+        target_codings=tuple(scale(targets, samples.targets, output_activation(plan.method))),
+    )
 
 
 def samples_for(model: Model, tables: Sequence[Table], roles: ColumnRoles) -> Samples:

@@ -24,7 +24,8 @@ Iterations = Annotated[int, Field(ge=0, le=10**9), NumbersOnly]
 class Training(Options):
     algorithm: AlgorithmName = "lm"
     loss: LossName = "auto"
-    """What training minimises. By default, the squared error or a classifier's cross-entropy."""
+    """`squared` takes every reading as it is. `robust` first leaves out spikes and frozen readings,
+    and `auto` only those that no real tail or peak explains. A classifier has `cross_entropy`."""
     max_iterations: Iterations | None = Field(
         default=None, validation_alias=also("max_iterations", "k_max", "steps")
     )

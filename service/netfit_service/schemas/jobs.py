@@ -118,11 +118,12 @@ class Job(Schema):
             initial_model=job.initial_model,
             webhook=job.webhook,
         )
+        copied = cls.model_fields.keys() - {"notes", "left_out"}
         return cls(
-            **{name: value for name, value in job if name in cls.model_fields and name != "notes"},
+            **{name: value for name, value in job if name in copied},
             request=request,
             dynamic=plan.dynamic,
-            left_out=plan.left_out,
+            left_out=plan.left_out + job.left_out,
             notes=list(dict.fromkeys(plan.notes + job.notes)),
         )
 

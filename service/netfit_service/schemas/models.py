@@ -7,6 +7,7 @@ from pydantic import Field
 
 from netfit_engine.base.fields import NumbersOnly
 from netfit_engine.base.schema import Schema
+from netfit_engine.data.selection import LeftOut
 from netfit_engine.formats.describe import Description
 from netfit_engine.training.monitor import StopReason
 from netfit_service.schemas.common import Name, Paging
@@ -26,6 +27,8 @@ class Model(Description):
     notes: list[str]
     choice: str | None
     """What a search chose, and why."""
+    left_out: list[LeftOut]
+    """The bad readings that its training found."""
     origin: records.Origin
     bytes: int
     """What it takes of the storage quota."""

@@ -236,7 +236,7 @@ def test_the_samples_are_the_only_copy():
     rows = 20_000
     stored = table(y=signal(rows), **{f"x{i}": signal(rows, i) for i in range(19)}).columns
     data = Table(rows, {name: replace(c, load_values=c.values.copy) for name, c in stored.items()})
-    made = plan(data)
+    made = plan(data, training={"loss": "squared"})
     tracemalloc.start()
     training_samples(made, [data], None)
     peak = tracemalloc.get_traced_memory()[1]

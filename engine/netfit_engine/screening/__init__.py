@@ -1,0 +1,1 @@
+"""Finds bad readings, such as spikes and frozen sensors, before a job trains."""

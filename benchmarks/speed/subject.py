@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.speed.cases import Columns, Shape, as_columns, mean_seconds
 from netfit_engine.base.cores import Cores
 from netfit_engine.base.limits import Limits
-from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.roles import DataOptions
 from netfit_engine.data.samples import Samples
 from netfit_engine.data.summary import number_column
 from netfit_engine.data.table import Table
@@ -60,7 +60,7 @@ def as_table(columns: Columns) -> Table:
 
 def prepared(columns: Columns, request: dict[str, Any]) -> tuple[Plan, Samples]:
     tables = [as_table(columns)]
-    plan = make_plan(FitRequest.model_validate(request), ColumnRoles(), tables, None, Limits())
+    plan = make_plan(FitRequest.model_validate(request), DataOptions(), tables, None, Limits())
     return plan, training_samples(plan, tables, None)
 
 

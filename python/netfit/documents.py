@@ -18,6 +18,8 @@ def plain(value: Any) -> Any:
         return value
     if isinstance(value, Mapping):
         return {name: plain(item) for name, item in value.items()}
+    if getattr(getattr(value, "dtype", None), "kind", "") == "M" and not value.ndim:
+        return str(value)  # NumPy's `tolist` makes a number of a time in nanoseconds
     if hasattr(value, "tolist"):
         return plain(value.tolist())
     if isinstance(value, Iterable) and not isinstance(value, str):

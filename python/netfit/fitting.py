@@ -14,7 +14,7 @@ from netfit.model import Model
 from netfit.progress import Show, progress_bar
 from netfit.tables import Data
 from netfit_engine.base.errors import NetfitError
-from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.roles import DataOptions
 from netfit_engine.fitting.outcome import Outcome
 from netfit_engine.formats.registry import export_model, import_model
 from netfit_engine.operations.validation import validate
@@ -25,7 +25,7 @@ _SHOW_EVERY_SECONDS = 0.2
 
 
 class _Request(FitRequest):
-    data: ColumnRoles
+    data: DataOptions
     name: str | None = None
 
 
@@ -47,6 +47,7 @@ def fit(
     inputs         by default the other columns, less timestamps and indexes
     dynamic        whether rows are time steps; by default only with `time_column` or no inputs
     time_column    the time of each row; likewise `sequence_column` and `weight_column`
+    step           the model's time step, such as 60 or "month"; by default the data's usual one
     max_seconds    the time budget, which is 60 for a search
     network        such as "mlp" or {"type": "state_space", "states": 4}
     task           "classification", for a numeric target that holds classes

@@ -5,7 +5,7 @@ from typing import Any
 from netfit.documents import Document, given
 from netfit.tables import Data, Source, recordings, take_reading_options
 from netfit_engine.base.errors import InvalidInput
-from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.roles import DataOptions
 from netfit_engine.operations.validation import validate
 from netfit_engine.planning.request import FitRequest
 from netfit_engine.training.options import Training
@@ -23,7 +23,7 @@ def job_of(tables: Data, /, **keywords: Any) -> tuple[Document, list[Source]]:
     if isinstance(request.get("network"), str):
         request["network"] = {"type": request["network"]}
     request["data"] = {
-        name: request.pop(name) for name in ColumnRoles.model_fields if name in request
+        name: request.pop(name) for name in DataOptions.model_fields if name in request
     }
     _gather_training(request)
     if "dynamic" in request:

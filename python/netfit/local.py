@@ -68,7 +68,10 @@ class LocalBackend:
     def predict(self, data: Source | None, history: Source | None, options: Document) -> Document:
         wanted = validate(PredictOptions, options)
         table, past = (self._read(source) if source else None for source in (data, history))
-        return predict_on(self.predictor, table, past, wanted).reply()
+        prediction = predict_on(self.predictor, table, past, wanted)
+        if data and wanted.start is None and "tag_column" not in data.options:
+            prediction.times = None  # they are not shown beside the caller's own rows
+        return prediction.reply()
 
     def evaluate(self, data: Sequence[Source], options: Document) -> Document:
         wanted = validate(EvaluateOptions, options)

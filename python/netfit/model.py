@@ -1,6 +1,7 @@
 """A trained model, which is used the same way in this process and on a service."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -9,10 +10,11 @@ from netfit import display
 from netfit.documents import Document, given
 from netfit.errors import warn
 from netfit.files import export_format, write_file
-from netfit.rows import prediction_columns, records, with_arrays
+from netfit.rows import prediction_table, records, with_arrays
 from netfit.stream import Stream
-from netfit.tables import Data, Source, recordings, same_kind, take_reading_options
+from netfit.tables import Data, Source, recordings, take_reading_options
 from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.clock import Clock
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -53,6 +55,11 @@ class Model:
     def targets(self) -> list[str]:
         return [column["name"] for column in self.details["targets"]]
 
+    @cached_property
+    def clock(self) -> Clock:
+        """How its training data was timed."""
+        return Clock.model_validate(self.details.get("clock", {}))
+
     def predict(
         self,
         data: Data = None,
@@ -62,6 +69,7 @@ class Model:
         initial: str | None = None,
         steps: int | None = None,
         interval: float | None = None,
+        start: Any = None,
         **options: Any,
     ) -> Any:
         """A table of the same kind as `data`, row for row, with a column for each target.
@@ -70,9 +78,11 @@ class Model:
         empty; from the table `history`; or from `initial`, which is "steady" or "zero". A model
         with no input forecasts `steps` beyond its table. `interval=0.9` adds the columns
         `…_lower`, `…_upper` and `unfamiliar`. `time_column` and `sequence_column` order and split
-        the rows.
+        the rows, and are by default those of training. `start` is the time of the first row, for
+        a table that has none. A forecast, or a result with `start`, carries its times.
         """
-        options = given(warmup=warmup, initial=initial, steps=steps, interval=interval, **options)
+        options |= {"warmup": warmup, "initial": initial, "steps": steps, "start": start}
+        options = given(interval=interval, **options)
         if isinstance(data, list | tuple):
             return [self.predict(table, history=history, **options) for table in recordings(data)]
         if steps is not None and history is None:
@@ -85,10 +95,11 @@ class Model:
             for table in (data, history)
         )
         reply = self._received(self._backend.predict(future, past, options))
-        columns = prediction_columns(reply, self.targets)
         if data is None or steps is not None:
-            return same_kind(history, columns, row_for_row=False)
-        return same_kind(data, columns, row_for_row="tag_column" not in reading)
+            return prediction_table(reply, self, history, row_for_row=False)
+        is_wide = "tag_column" not in reading
+        with_times = start is not None or not is_wide
+        return prediction_table(reply, self, data, row_for_row=is_wide, with_times=with_times)
 
     def evaluate(
         self, data: Data, *, warmup: int | None = None, horizon: int | None = None, **options: Any
@@ -123,9 +134,9 @@ class Model:
         request = given(**fields)
         reading, names = take_reading_options(request), self.inputs + self.targets
         if inputs is not None:
-            request["inputs"] = records(inputs, names, reading)
+            request["inputs"] = records(inputs, names, reading, self.clock, self.inputs)
         if history is not None:
-            past = records(history, names, reading)
+            past = records(history, names, reading, self.clock)
             request["history"] = {"inputs": past, "outputs": past}
         return self._received(self._backend.ask(operation, request))
 
@@ -168,7 +179,8 @@ class Model:
         return display.as_html(self.details)
 
     def _source(self, data: Data, reading: Document, options: Document) -> Source:
-        return Source.of(data, reading, [*self.inputs, *self.targets, *options.values()])
+        roles = filter(None, (self.clock.time_column, self.clock.sequence_column))
+        return Source.of(data, reading, [*self.inputs, *self.targets, *roles, *options.values()])
 
     def _received(self, reply: Document) -> Document:
         warn(reply.get("notices") or ())

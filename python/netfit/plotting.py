@@ -11,6 +11,7 @@ from netfit.tables import Data, Source, take_reading_options
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.data.encoding import match_columns
+from netfit_engine.data.logs import spelled
 from netfit_engine.data.table import Table
 
 try:
@@ -38,8 +39,9 @@ def plot_fit(model: "Model", data: Data, options: Document) -> Figure:
     if model.classes:
         return _confusion(model.evaluate(data, **options)["targets"][model.targets[0]])
     reading = take_reading_options(given(**options))
-    time_column = options.get("time_column")
+    time_column = options.get("time_column") or model.clock.time_column
     table, _ = Source.of(data, reading, [*model.targets, time_column or ""]).read(current_limits())
+    time_column = spelled(time_column, [table])
     targets = model.targets[:_MOST_TARGETS]
     measured = [table.columns[name].values for name in match_columns(targets, table)]
     result = model.predict(data, **options)

@@ -3,8 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from netfit.documents import Document
-from netfit.rows import prediction_columns, records, with_arrays
-from netfit.tables import Data, same_kind
+from netfit.errors import warn
+from netfit.rows import prediction_table, records, with_arrays
+from netfit.tables import Data
+from netfit_engine.model.start import IN_HISTORY
 
 if TYPE_CHECKING:
     from netfit.model import Backend, Model
@@ -30,10 +32,18 @@ class Stream:
         self.update(history)
 
     def update(self, data: Data) -> None:
-        """Take in rows that have happened: their inputs, and any targets that were measured."""
+        """Take in rows that have happened: their inputs, and any targets that were measured.
+
+        An input that is None or NaN keeps its last reading.
+        """
         model, before = self._model, self._state_before_recent
-        recent = self._recent + records(data, model.inputs + model.targets, self._reading)
-        state = self._state_after(recent, before)
+        recent, time = self._recent, model.clock.time_column
+        rows = records(data, model.inputs + model.targets, self._reading, model.clock, model.inputs)
+        if recent and rows and (time in rows[0]) != (time in recent[0]):
+            before, recent = self._state, []  # rows with times cannot join rows with none
+        recent = recent + rows
+        has_gaps = any(row.get(name) is None for row in rows for name in model.inputs)
+        state = self._state_after(recent, before, warns=has_gaps or not self._recent)
         kept = max(_RECENT_ROWS, model.min_history)
         if len(recent) >= 2 * kept:
             before, recent = self._state_after(recent[:-kept], before), recent[-kept:]
@@ -45,16 +55,22 @@ class Stream:
         reply = self._model.ask(
             "predict", inputs=data, steps=steps, state=self._state, **self._reading, **fields
         )
-        columns = prediction_columns(reply, self._model.targets)
         if data is None:
-            return same_kind(self._last_table, columns, row_for_row=False)
-        return same_kind(data, columns)
+            return prediction_table(reply, self._model, self._last_table, row_for_row=False)
+        return prediction_table(reply, self._model, data, with_times="start" in fields)
 
-    def _state_after(self, rows: list[Document], before: Document | None) -> Document | None:
+    def _state_after(
+        self, rows: list[Document], before: Document | None, *, warns: bool = False
+    ) -> Document | None:
         """A reply has the state ahead of its first row, so any one row is asked for."""
-        request: Document = {"inputs": rows[-1:]} if self._model.inputs else {"steps": 1}
+        latest = {
+            name: next((row[name] for row in reversed(rows) if row.get(name) is not None), None)
+            for name in self._model.inputs
+        }
+        request: Document = {"inputs": [latest]} if latest else {"steps": 1}
         request |= {"history": {"inputs": rows, "outputs": rows}, "state": before}
-        state: Document | None = with_arrays(
-            self._backend.ask("predict", request).get("state_before")
-        )
+        reply = self._backend.ask("predict", request)
+        if warns:
+            warn([text for text in reply.get("notices") or () if text.startswith(IN_HISTORY)])
+        state: Document | None = with_arrays(reply.get("state_before"))
         return state

@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from starlette.responses import Response
 from netfit_engine.base.arrays import Floats
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import Prediction, row_ranges
-from netfit_engine.operations.columns import number_columns
+from netfit_engine.operations.columns import number_columns, time_name
 from netfit_service.schemas.predictions import ReplyFormat
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
@@ -53,7 +54,9 @@ def binary_reply(columns: Iterable[Floats]) -> Response:
 def prediction_reply(prediction: Prediction, model: Model, form: ReplyFormat) -> Response:
     if form == "json":
         return json_reply(prediction.reply())
-    columns = number_columns(prediction.reply(), [target.name for target in model.targets])
+    columns = number_columns(
+        replace(prediction, times=None).reply(), [target.name for target in model.targets]
+    )
     if form == "binary":
         response = binary_reply(values for _, values in columns)
     else:
@@ -76,6 +79,9 @@ def _csv_reply(columns: list[tuple[str, Floats]], prediction: Prediction, model:
         texts: dict[object, str] = {label: _inert(str(label)) for label in model.classes or ()}
         names.insert(0, model.targets[0].name)
         cells.insert(0, pl.Series(list(map(texts.get, prediction.labels)), dtype=pl.String))
+    if (times := prediction.times) is not None:
+        names.append(time_name(model.clock.time_column, names))
+        cells.append(pl.Series(times.cells(), dtype=pl.String if times.are_dates else pl.Float64))
     header = io.StringIO()
     csv.writer(header).writerow(map(_inert, names))
     content = io.BytesIO()

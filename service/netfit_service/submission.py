@@ -12,7 +12,7 @@ import orjson
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.fields import Options
 from netfit_engine.base.limits import Limits
-from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.roles import DataOptions
 from netfit_engine.data.table import Table
 from netfit_engine.formats import weight_json
 from netfit_engine.operations.cost import LOOK_UP, Cost, columns_cost
@@ -72,7 +72,7 @@ def submit(
         request = _with_implied_columns(request, inline)
 
     try:
-        plan = make_plan(request, ColumnRoles.of(data), tables, initial, settings)
+        plan = make_plan(request, DataOptions.of(data), tables, initial, settings)
     except InvalidInput as error:
         error.pointer = _as_sent(error.pointer, request, document)
         raise
@@ -146,7 +146,7 @@ def _with_implied_columns(request: JobRequest, inline: Inline) -> JobRequest:
     if inline.targets is None:
         return request
     targets = inline.targets if request.targets is None else request.targets
-    others = {*inline.targets, *targets, *dict(ColumnRoles.of(request.data)).values()}
+    others = {*inline.targets, *targets, *request.data.columns().values()}
     implied = [name for name in inline.table.columns if name not in others]
     inputs = implied if request.inputs is None else request.inputs
     return request.replace(targets=targets, inputs=inputs)

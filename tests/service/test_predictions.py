@@ -123,7 +123,7 @@ def test_a_file_is_predicted_row_for_row(client, line):
 
 def test_a_dataset_is_predicted_after_its_warm_up_and_after_each_gap(client, dynamic):
     dataset = upload(client, "x1,y1\n3,4\n1,0\n0,0\n,0\n3,4\n1,0\n")
-    request = {"dataset": dataset, "warmup": 1}
+    request = {"dataset": dataset, "warmup": 1, "max_hold": 0}
     assert predict(client, dynamic, **request)["outputs"] == [
         [None],
         [9],

@@ -5,7 +5,7 @@ import pytest
 
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.limits import Limits
-from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.roles import DataOptions
 from netfit_engine.planning.planner import make_plan
 from netfit_engine.planning.prepare import training_samples
 from netfit_engine.planning.request import FitRequest
@@ -28,7 +28,7 @@ def plan(*tables, roles=None, initial=None, limits=None, **request):
         request.setdefault("targets", ["y"])
     return make_plan(
         FitRequest.model_validate(request),
-        ColumnRoles(**roles or {}),
+        DataOptions(**roles or {}),
         tables or [plain()],
         initial,
         Limits(**limits or {}),

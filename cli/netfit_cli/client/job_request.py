@@ -56,15 +56,19 @@ def network(kind: str | None, dynamic: bool | None, **sizes: Any) -> dict[str, A
     return {"type": kind, **sizes}
 
 
+def json_or_text(text: str) -> Any:
+    try:
+        json.dumps(value := json.loads(text), allow_nan=False)
+    except ValueError:
+        return text
+    return value
+
+
 def apply_settings(request: dict[str, Any], words: list[str] | None) -> None:
     """Each word is PATH=VALUE, where the value is JSON or else plain text."""
     for path, text in assignments("--set", words):
         first, _, rest = path.partition(".")
-        try:
-            value = json.loads(text)
-            json.dumps(value, allow_nan=False)
-        except ValueError:
-            value = text
+        value = json_or_text(text)
         if not rest:
             request[first] = value
         elif isinstance(section := request.setdefault(first, {}), dict):

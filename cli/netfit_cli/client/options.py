@@ -29,6 +29,10 @@ Horizon = Annotated[
     int | None, Option(min=1, metavar="STEPS", help="Judge this far ahead, not in free run.")
 ]
 TimeColumn = Annotated[str | None, Option(metavar="COLUMN", help="Holds each row's time.")]
+MaxHold = Annotated[
+    int | None,
+    Option(min=0, metavar="STEPS", help="How long an input keeps its last reading."),
+]
 SequenceColumn = Annotated[
     str | None, Option(metavar="COLUMN", help="Changes where a new sequence starts.")
 ]

@@ -14,6 +14,7 @@ from netfit_cli.client.job_request import column_names, integers
 from netfit_cli.client.options import (
     AsJson,
     Horizon,
+    MaxHold,
     Missing,
     Name,
     Read,
@@ -53,6 +54,16 @@ def train(
     weight_column: Annotated[
         str | None, Option(metavar="COLUMN", help="Holds each row's weight.")
     ] = None,
+    step: Annotated[
+        str | None,
+        Option(
+            metavar="SIZE", help="The time step, such as 60 or month.", show_default="the usual one"
+        ),
+    ] = None,
+    time_zone: Annotated[
+        str | None, Option(metavar="ZONE", help="Of the timestamps, such as Europe/Berlin.")
+    ] = None,
+    max_hold: MaxHold = None,
     network: Annotated[
         Literal["auto", "mlp", "narx", "state_space"] | None,
         Option(show_default="auto, or what the next four imply"),
@@ -109,6 +120,9 @@ def train(
             time_column=time_column,
             sequence_column=sequence_column,
             weight_column=weight_column,
+            step=step and job_request.json_or_text(step),
+            time_zone=time_zone,
+            max_hold=max_hold,
         ),
         name=name,
         inputs=column_names(inputs, known),

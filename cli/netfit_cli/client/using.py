@@ -14,6 +14,7 @@ from netfit_cli.client.connection import client
 from netfit_cli.client.options import (
     AsJson,
     Horizon,
+    MaxHold,
     Missing,
     ModelRef,
     Name,
@@ -46,8 +47,12 @@ def predict(
     interval: Annotated[
         float | None, Option(metavar="SHARE", help="Add lower and upper bounds, such as 0.9.")
     ] = None,
+    start: Annotated[
+        str | None, Option(metavar="TIME", help="The first row's time, if FILE has none.")
+    ] = None,
     time_column: TimeColumn = None,
     sequence_column: SequenceColumn = None,
+    max_hold: MaxHold = None,
     missing: Missing = None,
     sheet: Sheet = None,
     read: Read = None,
@@ -70,6 +75,8 @@ def predict(
         initial=initial,
         steps=steps,
         interval=interval,
+        start=start,
+        max_hold=max_hold,
         time_column=time_column,
         sequence_column=sequence_column,
     )
@@ -88,6 +95,7 @@ def evaluate(
     horizon: Horizon = None,
     time_column: TimeColumn = None,
     sequence_column: SequenceColumn = None,
+    max_hold: MaxHold = None,
     missing: Missing = None,
     sheet: Sheet = None,
     read: Read = None,
@@ -95,10 +103,16 @@ def evaluate(
 ) -> None:
     """Print a model's errors on a file, in the targets' units."""
     query = reading(missing, sheet, read) | given(
-        warmup=warmup, horizon=horizon, time_column=time_column, sequence_column=sequence_column
+        warmup=warmup,
+        horizon=horizon,
+        max_hold=max_hold,
+        time_column=time_column,
+        sequence_column=sequence_column,
     )
     reply = client().post(model, "evaluate", params=query, file=files.source(file))
     metrics = client().connection.document(reply)
+    for notice in () if as_json else metrics.get("notices", ()):
+        say(in_command_line_terms(notice))
     show = display.print_json if as_json else display.print_metrics
     show(metrics)
 

@@ -17,7 +17,7 @@ _READING_ADVICE = re.compile(rf"\b(?:{'|'.join(READING_OPTIONS)})=[^\s&]*[^\s&.,
 _SAME_NAMED_FIELDS = (
     "algorithm", "history", "horizon", "initial", "initial_model", "input_delays", "inputs",
     "max_seconds", "name", "output_delays", "sequence_column", "steps", "targets", "time_column",
-    "warmup", "weight_column",
+    "max_hold", "start", "step", "time_zone", "warmup", "weight_column",
 )  # fmt: skip
 _OPTIONS = {f"`{field}`": "--" + field.replace("_", "-") for field in _SAME_NAMED_FIELDS} | {
     '`"initial": "steady"`': "--initial steady",

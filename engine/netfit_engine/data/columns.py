@@ -4,8 +4,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from netfit_engine.base.errors import InvalidInput
-from netfit_engine.data.encoding import Coding, NumberCoding, match_columns, refuse_stray_word
+from netfit_engine.data.encoding import (
+    Coding,
+    NumberCoding,
+    match_columns,
+    refuse_other_unit,
+    refuse_stray_word,
+)
 from netfit_engine.data.table import Column, ColumnSummary, Table
+from netfit_engine.data.units import same_unit
 
 
 def named(name: str, tables: Sequence[Table], pointer: str = "") -> list[Column]:
@@ -34,6 +41,10 @@ def holds_text(columns: Sequence[Column]) -> bool:
     return any(column.summary.type == "text" for column in columns)
 
 
+def unit_of(columns: Sequence[Column]) -> str | None:
+    return next((column.summary.unit for column in columns if column.summary.unit), None)
+
+
 def check_values(
     name: str, tables: Sequence[Table], pointer: str, known: Coding | None = None
 ) -> None:
@@ -43,8 +54,17 @@ def check_values(
         with in_dataset(number, tables):
             refuse_stray_word(column, pointer)
             _refuse_suspect_value(column.summary, known, pointer)
+            if known:
+                refuse_other_unit(known, column, pointer)
         if column.summary.missing < tables[number - 1].rows:
             filled.append(column.summary.type)
+    unit = unit_of(columns := named(name, tables))
+    if others := [c.summary.unit for c in columns if not same_unit(unit, c.summary.unit)]:
+        raise InvalidInput(
+            f"Column {name!r} is in {unit} in one dataset and in {others[0]} in another. Convert "
+            "them to one unit.",
+            pointer,
+        )
     if not filled:
         raise InvalidInput(f"Column {name!r} has no values. Choose another column.", pointer)
     if len(set(filled)) > 1 and known is None:

@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.schema import Schema
 from netfit_engine.data.table import Column, Table
+from netfit_engine.data.units import same_unit
 
 
 class NumberCoding(Schema):
@@ -23,6 +25,8 @@ class NumberCoding(Schema):
     min: float | None = None
     """The range seen in training, where it is known."""
     max: float | None = None
+    unit: str | None = Field(default=None, exclude_if=lambda unit: unit is None)
+    """As the training data gave it."""
 
     @property
     def width(self) -> int:
@@ -98,12 +102,20 @@ def match_columns(names: Sequence[str], table: Table, pointer: str = "") -> list
     return [name if name in table.columns else spellings[_plain(name)][0] for name in names]
 
 
+def key_for(name: str, record: Mapping[Any, object]) -> str | None:
+    """A record's own spelling of the name, if it has it."""
+    if name in record:
+        return name
+    return next((key for key in record if _plain(str(key)) == _plain(name)), None)
+
+
 def encode_column(
     coding: Coding, column: Column, rows: slice | Ints, out: Floats, pointer: str = ""
 ) -> None:
     """Write the chosen rows into `out`, shaped (rows, coding.width); NaN where missing."""
     refuse_stray_word(column, pointer)
-    values = column.load_values()[rows]
+    refuse_other_unit(coding, column, pointer)
+    values = take(column.load_values(), rows)
     if isinstance(coding, CategoryCoding):
         indices = _category_indices(coding, column, values, rows, pointer)
         np.equal(indices[:, None], np.arange(coding.width), out=out, casting="unsafe")
@@ -126,6 +138,23 @@ def encode_numbers(coding: NumberCoding, values: Floats, out: Floats, pointer: s
         raise InvalidInput(
             f"Column {coding.name!r} has values too large to scale. Check its units.", pointer
         ) from None
+
+
+def take(values: Floats, rows: slice | Ints) -> Floats:
+    """Those rows, with NaN for -1. It may be a view: do not write."""
+    taken = values[rows]
+    if not isinstance(rows, slice) and (absent := rows < 0).any():
+        taken[absent] = np.nan
+    return taken
+
+
+def refuse_other_unit(coding: Coding, column: Column, pointer: str) -> None:
+    if isinstance(coding, NumberCoding) and not same_unit(coding.unit, column.summary.unit):
+        raise InvalidInput(
+            f"Column {column.summary.name!r} is in {column.summary.unit}, and the model's is in "
+            f"{coding.unit}. Convert its values or, if these are one unit, spell it that way.",
+            pointer,
+        )
 
 
 def refuse_stray_word(column: Column, pointer: str) -> None:

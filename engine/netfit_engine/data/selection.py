@@ -4,7 +4,7 @@ Only columns with gaps or with a role are read, so a clean table costs nothing h
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,12 +12,19 @@ import numpy as np
 from netfit_engine.base.arrays import Floats, Ints, Mask
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.schema import Schema
+from netfit_engine.data.clock import Clock
 from netfit_engine.data.columns import check_values, in_dataset, named
-from netfit_engine.data.encoding import match_columns, refuse_stray_word
-from netfit_engine.data.midnight import running_times
-from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.encoding import match_columns, take
+from netfit_engine.data.grid import SPARE_STEPS, Grid, lay_out
+from netfit_engine.data.logs import log_of
+from netfit_engine.data.pace import JITTER, sample, seconds_of
 from netfit_engine.data.table import Column, Table
-from netfit_engine.data.timeline import JITTER, POINTER, is_even, timeline
+from netfit_engine.data.timeline import Channel, Timeline, arrange
+from netfit_engine.data.times import Times
+
+Rows = slice | Ints
+_FEWEST_ROWS_FOR_A_STEP = 8
+_MOST_NOTES = 20
 
 
 class LeftOut(Schema):
@@ -30,18 +37,23 @@ class LeftOut(Schema):
 
 @dataclass
 class Selection:
-    rows: list[slice | Ints] = field(default_factory=list)
-    """For each table, the rows to use, in order."""
+    clock: Clock | None
+    """With the step and the holds that were used. Static rows have none."""
+    rows: list[dict[str, Rows]] = field(default_factory=list)
+    """For each table and column, the row that each sample reads; -1 where it has no value."""
     counts: list[int] = field(default_factory=list)
-    """For each table, the number of those rows."""
+    """For each table, the number of samples."""
     lengths: list[int] = field(default_factory=list)
     """The length of each unbroken run, through all the tables."""
+    warmups: list[int] = field(default_factory=list)
+    """For each run, the steps that its rows of warm-up take up."""
     longest: int = 0
     """The longest run, even if it was too short to use."""
     omitted: Counter[tuple[str | None, str]] = field(default_factory=Counter)
     """The number of rows left out, by column and reason."""
+    incomplete: Counter[str] = field(default_factory=Counter)
+    """For each input, the samples in which it has no value."""
     notes: list[str] = field(default_factory=list)
-    steps: list[float] = field(default_factory=list)
 
     @property
     def total(self) -> int:
@@ -52,9 +64,13 @@ class Selection:
         omitted = (+self.omitted).items()
         return [LeftOut(column=name, reason=why, rows=rows) for (name, why), rows in omitted]
 
+    def sources(self, columns: Sequence[Column]) -> list[tuple[Column, Rows]]:
+        """One column in each table, with its rows."""
+        return [(c, rows[c.summary.name]) for c, rows in zip(columns, self.rows, strict=True)]
+
     def values(self, columns: Sequence[Column]) -> Floats:
         """One column's selected values through all the tables. It may be a view: do not write."""
-        parts = [c.load_values()[rows] for c, rows in zip(columns, self.rows, strict=True)]
+        parts = [take(column.load_values(), rows) for column, rows in self.sources(columns)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
@@ -62,166 +78,199 @@ def select_rows(
     tables: Sequence[Table],
     inputs: Sequence[str],
     targets: Sequence[str],
-    roles: ColumnRoles,
+    weight: str | None,
+    clock: Clock | None,
     *,
-    dynamic: bool,
     shortest: int = 1,
+    warmup: int = 0,
+    is_training: bool = False,
 ) -> Selection:
-    """Sequences of fewer than `shortest` time steps are left out."""
-    _check_roles(roles, tables, dynamic=dynamic)
-    selection = Selection()
+    """Time steps if there is a clock. Sequences of fewer than `shortest` steps are left out."""
+    if weight is not None:
+        pointer = "/data/weight_column"
+        if any(column.summary.type != "number" for column in named(weight, tables, pointer)):
+            message = f"Column {weight!r} must hold numbers to be the `weight_column`."
+            raise InvalidInput(message, pointer)
+        check_values(weight, tables, pointer)
+    selection, selectors = Selection(clock), []
     for number, table in enumerate(tables, 1):
         with in_dataset(number, tables):
-            _Selector(table, roles, selection, dynamic).select(inputs, targets, shortest)
-    if selection.steps and max(selection.steps) > (1 + JITTER) * min(selection.steps):
-        raise InvalidInput(
-            f"The datasets have different time steps, from {min(selection.steps):.6g} to "
-            f"{max(selection.steps):.6g}. Resample them to one step.",
-            POINTER,
-        )
-    if not dynamic:
+            match_columns([*inputs, *targets], table)  # together, so that no two share a column
+            selectors.append(_Selector(table, inputs, targets, weight, selection))
+    if clock is None:
+        for number, selector in enumerate(selectors, 1):
+            with in_dataset(number, tables):
+                selector.add_rows()
         selection.lengths = [selection.total]
+        return selection
+
+    selection.clock = clock = _with_step(clock, [selector.line for selector in selectors])
+    for number, selector in enumerate(selectors, 1):
+        with in_dataset(number, tables):
+            if (line := selector.line) is None:
+                selector.add_whole(shortest, warmup)
+                continue
+            spare = SPARE_STEPS // len(tables)
+            grid = lay_out(line, clock, is_training=is_training, spare_steps=spare)
+            selector.add_steps(grid, shortest, warmup)
+        label = f"Dataset {number}: " if len(tables) > 1 else ""
+        selection.notes += [label + note for note in grid.notes()]
+        selection.clock = _with_holds(selection.clock, grid)
+    if len(selection.notes) > _MOST_NOTES:
+        more = len(selection.notes) - _MOST_NOTES
+        selection.notes[_MOST_NOTES:] = [f"There are {more:,} more such notes, on other datasets."]
     return selection
 
 
-def _check_roles(roles: ColumnRoles, tables: Sequence[Table], *, dynamic: bool) -> None:
-    for role, name in roles:
-        if name is None or not (dynamic or role == "weight_column"):
-            continue
-        pointer = f"/data/{role}"
-        types = {column.summary.type for column in named(name, tables, pointer)}
-        if role == "sequence_column":
-            continue
-        if not types <= ({"number"} if role == "weight_column" else {"number", "time"}):
-            kind = "numbers" if role == "weight_column" else "numbers or ISO 8601 timestamps"
-            raise InvalidInput(f"Column {name!r} must hold {kind} to be the `{role}`.", pointer)
-        check_values(name, tables, pointer)
+def _with_step(clock: Clock, lines: Sequence[Timeline | None]) -> Clock:
+    """The longest of the logs' steps, on which all have readings."""
+    timed = [line for line in lines if line and line.step] if clock.step is None else []
+    telling = [line for line in timed if len(line.order) >= _FEWEST_ROWS_FOR_A_STEP] or timed
+    steps = [line.step for line in telling if line.step]
+    if not steps:
+        return clock
+    # Days with weekends among them outweigh business days.
+    return clock.replace(step=max(steps, key=lambda s: (seconds_of(s), s != "business_day")))
 
 
-@dataclass
+def _with_holds(clock: Clock, grid: Grid) -> Clock:
+    if clock.max_hold is not None:
+        return clock
+    holds = [reading.hold for reading in grid.inputs]
+    holds = list(map(max, holds, clock.holds or holds))
+    return clock.replace(holds=holds, longest_gap=max(grid.bridge, clock.longest_gap or 0))
+
+
+def unused_clock_notes(table: Table, clock: Clock) -> list[str]:
+    clocks = [column for column in table.columns.values() if column.summary.type == "time"]
+    if clock.time_column or clock.sequence_column or not clocks or any(map(_is_even, clocks)):
+        return []
+    return [
+        f"Each row was taken as one step, though {clocks[0].summary.name!r} does not rise evenly. "
+        "Name the right `time_column`, and a `sequence_column` if there are several recordings."
+    ]
+
+
+def _is_even(column: Column) -> bool:
+    steps = sample(np.diff(Times.of(column).values))
+    return not len(steps) or bool((abs(steps - steps[0]) <= JITTER * steps[0]).all())
+
+
 class _Selector:
-    """Adds one table to a selection. A mask of None means every row."""
+    """Adds one table to a selection."""
 
-    table: Table
-    roles: ColumnRoles
-    selection: Selection
-    dynamic: bool
+    def __init__(
+        self,
+        table: Table,
+        inputs: Sequence[str],
+        targets: Sequence[str],
+        weight: str | None,
+        selection: Selection,
+    ) -> None:
+        def channel(name: str) -> Channel:
+            return Channel.of(named(name, [table])[0])
 
-    def select(self, inputs: Sequence[str], targets: Sequence[str], shortest: int) -> None:
-        match_columns([*inputs, *targets], self.table)  # together, so that no two share a column
-        if self.dynamic:
-            self._note_unused_clock()
-            rows, lengths = self._time_steps(inputs, targets, shortest)
+        self.table, self.selection = table, selection
+        self.inputs, self.targets = list(map(channel, inputs)), list(map(channel, targets))
+        self.weights = [] if weight is None else [channel(weight)]
+        self.channels = [*self.inputs, *self.targets, *self.weights]
+        self.is_whole = not (self.weights or any(c.missing for c in self.channels))
+        self.line: Timeline | None = None
+        """None for static rows, and where the table as it stands is one unbroken run."""
+        if clock := selection.clock:
+            selection.notes += unused_clock_notes(table, clock)
+            if clock.time_column or clock.sequence_column or not self.is_whole:
+                self.line = arrange(log_of(table, clock, inputs, targets), clock.step)
+
+    def add_rows(self) -> None:
+        if self.is_whole:
+            self._add(dict.fromkeys(self._names, slice(None)), [self.table.rows])
+            return
+        gaps = ((c.name, np.isnan(c.load())) for c in self.inputs if c.missing)
+        usable = self._complete(gaps, self.table.rows, "The input is missing.")
+        rows = np.flatnonzero(self._scored(dict.fromkeys(self._names, slice(None)), usable))
+        self._add(dict.fromkeys(self._names, rows), [len(rows)])
+
+    def add_whole(self, shortest: int, warmup: int) -> None:
+        count = self.table.rows
+        if self._long_enough(np.array([count]), shortest)[0]:
+            self._add(dict.fromkeys(self._names, slice(None)), [count])
+            self.selection.warmups.append(warmup)
         else:
-            usable = self._complete(inputs, "The input is missing.")
-            scored = self._scored(targets, usable)
-            kept = usable if scored is None else scored
-            rows = slice(None) if kept is None else np.flatnonzero(kept)
-            lengths = [self.table.rows if kept is None else int(kept.sum())]
-        self.selection.rows.append(rows)
+            self._add(dict.fromkeys(self._names, slice(0)), [])
+
+    def add_steps(self, grid: Grid, shortest: int, warmup: int) -> None:
+        clock, line = grid.clock, grid.line
+        reason = "They have no time or no sequence, or fall on a weekend among business days."
+        self._omit(
+            clock.time_column or clock.sequence_column, reason, line.log.rows - len(line.order)
+        )
+        reason = "These time steps are absent; the sequence is split at each long gap."
+        self._omit(clock.time_column, reason, grid.absent)
+        reason = "They share a time step with a row that is nearer to it."
+        self._omit(clock.time_column, reason, len(line.order) - int((grid.nearest >= 0).sum()))
+        sources = {c.name: read.rows for c, read in zip(self.inputs, grid.inputs, strict=True)}
+        reason = "The input has no recent reading to hold; the sequence is split."
+        self._complete(((name, rows < 0) for name, rows in sources.items()), grid.count, reason)
+        sources |= {c.name: grid.measured(c) for c in (*self.targets, *self.weights)}
+        scored_before = np.append(0, np.cumsum(self._scored(sources, grid.usable)))
+
+        firsts, stops = grid.runs
+        useful = self._long_enough(stops - firsts, shortest)
+        useful &= scored_before[stops] > scored_before[firsts]
+        lengths = (stops - firsts)[useful]
+        if lengths.sum() < grid.count:
+            kept = np.flatnonzero(grid.usable)[np.repeat(useful, stops - firsts)]
+            # Complete columns share one array of rows, and go on doing so.
+            chosen = {id(rows): rows for rows in sources.values()}
+            chosen = {key: rows[kept] for key, rows in chosen.items()}
+            sources = {name: chosen[id(rows)] for name, rows in sources.items()}
+        self._add(sources, lengths.tolist())
+        self.selection.warmups += grid.warm_steps(warmup)[useful].tolist()
+
+    @property
+    def _names(self) -> list[str]:
+        return [channel.name for channel in self.channels]
+
+    def _add(self, rows: Mapping[str, Rows], lengths: list[int]) -> None:
+        self.selection.rows.append(dict(rows))
         self.selection.counts.append(sum(lengths))
         self.selection.lengths += lengths
-
-    def _column(self, name: str) -> Column:
-        return named(name, [self.table])[0]
 
     def _omit(self, name: str | None, reason: str, rows: Mask | int) -> None:
         self.selection.omitted[name, reason] += rows if isinstance(rows, int) else int(rows.sum())
 
-    def _complete(self, names: Sequence[str], reason: str) -> Mask | None:
-        """The rows with a value in every column. Each other row is counted once."""
-        complete = None
-        for name in names:
-            if (column := self._column(name)).summary.missing:
-                missing = np.isnan(column.load_values())
-                self._omit(name, reason, missing if complete is None else missing & complete)
-                complete = ~missing if complete is None else complete & ~missing
+    def _long_enough(self, lengths: Ints, shortest: int) -> Mask:
+        self.selection.longest = max(self.selection.longest, int(lengths.max(initial=0)))
+        reason = f"Their sequences are too short: the network needs {shortest} steps in a row."
+        self._omit(None, reason, int(lengths[lengths < shortest].sum()))
+        return lengths >= shortest
+
+    def _complete(self, gaps: Iterable[tuple[str, Mask]], count: int, reason: str) -> Mask:
+        """The samples with a value in every column. Each other one is counted once."""
+        complete = np.ones(count, dtype=bool)
+        for name, missing in gaps:
+            self._omit(name, reason, missing & complete)
+            self.selection.incomplete[name] += int(missing.sum())
+            complete &= ~missing
         return complete
 
-    def _scored(self, targets: Sequence[str], usable: Mask | None) -> Mask | None:
-        """The usable rows that add to the error; None if all of them do."""
-        columns = [self._column(name) for name in targets]
-        weight = self.roles.weight_column
-        if weight is None and not any(column.summary.missing for column in columns):
-            return None
-        usable = np.ones(self.table.rows, dtype=bool) if usable is None else usable
-        scored = np.zeros(self.table.rows, dtype=bool)
-        for name, column in zip(targets, columns, strict=True):
-            missing = np.isnan(column.load_values())
-            self._omit(name, "The target is missing, so it adds no error.", missing & usable)
+    def _scored(self, rows: Mapping[str, Rows], usable: Mask) -> Mask:
+        """The usable samples that add to the error."""
+        scored = np.zeros(len(usable), dtype=bool)
+        for target in self.targets:
+            missing = np.isnan(take(target.load(), rows[target.name]))
+            self._omit(target.name, "The target is missing, so it adds no error.", missing & usable)
             scored |= usable & ~missing
-        if weight is not None:
-            weights = self._column(weight).load_values()
+        for weight in self.weights:
+            weights = weight.load()
             if (weights < 0).any():
                 raise InvalidInput(
-                    f"Column {weight!r} has a negative weight in row {(weights < 0).argmax() + 1}. "
-                    "Use 0 for a row that should not count.",
+                    f"Column {weight.name!r} has a negative weight in row "
+                    f"{(weights < 0).argmax() + 1}. Use 0 for a row that should not count.",
                     "/data/weight_column",
                 )
-            self._omit(weight, "The weight is missing or zero.", scored & ~(weights > 0))
-            scored &= weights > 0
+            counts = take(weights, rows[weight.name]) > 0
+            self._omit(weight.name, "The weight is missing or zero.", scored & ~counts)
+            scored &= counts
         return scored
-
-    def _note_unused_clock(self) -> None:
-        clocks = [c for c in self.table.columns.values() if c.summary.type == "time"]
-        if self.roles.time_column or self.roles.sequence_column or not clocks:
-            return
-        if not any(is_even(clock.load_values()) for clock in clocks):
-            self.selection.notes.append(
-                f"Each row was taken as one step, though {clocks[0].summary.name!r} does not rise "
-                "evenly. Name it as `time_column` to sort the rows and split them at gaps."
-            )
-
-    def _time_steps(
-        self, inputs: Sequence[str], targets: Sequence[str], shortest: int
-    ) -> tuple[slice | Ints, list[int]]:
-        time, sequence = self.roles.time_column, self.roles.sequence_column
-        placing = [name for name in (time, sequence) if name is not None]
-        usable = self._complete([*placing, *inputs], "The value is missing; the sequence is split.")
-        scored = self._scored(targets, usable)
-        count = self.table.rows
-        if not placing and usable is None and scored is None and count >= shortest:
-            self.selection.longest = max(self.selection.longest, count)
-            return slice(None), [count]
-        order, starts = self._arrange()
-        if usable is not None:
-            kept = usable[order]
-            starts[1:] |= ~kept[:-1]
-            order, starts = order[kept], starts[kept]
-        if not len(order):
-            return order, []
-        firsts = np.flatnonzero(starts)
-        lengths = np.diff(firsts, append=len(order))
-        self.selection.longest = max(self.selection.longest, int(lengths.max()))
-        useful = lengths >= shortest
-        reason = f"Their sequences are too short: the network needs {shortest} steps in a row."
-        self._omit(None, reason, int(lengths[~useful].sum()))
-        if scored is not None:
-            useful &= np.logical_or.reduceat(scored[order], firsts)
-        return order[np.repeat(useful, lengths)], lengths[useful].tolist()
-
-    def _arrange(self) -> tuple[Ints, Mask]:
-        """The rows in time order, and for each whether it starts a sequence."""
-        time, sequence = self.roles.time_column, self.roles.sequence_column
-        ids = None if sequence is None else self._sequence_ids(sequence)
-        if time is None:
-            starts = np.zeros(self.table.rows, dtype=bool)
-            starts[:1] = True
-            if ids is not None:
-                starts[1:] = ids[1:] != ids[:-1]
-            return np.arange(self.table.rows), starts
-        times = running_times(self._column(time))
-        placed = ~np.isnan(times if ids is None else times + ids)
-        line = timeline(times, np.flatnonzero(placed), ids)
-        if line.step is not None:
-            self.selection.steps.append(line.step)
-        if not line.was_sorted:
-            self.selection.notes.append(f"Rows were out of order, and were sorted by {time!r}.")
-        reason = "These time steps are absent; the sequence is split at each gap."
-        self._omit(time, reason, line.absent)
-        return line.order, line.starts
-
-    def _sequence_ids(self, name: str) -> Floats:
-        column = self._column(name)
-        refuse_stray_word(column, "/data/sequence_column")
-        return column.load_values()

@@ -60,5 +60,6 @@ def outcome_of(
     if serial and not plan.dynamic:
         notes.append(SERIAL_NOTE)
     model = replace(model, domain=None if plan.preset else domain_of(model, samples, serial=serial))
+    model = replace(model, clock=plan.clock)
     shown = metrics.model_dump(mode="json")
     return Outcome(model, reason, shown, tuple(notes), leaderboard, choice, samples.left_out)

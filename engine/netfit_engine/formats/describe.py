@@ -3,7 +3,9 @@
 from typing import Literal
 
 from netfit_engine.base.schema import Schema
+from netfit_engine.data.clock import Clock
 from netfit_engine.data.encoding import Coding
+from netfit_engine.data.times import Step
 from netfit_engine.dynamics.history import HistoryMode
 from netfit_engine.families.registry import AnyFamily
 from netfit_engine.graph import INPUT, Layer
@@ -32,6 +34,12 @@ class Description(Schema):
     targets: list[Coding]
     classes: list[Label] | None
     dynamic: bool
+    step: Step | None
+    """The time between steps: seconds for timestamps, else in the time column's unit."""
+    needs_time: bool
+    """Whether a prediction must know the time."""
+    clock: Clock
+    """How its training data was timed. Later data is treated alike."""
     min_history: int
     """The fewest rows of `history`, and the default warm-up."""
     needs_start: bool
@@ -52,6 +60,9 @@ def describe(model: Model) -> Description:
         targets=list(model.targets),
         classes=model.classes,
         dynamic=model.is_dynamic,
+        step=model.clock.step,
+        needs_time=False,
+        clock=model.clock,
         min_history=model.min_history,
         needs_start=model.needs_start,
         state_size=model.state_size,

@@ -14,6 +14,7 @@ from pydantic import (
 
 from netfit_engine.activations.registry import ActivationName
 from netfit_engine.base.schema import Schema
+from netfit_engine.data.clock import Clock
 from netfit_engine.data.encoding import CategoryCoding, NumberCoding
 from netfit_engine.dynamics.history import HistoryMode
 from netfit_engine.families.registry import AnyFamily
@@ -22,7 +23,7 @@ from netfit_engine.model.model import Combine
 
 MOST_LAYERS = 128
 MOST_MEMBERS = 1_000
-VERSION_2_FIELDS = frozenset({"domain"})
+VERSION_2_FIELDS = frozenset({"clock", "domain"})
 """Of the document or of a member. Each is None by default and is then not written, so that a
 model which has none of them is a version 1 file."""
 
@@ -97,3 +98,4 @@ class WeightDocument(Schema):
     held_out_errors: Items[Items[NonNegativeFloat]] | None = None
     """Rows of absolute scaled errors, ascending for each target. They give prediction intervals."""
     domain: DomainDocument | None = None
+    clock: Clock | None = None

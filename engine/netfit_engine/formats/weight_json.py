@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput, json_pointer
 from netfit_engine.base.limits import Limits
+from netfit_engine.data.clock import Clock
 from netfit_engine.data.encoding import CategoryCoding, Coding, NumberCoding, listing, width
 from netfit_engine.dynamics.graph_dynamics import GraphDynamics
 from netfit_engine.families.registry import FAMILIES
@@ -27,14 +28,16 @@ _UNLIMITED = Limits(**dict.fromkeys(Limits.model_fields, 2**62))
 
 def dump(model: Model) -> bytes:
     errors = model.held_out_errors
+    clock = model.clock.model_dump(exclude_defaults=True)
     members = [_member_document(member) for member in model.members]
     document: dict[str, object] = {
         "format": FORMAT,
-        "version": 1,
+        "version": 2 if _units(model.inputs + model.targets) else 1,
         "inputs": [_line(coding.model_dump()) for coding in model.inputs],
         "targets": [_line(coding.model_dump()) for coding in model.targets],
         "min_history": int(model.min_history),
         "combine": "median" if model.takes_median else "mean",
+        "clock": _line(clock) if clock else None,
         "members": members,
         "held_out_errors": None if errors is None else _line(errors),
         "domain": model.domain and _domain_document(model.domain),
@@ -124,6 +127,7 @@ def load(data: bytes, limits: Limits = _UNLIMITED) -> Model:
         held_out_errors=_held_out_errors(document),
         combine=document.combine,
         domain=_domain(document),
+        clock=_clock(document),
     )
 
 
@@ -162,7 +166,22 @@ def _wrong(pointer: str, cause: str) -> InvalidInput:
     return InvalidInput(f"The weight JSON is wrong at {pointer}: {cause}.", pointer)
 
 
+def _units(codings: Sequence[Coding]) -> list[str]:
+    return [c.unit for c in codings if isinstance(c, NumberCoding) and c.unit is not None]
+
+
+def _clock(document: WeightDocument) -> Clock:
+    clock = document.clock or Clock()
+    if clock.holds is not None and len(clock.holds) != len(document.inputs):
+        raise _wrong("/clock/holds", "it must hold one number for each input")
+    if (isinstance(clock.step, str) or clock.time_zone) and not clock.dates:
+        raise _wrong("/clock/dates", "a calendar step or a time zone needs it to be true")
+    return clock
+
+
 def _check_version(document: WeightDocument) -> None:
+    if document.version == 1 and _units(document.inputs + document.targets):
+        raise _wrong("/version", "version 1 has no `unit`. Set it to 2")
     members = ((f"/members/{number}", member) for number, member in enumerate(document.members))
     for at, part in (("", document), *members):
         if document.version == 1 and (newer := VERSION_2_FIELDS & part.model_fields_set):

@@ -153,11 +153,19 @@ class Coder:
         try:
             return self._from_regular(rows)
         except (TypeError, KeyError, ValueError, OverflowError):
+            if allow_missing:
+                rows = self.with_absent_keys(rows)
             checked = [
                 self._from_row(row, f"{pointer}/{number}", allow_missing)
                 for number, row in enumerate(rows)
             ]
             return np.array(checked).reshape(len(rows), len(self.names))
+
+    def with_absent_keys(self, rows: list[Any]) -> list[Any]:
+        """A record may leave out a column that another one has."""
+        keys = {key for row in rows if isinstance(row, dict) for key in row}
+        blank = dict.fromkeys(name for name in self.names if name in keys)
+        return [blank | row if isinstance(row, dict) else row for row in rows]
 
     def _blocks(self, rows: Any) -> Iterator[Any]:
         size = self._block_rows

@@ -46,10 +46,11 @@ def warm_rows(model: Model, targets: Floats, warmup: int) -> int:
     return max(warmup, *(int(rows[needed - 1]) + 1 for rows in measured))
 
 
-def stretches(model: Model, samples: Samples, warmup: int) -> list[Stretch]:
-    """The sequences that outlast their warm-up."""
+def stretches(model: Model, samples: Samples, warmups: int | Sequence[int]) -> list[Stretch]:
+    """The sequences that outlast their warm-up, which each may have its own of."""
     found = []
-    for sequence in samples.sequences:
+    each = np.broadcast_to(warmups, len(samples.sequences)).tolist()
+    for sequence, warmup in zip(samples.sequences, each, strict=True):
         start, stop = sequence.start, sequence.stop
         if (first := start + warm_rows(model, samples.targets[start:stop], warmup)) < stop:
             found.append(Stretch(start, first, stop))

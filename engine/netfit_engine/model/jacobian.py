@@ -10,10 +10,11 @@ Past inputs and outputs in x have their columns' units. Hidden signals have none
 import numpy as np
 
 from netfit_engine.base.arrays import Floats
+from netfit_engine.data.encoding import take
 from netfit_engine.dynamics.interface import Linearization
 from netfit_engine.model.ensemble import ranking_keys, softmax
 from netfit_engine.model.model import Model
-from netfit_engine.model.predict import Predictor, name_unfamiliar
+from netfit_engine.model.predict import Predictor, for_rows
 from netfit_engine.model.query import Query
 
 
@@ -22,22 +23,21 @@ def jacobian(predictor: Predictor, query: Query) -> dict[str, object]:
     """The reply, for orjson with `OPT_SERIALIZE_NUMPY`. Each array has one entry for each row."""
     model, inputs, targets = predictor.model, predictor.inputs, predictor.targets
     notices: list[str] = []
-    first_row = query.warmup or 0
-    if query.warmup is not None:
-        query = predictor.starter.with_history(query)
-    signals = predictor.input_signals(query, notices)
+    course, before = predictor.setting_out(query, notices)
+    signals, steps = course.inputs, course.row_steps()
     size = model.state_size
     predictor.check_result(len(signals), (size + len(targets.scale)) * (size + len(inputs.scale)))
-    before = predictor.starter.state_for(query, signals, notices)
-    prediction = predictor.run(signals, before)
-    name_unfamiliar(prediction, notices, first_row)
-    prediction.notices = notices or None
+    whole = predictor.run(signals, before)
+    prediction = for_rows(whole, course, notices, query.warmup or 0)
     states, a, b, c, d = _joint_linearization(model, signals, before)
 
     def in_units(matrices: Floats, rows: Floats, columns: Floats) -> Floats:
         matrices *= rows[:, None] / columns
         predictor.check_finite(matrices)
         return matrices
+
+    def by_row(values: Floats) -> Floats:
+        return values if steps is None else take(values, steps)
 
     reply = prediction.reply()
     reply |= {"input_names": inputs.signal_names, "output_names": targets.signal_names}
@@ -49,14 +49,14 @@ def jacobian(predictor: Predictor, query: Query) -> dict[str, object]:
     predictor.check_finite(states)
     return reply | {
         "state_names": names,
-        "A": in_units(a, scale, scale),
-        "B": in_units(b, scale, inputs.scale),
-        "C": in_units(c, targets.scale, scale),
-        "D": d,
+        "A": by_row(in_units(a, scale, scale)),
+        "B": by_row(in_units(b, scale, inputs.scale)),
+        "C": by_row(in_units(c, targets.scale, scale)),
+        "D": by_row(d),
         "operating_point": {
-            "state": states[:-1],
-            "input": inputs.decode(signals),
-            "next_state": states[1:],
+            "state": by_row(states[:-1]),
+            "input": by_row(inputs.decode(signals)),
+            "next_state": by_row(states[1:]),
             "output": prediction.outputs,
         },
     }

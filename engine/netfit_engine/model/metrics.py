@@ -73,16 +73,26 @@ class Metrics(Schema):
     of its own: for leads, and for the one-step error of a model that fits its state."""
     diverged: str | None = _where_it_applies()
     """Says where the free run overflowed, if it did."""
+    notices: list[str] | None = _where_it_applies()
+    """What was done to put the data on the model's steps."""
 
 
 @np.errstate(all="ignore")
 def score(
-    model: Model, samples: Samples, *, warmup: int | None = None, horizon: int | None = None
+    model: Model,
+    samples: Samples,
+    *,
+    warmup: int | None = None,
+    horizon: int | None = None,
+    warm_steps: Sequence[int] | None = None,
 ) -> Metrics:
-    """Every row counts the same, whatever its weight. A static model has no use for `horizon`."""
+    """Every row counts the same, whatever its weight. A static model has no use for `horizon`.
+
+    `warm_steps` is `warmup` in each sequence's steps, where the rows were not one for each step.
+    """
     warmup = model.min_history if warmup is None else warmup
     horizon = horizon if model.is_dynamic else None
-    parts = _scored_stretches(model, samples, warmup, horizon or 1)
+    parts = _scored_stretches(model, samples, warmup, warm_steps, horizon or 1)
     free = (Confusion if model.classes else Errors)(samples.targets.shape[1])
     rows_scored, diverged = _run_free(model, samples, parts, free)
     if not rows_scored:
@@ -118,9 +128,13 @@ def score(
     )
 
 
-def _scored_stretches(model: Model, samples: Samples, warmup: int, horizon: int) -> list[Stretch]:
+def _scored_stretches(
+    model: Model, samples: Samples, warmup: int, warm_steps: Sequence[int] | None, horizon: int
+) -> list[Stretch]:
     check_warmup(model, warmup)
-    parts = stretches(model, samples, warmup)
+    least = model.min_history if model.needs_start else 0
+    steps = [max(count, least) for count in warm_steps] if warm_steps else warmup
+    parts = stretches(model, samples, steps)
     if not parts:
         longest = max(map(len, samples.sequences), default=0)
         raise InvalidInput(

@@ -1,7 +1,7 @@
 """A trained model: codings around one or more member networks, whose outputs are combined."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Literal
@@ -9,6 +9,7 @@ from typing import Literal
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.fields import Options
+from netfit_engine.data.clock import Clock
 from netfit_engine.data.encoding import CategoryCoding, Coding
 from netfit_engine.dynamics.graph_dynamics import GraphDynamics
 from netfit_engine.dynamics.history import HistoryMode
@@ -64,6 +65,8 @@ class Model:
     """How the members' outputs become one. A classifier takes the mean of their probabilities."""
     domain: Domain | None = None
     """Where the training data lay. Without one, no row is called unfamiliar."""
+    clock: Clock = field(default_factory=Clock)
+    """How its training data was timed."""
 
     @cached_property
     def is_dynamic(self) -> bool:

@@ -8,8 +8,10 @@ import numpy as np
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import Diverged, InvalidInput
 from netfit_engine.base.limits import Limits
+from netfit_engine.data.clock import Clock
 from netfit_engine.dynamics.interface import Simulation
 from netfit_engine.model.coder import Coder
+from netfit_engine.model.course import Course, Signals, counted_from, course_of, times_of
 from netfit_engine.model.ensemble import combined, joint_state, run_members
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import Prediction, Query, Signal, State, check_numbers, row_ranges
@@ -31,6 +33,23 @@ def name_unfamiliar(prediction: Prediction, notices: list[str], first_row: int =
     )
 
 
+def for_rows(
+    prediction: Prediction, course: Course, notices: list[str], first_row: int = 0
+) -> Prediction:
+    """From a prediction of all the course's steps, the one for the rows that were sent."""
+    if prediction.state is not None:
+        course.before.write_into(prediction.state_before)
+        course.tail(len(course.inputs)).write_into(prediction.state)
+    if (steps := course.row_steps()) is not None:
+        prediction = prediction.at_steps(steps)
+        if unplaced := int((steps < 0).sum()):
+            notices.append(f"{unplaced:,} rows fall on no new step, and so have no prediction.")
+    prediction.times = course.sent.times
+    name_unfamiliar(prediction, notices, first_row)
+    prediction.notices = notices or None
+    return prediction
+
+
 class Predictor:
     """A model made ready to answer. It may be shared between threads."""
 
@@ -40,30 +59,53 @@ class Predictor:
         self.starter = Starter(model, model_id, self.inputs, self.targets, limits)
 
     @np.errstate(all="ignore")
-    def predict(self, query: Query) -> Prediction:
-        """Raises InvalidInput, StateMismatch or Diverged. Every number in the result is finite."""
+    def predict(self, query: Query, clock: Clock | None = None) -> Prediction:
+        """Raises InvalidInput, StateMismatch or Diverged. `clock` stands in for the model's."""
         notices: list[str] = []
-        first_row = query.warmup or 0
-        if query.warmup is not None:
-            query = self.starter.with_history(query)
-        inputs = self.input_signals(query, notices)
-        before = self.starter.state_for(query, inputs, notices)
-        prediction = self.run(inputs, before, signals=query.signals)
+        course, before = self.setting_out(query, notices, clock)
+        prediction = self.run(course.inputs, before, signals=query.signals)
         if query.interval is not None:
             self.add_interval(prediction, query.interval, notices)
-        name_unfamiliar(prediction, notices, first_row)
-        prediction.notices = notices or None
-        return prediction
+        return for_rows(prediction, course, notices, query.warmup or 0)
 
-    def input_signals(self, query: Query, notices: list[str]) -> Floats:
+    def setting_out(
+        self, query: Query, notices: list[str], clock: Clock | None = None
+    ) -> tuple[Course, Floats | None]:
+        """The query's rows as one unbroken run of steps, and the joint state before it."""
+        if query.warmup is not None:
+            query = self.starter.with_history(query)
+        clock = clock or self.model.clock
+        if query.max_hold is not None:
+            clock = clock.replace(max_hold=query.max_hold)
+        model, inputs = self.model, self._input_signals(query, notices)
+        past = self.starter.past_of(query, clock, notices)
+        try:
+            times = times_of(query.inputs, clock, "/inputs")
+        except InvalidInput:
+            if model.is_dynamic:
+                raise
+            times = None  # a static model only repeats them
+        if query.start is not None:
+            times = counted_from(query.start, len(inputs), clock, times)
+        sent = Signals(inputs, None, times)
+        if not model.is_dynamic:
+            return Course(inputs, None, [], sent, past.tail), None
+        course = course_of(model, clock, sent, past.tail, notices)
+        if course.grid:
+            course.refuse_break("/inputs")
+            self.check_rows(len(course.inputs), "/inputs")
+        return course, self.starter.state_for(query, past, course.inputs, notices)
+
+    def _input_signals(self, query: Query, notices: list[str]) -> Floats:
         if query.inputs is None or query.steps is not None:
             return self._steps(query)
+        holds = self.model.is_dynamic
         signals, familiar = self.inputs.encode_rows(
-            query.inputs, "/inputs", indexed=query.category_indices, allow_missing=False
+            query.inputs, "/inputs", indexed=query.category_indices, allow_missing=holds
         )
         self.check_rows(len(signals), "/inputs")
         if not familiar:
-            self.inputs.check(signals, "/inputs")
+            self.inputs.check(signals, "/inputs", allow_missing=holds)
             notices += self.range_notices(signals)
         return signals
 

@@ -4,18 +4,20 @@ These are dataclasses, which are quick to make, but a schema may hold them as fi
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import with_config
 from pydantic.json_schema import SkipJsonSchema
 
-from netfit_engine.base.arrays import Floats
+from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.base.fields import bulk
 from netfit_engine.base.limits import Limits
 from netfit_engine.base.schema import Schema
+from netfit_engine.data.encoding import take
 from netfit_engine.data.table import Table
+from netfit_engine.data.times import Times
 from netfit_engine.model.model import Label
 
 Initial = Literal["steady", "zero"]
@@ -56,6 +58,12 @@ class State:
 
     model: str
     values: Annotated[Sequence[float] | Floats, bulk(list[float])]
+    time: float | str | None = None
+    """Of the last step, where it is known."""
+    inputs: Annotated[Sequence[float] | Floats, bulk(list[float])] | None = None
+    """The last readings, which are held where the next rows have none."""
+    ages: Annotated[Sequence[int], bulk(list[int])] | None = None
+    """The steps since each of those readings, unless all are 0."""
 
 
 @dataclass(slots=True)
@@ -70,6 +78,9 @@ class Query:
     initial: Initial | None = None
     signals: bool = False
     interval: float | None = None
+    start: float | str | None = None
+    """The time of the first row of `inputs`."""
+    max_hold: int | None = None
     category_indices: bool = False
     """Arrays give each text category as its place among the column's categories, from 0."""
 
@@ -102,6 +113,8 @@ class Prediction:
     state_before: State | None = None
     """After the history and before the first row."""
     signals: list[Signal] | None = None
+    times: Annotated[Times, bulk(list[_Cell])] | None = None
+    """Each row's time where it is known, as ISO 8601 or the time column's number."""
     unfamiliar: list[int] | None = None
     """The rows, counted from 0 among those sent, that are unlike the training data."""
     notices: list[str] | None = None
@@ -111,7 +124,23 @@ class Prediction:
 
     def reply(self) -> dict[str, object]:
         """The fields that apply, for orjson with `OPT_SERIALIZE_NUMPY`."""
-        return {name: value for name in _SENT if (value := getattr(self, name)) is not None}
+        reply = {name: value for name in _SENT if (value := getattr(self, name)) is not None}
+        if self.times is not None:
+            reply["times"] = self.times.cells()
+        return reply
+
+    def at_steps(self, steps: Ints) -> "Prediction":
+        """With a row for each of these steps, which is empty for -1."""
+        picked = replace(self, outputs=take(self.outputs, steps))
+        for name in ("lower", "upper", "novelty"):
+            if (values := getattr(self, name)) is not None:
+                setattr(picked, name, take(values, steps))
+        if self.labels is not None:
+            labels = [*self.labels, None]
+            picked.labels = [labels[step] for step in steps.tolist()]
+        if self.signals is not None:
+            picked.signals = [replace(s, values=take(s.values, steps)) for s in self.signals]
+        return picked
 
 
 _SENT = tuple(field.name for field in fields(Prediction) if field.name != "novelty")

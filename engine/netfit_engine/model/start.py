@@ -3,13 +3,18 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import index
+from typing import NamedTuple
 
 import numpy as np
 
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import Diverged, InvalidInput, StateMismatch
 from netfit_engine.base.limits import Limits
+from netfit_engine.data.clock import Clock
+from netfit_engine.data.times import Times
 from netfit_engine.model.coder import Coder
+from netfit_engine.model.course import Signals, Tail, counted_from, course_of, times_of
 from netfit_engine.model.ensemble import (
     combined,
     measurements_needed,
@@ -19,6 +24,7 @@ from netfit_engine.model.ensemble import (
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import History, Query, State
 
+IN_HISTORY = "In the history: "
 _ZERO_ROWS = 100
 """Hidden signals come to rest over a past of this many zeros."""
 _OVERFLOWED = 2.0**127
@@ -61,6 +67,14 @@ def check_warmup(model: Model, warmup: int) -> None:
         )
 
 
+class Past(NamedTuple):
+    state: Floats | None = None
+    tail: Tail = Tail()
+
+
+NO_PAST = Past()
+
+
 @dataclass(frozen=True)
 class Starter:
     model: Model
@@ -69,19 +83,28 @@ class Starter:
     targets: Coder
     limits: Limits
 
-    def state_for(self, query: Query, inputs: Floats, notices: list[str]) -> Floats | None:
-        """The joint state before the query's first row, or None for zero signals."""
+    def past_of(self, query: Query, clock: Clock, notices: list[str]) -> Past:
+        """Where the query's `state` and `history` have brought the model."""
         prior = None if query.state is None else self._checked(query.state)
         if not self.model.is_dynamic:
-            return None
+            return NO_PAST
         self.check_one_start(query)
-        if query.history is not None:
-            return self._after_history(query.history, prior, query.category_indices)
+        past = NO_PAST if query.state is None else Past(prior, self._tail_of(query.state))
+        if query.history is None:
+            return past
+        return self._after_history(query.history, past, query.category_indices, clock, notices)
+
+    def state_for(
+        self, query: Query, past: Past, inputs: Floats, notices: list[str]
+    ) -> Floats | None:
+        """The joint state before the query's first row, or None for zero signals."""
+        if not self.model.is_dynamic:
+            return None
         if query.initial == "steady":
             return self._steady(inputs[:1], notices)
         if query.initial == "zero":
             return self._zero_state.copy()
-        if prior is None and self.model.needs_start:
+        if past.state is None and self.model.needs_start:
             raise InvalidInput(
                 "This model is dynamic, so it needs to know what came before the first row. Give "
                 f"`history` with at least {self.model.min_history} measured rows, the `state` of "
@@ -89,7 +112,7 @@ class Starter:
                 '`"initial": "zero"`.',
                 "/history",
             )
-        return prior
+        return past.state
 
     def check_one_start(self, query: Query) -> None:
         is_led_into = query.history is not None or query.state is not None
@@ -114,16 +137,19 @@ class Starter:
                 "/warmup",
             )
         check_warmup(self.model, warmup)
+        records = self.inputs.with_absent_keys(records) if self.model.is_dynamic else records
         past, future = records[:warmup], records[warmup:]
         # Checked before the split, so that an error points at the record as it was given.
-        self.inputs.encode(records, "/inputs")
+        clock = self.model.clock
+        self.inputs.encode(records, "/inputs", allow_missing=self.model.is_dynamic)
         self.targets.encode(past, "/inputs", allow_missing=True)
-        if not self.model.inputs:
-            return replace(
-                query, inputs=None, steps=len(future), history=History(None, past), warmup=None
-            )
-        history = History(past, past) if past else None
-        return replace(query, inputs=future, history=history, warmup=None)
+        times, start = times_of(records, clock, "/inputs"), query.start
+        if start is not None:
+            start = counted_from(start, warmup + 1, clock, times).cells()[-1]
+        query = replace(query, warmup=None, start=start)
+        if not (self.model.inputs or times):
+            return replace(query, inputs=None, steps=len(future), history=History(None, past))
+        return replace(query, inputs=future, history=History(past, past) if past else None)
 
     @property
     def knows_zero_state(self) -> bool:
@@ -151,6 +177,26 @@ class Starter:
             "/state/values",
         )
 
+    def _tail_of(self, state: State) -> Tail:
+        clock, time, inputs, ages = self.model.clock, None, None, state.ages
+        if state.time is not None and clock.step:
+            time = Times.parse([state.time], "/state/time", are_dates=clock.dates)
+        if state.inputs is None:
+            return Tail(time)
+        with suppress(TypeError, ValueError, OverflowError):
+            inputs = np.array(state.inputs, dtype=np.float64)
+            are_ages = ages is None or (
+                len(ages) == len(self.model.inputs)
+                and all(a in range(2**40) for a in map(index, ages))
+            )
+            if inputs.shape == self.inputs.scale.shape and np.isfinite(inputs).all() and are_ages:
+                return Tail(time, inputs, ages)
+        raise InvalidInput(
+            "The state's readings do not fit this model's inputs. Pass `state` back as the last "
+            "result gave it.",
+            "/state",
+        )
+
     def _steady(self, row: Floats, notices: list[str]) -> Floats:
         states, members = [], self.model.members
         dispensable = (len(members) - 1) // 2 if self.model.takes_median else 0
@@ -170,17 +216,34 @@ class Starter:
         ]
         return state
 
-    def _after_history(self, history: History, prior: Floats | None, indexed: bool) -> Floats:
+    def _after_history(
+        self, history: History, past: Past, indexed: bool, clock: Clock, notices: list[str]
+    ) -> Past:
         inputs, targets = self._history_signals(history, indexed)
-        found, mend = f"`history` has {len(inputs):,} rows", "Give only the latest"
-        self.limits.check(
-            "max_predict_steps", len(inputs), found=found, mend=mend, pointer="/history"
-        )
+        self._check_history_size(len(inputs))
+        times = times_of(history.inputs, clock, "/history/inputs")
+        times = times or times_of(history.outputs, clock, "/history/outputs")
+        said: list[str] = []
+        course = course_of(self.model, clock, Signals(inputs, targets, times), past.tail, said)
+        notices += [IN_HISTORY + notice for notice in said]
+        self._check_history_size(count := len(course.inputs))
+        if past.state is not None and not count:
+            return Past(past.state, course.tail(0))
+        # After a long gap, what came before it no longer counts.
+        run = course.runs[-1] if course.runs else range(0)
+        is_whole = course.follows_on and not run.start
+        if run.stop < count or not (is_whole or len(run) >= self.model.min_history):
+            course.refuse_break("/history/inputs", since=run.start if run.stop < count else 0)
+        prior = past.state if is_whole else None
+        assert course.targets is not None
+        inputs, targets = course.inputs[run.start :], course.targets[run.start :]
         if prior is None:
             self._check_history_length(targets)
-        elif not len(inputs):
-            return prior
-        return finite_state(self.model, inputs, targets, prior)
+        return Past(finite_state(self.model, inputs, targets, prior), course.tail(count))
+
+    def _check_history_size(self, rows: int) -> None:
+        found, mend = f"`history` has {rows:,} rows", "Give only the latest"
+        self.limits.check("max_predict_steps", rows, found=found, mend=mend, pointer="/history")
 
     def _history_signals(self, history: History, indexed: bool) -> tuple[Floats, Floats]:
         inputs = targets = None
@@ -189,8 +252,9 @@ class Starter:
                 raise InvalidInput(
                     "`history` needs `inputs`, with one row for each past step.", "/history/inputs"
                 )
-            inputs = self.inputs.encode(history.inputs, "/history/inputs", indexed=indexed)
-            self.inputs.check(inputs, "/history/inputs")
+            at = "/history/inputs"
+            inputs = self.inputs.encode(history.inputs, at, indexed=indexed, allow_missing=True)
+            self.inputs.check(inputs, at, allow_missing=True)
         if history.outputs is not None:
             at = "/history/outputs"
             targets = self.targets.encode(history.outputs, at, indexed=indexed, allow_missing=True)

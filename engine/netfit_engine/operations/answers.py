@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from netfit_engine.base.errors import InvalidInput
-from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.roles import ColumnRoles, DataOptions
 from netfit_engine.data.table import Table
 from netfit_engine.model.aligned import predict_table
 from netfit_engine.model.metrics import Metrics, score
@@ -11,7 +11,7 @@ from netfit_engine.model.model import Model
 from netfit_engine.model.predict import Predictor
 from netfit_engine.model.query import History, Prediction, Query
 from netfit_engine.operations.requests import EvaluateOptions, PredictOptions
-from netfit_engine.planning.prepare import samples_for
+from netfit_engine.planning.prepare import selected_samples
 
 
 def table_query(
@@ -34,8 +34,14 @@ def evaluate_on(
 ) -> Metrics:
     """`pointer` is the field that named the tables."""
     try:
-        samples = samples_for(model, tables, ColumnRoles.of(options))
+        samples, rows = selected_samples(
+            model, tables, DataOptions.of(options), options.warmup or 0
+        )
     except InvalidInput as error:
         error.pointer = error.pointer.removeprefix("/data") or pointer
         raise
-    return score(model, samples, warmup=options.warmup, horizon=options.horizon)
+    warm_steps = rows.warmups if options.warmup and model.is_dynamic else None
+    metrics = score(
+        model, samples, warmup=options.warmup, horizon=options.horizon, warm_steps=warm_steps
+    )
+    return metrics.replace(notices=rows.notes) if rows.notes else metrics

@@ -1,6 +1,6 @@
 """A prediction as the columns of a table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from netfit_engine.base.arrays import Floats
@@ -17,3 +17,11 @@ def number_columns(reply: Mapping[str, Any], targets: Sequence[str]) -> list[tup
         if field in reply
         for position, name in enumerate(names)
     ]
+
+
+def time_name(time_column: str | None, taken: Collection[str]) -> str:
+    """For the column of times, beside those that are taken."""
+    name = time_column or "time"
+    while name in taken:
+        name += "_"
+    return name

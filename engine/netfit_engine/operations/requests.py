@@ -6,6 +6,7 @@ from pydantic import Field, StrictBool
 
 from netfit_engine.base.fields import NumbersOnly
 from netfit_engine.base.schema import Schema
+from netfit_engine.data.clock import Hold
 from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.formats.registry import ExportFormat
 from netfit_engine.model.query import History, Initial, Query, Rows, State
@@ -31,6 +32,10 @@ class RowsRequest(Schema):
     """Add every layer's activations."""
     interval: Annotated[_Share, NumbersOnly] | None = None
     """Add `lower` and `upper`, which hold this share of measurements between them."""
+    start: Annotated[str, Field(max_length=100)] | Annotated[float, NumbersOnly] | None = None
+    """The time of the first row of `inputs`, in ISO 8601 or as the time column's number."""
+    max_hold: Hold | None = None
+    """In place of the model's: the most steps for which an input keeps its last reading."""
 
     def to_query(self) -> Query:
         return Query(**{name: getattr(self, name) for name in RowsRequest.model_fields})
@@ -45,6 +50,9 @@ class PredictOptions(Schema):
     interval: _Share | None = None
     steps: int | None = Field(default=None, ge=0)
     """With only a `history`, for a model that has no input."""
+    start: Annotated[str, Field(max_length=100)] | float | None = None
+    """The time of the first row, for a table that has no time column."""
+    max_hold: int | None = Field(default=None, ge=0, le=10**9)
     sequence_column: str | None = None
     time_column: str | None = None
 
@@ -52,6 +60,7 @@ class PredictOptions(Schema):
 class EvaluateOptions(ColumnRoles):
     warmup: int | None = Field(default=None, ge=0)
     horizon: int | None = Field(default=None, ge=1)
+    max_hold: int | None = Field(default=None, ge=0, le=10**9)
 
 
 class ExportOptions(Schema):

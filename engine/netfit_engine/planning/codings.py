@@ -15,6 +15,7 @@ from netfit_engine.data.encoding import (
     NumberCoding,
     encode_column,
     listing,
+    take,
     width,
 )
 from netfit_engine.data.selection import Selection
@@ -92,8 +93,8 @@ def category_coding(name: str, columns: Sequence[Column], selection: Selection) 
     """The categories are sorted, so the order of the rows does not change the model's."""
     labels: set[str] = set()
     numbers: set[float] = set()
-    for column, rows in zip(columns, selection.rows, strict=True):
-        values = np.unique(column.load_values()[rows])
+    for column, rows in selection.sources(columns):
+        values = np.unique(take(column.load_values(), rows))
         distinct = values[~np.isnan(values)].tolist()
         if column.summary.type == "text":
             labels.update(column.labels[int(index)] for index in distinct)
@@ -104,12 +105,13 @@ def category_coding(name: str, columns: Sequence[Column], selection: Selection) 
 
 def _check_encodable(coding: Coding, columns: Sequence[Column], selection: Selection) -> None:
     """Refuse a column that a trained model's coding cannot take, by trying each value once."""
-    for column, rows in zip(columns, selection.rows, strict=True):
+    for column, rows in selection.sources(columns):
         if isinstance(coding, CategoryCoding) or column.summary.type == "text":
             values = column.load_values()
-            _, first = np.unique(values[rows], return_index=True)
+            _, first = np.unique(take(values, rows), return_index=True)
             # With more values than categories, one of the first few is already unknown.
-            tried = np.arange(len(values))[rows][first[: coding.width + 1]]
+            read = np.arange(len(values))[rows] if isinstance(rows, slice) else rows
+            tried = read[first[: coding.width + 1]]
             encode_column(coding, column, tried, np.empty((len(tried), coding.width)), "/data")
 
 

@@ -15,6 +15,8 @@ from netfit_engine.planning.request import Auto, FitRequest
 
 _INDEX = "It only numbers or names the rows. List it in `inputs` to use it."
 _TIMESTAMP = "It is a timestamp. List it in `inputs` to use it."
+_NEARLY_EMPTY = "It is nearly empty. List it in `inputs` to use it."
+_SPARSE = 0.1
 
 
 class Columns(NamedTuple):
@@ -88,28 +90,37 @@ def _named_columns(
         used[name] = use
         return name
 
-    for role, name in roles:
-        if name is not None:
-            claim(name, role, f"/data/{role}")
+    for role, name in roles.columns().items():
+        claim(name, role, f"/data/{role}")
     targets = [claim(name, "targets", f"/targets/{i}") for i, name in enumerate(request.targets)]
     if request.inputs is not None:
         inputs = [claim(name, "inputs", f"/inputs/{i}") for i, name in enumerate(request.inputs)]
         return inputs, targets, []
     others = [name for name in tables[0].columns if name not in used]
-    inputs, left_out = _default_inputs(others, tables, request)
+    inputs, left_out = _default_inputs(others, targets, tables, request, roles)
     return inputs, targets, left_out
 
 
 def _default_inputs(
-    names: list[str], tables: Sequence[Table], request: FitRequest
+    names: list[str],
+    targets: list[str],
+    tables: Sequence[Table],
+    request: FitRequest,
+    roles: ColumnRoles,
 ) -> tuple[list[str], list[LeftOut]]:
     summaries = {name: [c.summary for c in named(name, tables, "/inputs")] for name in names}
     reasons = {name: _why_no_input(summaries[name], tables) for name in names}
+    network = request.network
+    dynamic = network.dynamic if isinstance(network, Auto) else network.is_dynamic
+    holds = bool(roles.time_column) if dynamic is None else dynamic
+    rows = sum(table.rows for table in tables)
+    measured = max(rows - sum(c.summary.missing for c in named(n, tables)) for n in targets)
+    for name in names:
+        if not reasons[name] and _is_nearly_empty(summaries[name], rows, measured, holds=holds):
+            reasons[name] = _NEARLY_EMPTY
     if all(reasons.values()):
         # Dates beside a target are a series, unless the network is static.
-        network = request.network
-        static = network.dynamic is False if isinstance(network, Auto) else not network.is_dynamic
-        for reason in (_INDEX, _TIMESTAMP) if static else (_INDEX,):
+        for reason in (_INDEX, _TIMESTAMP) if dynamic is False else (_INDEX,):
             if candidates := [name for name in names if reasons[name] == reason]:
                 reasons[candidates[-1]] = None
                 break
@@ -129,6 +140,19 @@ def _why_no_input(summaries: list[ColumnSummary], tables: Sequence[Table]) -> st
     if any(summary.type == "time" for summary in summaries):
         return _TIMESTAMP
     return _INDEX if all(summary.is_index for summary in summaries) else None
+
+
+def _is_nearly_empty(
+    summaries: list[ColumnSummary], rows: int, measured: int, *, holds: bool
+) -> bool:
+    """Where inputs are held, a sparse column that moves between values is logged on change."""
+    filled = rows - sum(summary.missing for summary in summaries)
+    if not holds:
+        return filled < _SPARSE * measured
+    labels = max(summary.distinct or 0 for summary in summaries)
+    extremes = {value for summary in summaries for value in (summary.min, summary.max)} - {None}
+    changes = 2 <= labels <= filled / 2 if labels else len(extremes) > 1 and filled > 2
+    return filled < _SPARSE * min(rows, 10 * measured) and not changes
 
 
 def _task(

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue
 
 from netfit_engine.base.schema import Schema
-from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.clock import Clock
+from netfit_engine.data.roles import DataOptions
 from netfit_engine.data.samples import Task
 from netfit_engine.data.selection import LeftOut
 from netfit_engine.families.registry import AnyFamily
@@ -60,7 +61,9 @@ class Plan(Schema):
     task: Task
     preset: PresetName | None
     method: Annotated[Method, Field(discriminator="kind")]
-    roles: ColumnRoles
+    roles: DataOptions
+    clock: Clock = Clock()
+    """For the model to keep."""
     dynamic: bool
     left_out: list[LeftOut]
     memory_bytes: int

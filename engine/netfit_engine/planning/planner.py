@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.limits import Limits
-from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.roles import DataOptions
 from netfit_engine.data.table import Table
 from netfit_engine.model.model import Model
 from netfit_engine.planning.codings import range_notes, signal_counts
@@ -20,7 +20,7 @@ from netfit_engine.planning.screening import choose_screening
 
 def make_plan(
     request: FitRequest,
-    roles: ColumnRoles,
+    roles: DataOptions,
     tables: Sequence[Table],
     initial: Model | None,
     limits: Limits,
@@ -30,7 +30,7 @@ def make_plan(
     columns = choose_columns(request, roles, tables, initial)
     draft = choose_method(request, columns, roles, initial, limits)
     check_data_memory(columns, tables, limits)
-    selection = choose_rows(draft, columns, roles, tables)
+    roles, clock, selection = choose_rows(draft, columns, roles, tables, initial)
     widths = signal_counts(columns, tables, selection, initial, limits)
     method, memory = costed(draft, initial, widths, selection.total, limits)
     notes = selection.notes + range_notes(method, columns.targets, tables)
@@ -42,6 +42,7 @@ def make_plan(
         preset=request.preset,
         method=method,
         roles=roles,
+        clock=clock,
         dynamic=draft.dynamic,
         left_out=columns.left_out + selection.left_out,
         memory_bytes=max(memory.bytes, screening.memory_bytes),

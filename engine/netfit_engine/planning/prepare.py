@@ -12,7 +12,7 @@ import numpy as np
 from netfit_engine.activations.registry import ACTIVATIONS
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput
-from netfit_engine.data.columns import check_values, holds_text, in_dataset, named
+from netfit_engine.data.columns import check_values, holds_text, in_dataset, named, unit_of
 from netfit_engine.data.encoding import (
     CategoryCoding,
     Coding,
@@ -22,13 +22,15 @@ from netfit_engine.data.encoding import (
     spans,
     width,
 )
-from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.logs import clock_for, with_found_columns
+from netfit_engine.data.roles import ColumnRoles, DataOptions
 from netfit_engine.data.samples import Samples, end_to_end
 from netfit_engine.data.selection import Selection, select_rows
 from netfit_engine.data.table import Table
 from netfit_engine.model.model import Model
 from netfit_engine.planning.codings import category_coding, number_coding, output_activation
 from netfit_engine.planning.plan import Plan
+from netfit_engine.planning.rows import training_rows
 from netfit_engine.screening.gross import RULES
 from netfit_engine.screening.screen import screened
 
@@ -46,8 +48,8 @@ def training_samples(plan: Plan, tables: Sequence[Table], initial: Model | None)
 def _unscaled(plan: Plan, tables: Sequence[Table], initial: Model | None) -> Samples:
     """Numbers stay as they were read, since a wild one would spoil the scaling."""
     inputs, targets = plan.inputs, plan.targets
-    selection = select_rows(
-        tables, inputs, targets, plan.roles, dynamic=plan.dynamic, shortest=plan.shortest_sequence
+    selection = training_rows(
+        tables, plan, plan.roles, initial, dynamic=plan.dynamic, shortest=plan.shortest_sequence
     )
 
     def coding(place: int, name: str) -> Coding:
@@ -56,7 +58,7 @@ def _unscaled(plan: Plan, tables: Sequence[Table], initial: Model | None) -> Sam
                 return own
         elif holds_text(named(name, tables)) or (name in targets and plan.task != "regression"):
             return category_coding(name, named(name, tables), selection)
-        return NumberCoding(name=name, offset=0.0, scale=1.0)
+        return NumberCoding(name=name, offset=0.0, scale=1.0, unit=unit_of(named(name, tables)))
 
     codings = tuple(starmap(coding, enumerate(inputs + targets)))
     sides = codings[: len(inputs)], codings[len(inputs) :]
@@ -75,7 +77,7 @@ def _scaled(plan: Plan, samples: Samples, initial: Model | None) -> Samples:
                 if not initial:
                     coding = number_coding(
                         coding.name, values, plan.method.training.scaling, bounds
-                    )
+                    ).replace(unit=coding.unit)
                 encode_numbers(coding, values, signals[:, span.start])
             yield coding
 
@@ -89,15 +91,26 @@ def _scaled(plan: Plan, samples: Samples, initial: Model | None) -> Samples:
 
 
 def samples_for(model: Model, tables: Sequence[Table], roles: ColumnRoles) -> Samples:
-    """The tables in a trained model's coding, with gaps treated as in training."""
+    """The tables in a trained model's coding, with times and gaps treated as in training."""
+    return selected_samples(model, tables, DataOptions.of(roles))[0]
+
+
+def selected_samples(
+    model: Model, tables: Sequence[Table], roles: DataOptions, warmup: int = 0
+) -> tuple[Samples, Selection]:
     for coding in (*model.inputs, *model.targets):
         check_values(coding.name, tables, "", coding)
     inputs = [coding.name for coding in model.inputs]
     targets = [coding.name for coding in model.targets]
-    selection = select_rows(tables, inputs, targets, roles, dynamic=model.is_dynamic)
+    clock = None
+    if model.is_dynamic:
+        roles = with_found_columns(roles, model.clock, tables, inputs + targets)
+        clock = clock_for(roles, model.clock, tables)
+    selection = select_rows(tables, inputs, targets, roles.weight_column, clock, warmup=warmup)
     if not selection.total:
         raise InvalidInput("No row has all the inputs and a target. Fill in the gaps.")
-    return _samples(tables, selection, roles, inputs, targets, model.inputs, model.targets)
+    samples = _samples(tables, selection, roles, inputs, targets, model.inputs, model.targets)
+    return samples, selection
 
 
 def _samples(
@@ -131,8 +144,8 @@ def _signals(
     out = np.empty((selection.total, width(codings)))
     blocks = np.split(out, np.cumsum(selection.counts[:-1], dtype=int))
     for name, coding, span in zip(names, codings, spans(codings), strict=True):
-        parts = zip(named(name, tables), selection.rows, blocks, strict=True)
-        for number, (column, rows, block) in enumerate(parts, 1):
+        parts = zip(selection.sources(named(name, tables)), blocks, strict=True)
+        for number, ((column, rows), block) in enumerate(parts, 1):
             with in_dataset(number, tables):
                 encode_column(coding, column, rows, block[:, span])
     return out

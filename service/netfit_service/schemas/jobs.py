@@ -7,8 +7,9 @@ from pydantic import Field, model_validator
 
 from netfit_engine.base.fields import bulk
 from netfit_engine.base.schema import Schema
-from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.roles import DataOptions
 from netfit_engine.data.selection import LeftOut
+from netfit_engine.data.times import Step
 from netfit_engine.fitting.outcome import LeaderboardRow
 from netfit_engine.planning.request import FitRequest
 from netfit_engine.training.monitor import HistoryEntry, StopReason
@@ -19,7 +20,7 @@ _Vector = list[float | None]
 _Matrix = Annotated[Any, bulk(list[_Vector | float | None])]
 
 
-class JobData(ColumnRoles):
+class JobData(DataOptions):
     """One of `dataset`, `datasets`, `rows`, `pairs`, or `P` with `Y`."""
 
     dataset: Reference | None = None
@@ -59,7 +60,7 @@ class JobRequest(FitRequest):
     """A URL that is told of the job's end. Its host must be in NETFIT_WEBHOOK_HOSTS."""
 
 
-class DataUsed(ColumnRoles):
+class DataUsed(DataOptions):
     datasets: list[str]
     """Empty where the data came inline."""
 
@@ -92,6 +93,10 @@ class Job(Schema):
     request: FilledRequest
     dynamic: bool
     """Whether rows are taken as time steps."""
+    step: Step | None
+    """The time between them: seconds for timestamps, else in the time column's unit."""
+    needs_time: bool = False
+    """Whether the model's predictions must know the time."""
     left_out: list[LeftOut]
     notes: list[str]
     """What you should know of the data or the fit."""
@@ -123,6 +128,7 @@ class Job(Schema):
             **{name: value for name, value in job if name in copied},
             request=request,
             dynamic=plan.dynamic,
+            step=plan.clock.step,
             left_out=plan.left_out + job.left_out,
             notes=list(dict.fromkeys(plan.notes + job.notes)),
         )

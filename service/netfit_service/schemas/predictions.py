@@ -26,7 +26,7 @@ class PredictRequest(RowsRequest):
     sequence_column: str | None = None
     """With `dataset`: a new sequence starts wherever this column changes."""
     time_column: str | None = None
-    """With `dataset`: rows are taken in this column's order, and gaps split the sequence."""
+    """With `dataset`: each row's time. By default, the model's own or the one of timestamps."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -40,7 +40,11 @@ def test_labels_line_up_with_rows():
 
 def test_a_dynamic_model_warms_up_again_after_a_gap():
     columns = {"u": [0, 0, 0, nan, 0, 0, 0], "y": [8, 99, 99, 99, nan, 40, 99]}
-    assert_allclose(on_table(HALVING, columns).outputs.ravel(), [nan, 4, 2, nan, nan, nan, 20])
+    split = on_table(HALVING, columns, max_hold=0)
+    assert_allclose(split.outputs.ravel(), [nan, 4, 2, nan, nan, nan, 20])
+    held = on_table(HALVING, columns)
+    assert_allclose(held.outputs.ravel(), [nan, 4, 2, 1, 0.5, 0.25, 0.125])
+    assert "'u' in 1 of 7 steps" in held.notices[0]
 
 
 def test_sequences_and_times_order_the_steps():
@@ -50,15 +54,15 @@ def test_sequences_and_times_order_the_steps():
 
 
 def test_initial_starts_every_run():
-    prediction = on_table(HALVING, {"u": [1, 1, nan, 3]}, initial="steady")
+    prediction = on_table(HALVING, {"u": [1, 1, nan, 3]}, initial="steady", max_hold=0)
     assert_allclose(prediction.outputs.ravel(), [2, 2, nan, 6])
 
 
 def test_history_leads_into_the_first_row():
     history = History([[0]], [[8]])
     assert_allclose(on_table(HALVING, {"u": [0, 0]}, history=history).outputs.ravel(), [4, 2])
-    with pytest.raises(InvalidInput, match="first row"):
-        on_table(HALVING, {"u": [nan, 0, 0]}, history=history)
+    with pytest.raises(InvalidInput, match="no value at row 1"):
+        on_table(HALVING, {"u": [nan, 0, 0]}, history=history, max_hold=0)
 
 
 def test_a_series_with_no_input_is_continued():

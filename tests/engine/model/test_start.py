@@ -63,7 +63,7 @@ def test_warm_up_records_are_history():
     records = [{"u": 1, "y": 4}, {"u": 2, "y": 8}, {"u": 0}]
     assert outputs(LAG, records, warmup=2) == pytest.approx([7])
     with pytest.raises(InvalidInput, match="at /inputs/3/u"):
-        predict(LAG, [*records, {"u": None}], warmup=2)
+        predict(LAG, [*records, {"u": "high"}], warmup=2)
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -124,7 +124,7 @@ def test_another_models_state_is_refused():
         ({"history": History([[1], [1]])}, "/history/outputs"),
         ({"history": History([[1], [1]], [[1]])}, "/history/outputs"),
         ({"history": History([[1], [1]], [[1], [None]])}, "/history/outputs"),
-        ({"history": History([[1], [None]], [[1], [1]])}, "/history/inputs/1/0"),
+        ({"history": History([[None], [1]], [[1], [1]])}, "/history/inputs/0"),
         ({"history": History([[1], [1]], [[1], [1]]), "initial": "zero"}, "/initial"),
         ({"state": State("m1", [0.0])}, "/state/values"),
         ({"state": State("m1", [0.0, 0.0, "a"])}, "/state/values"),

@@ -31,9 +31,9 @@ def test_static_rows_need_every_input_and_some_target():
     assert omitted(made) == {"u": 1, "y": 2, "z": 1}
 
 
-def test_a_missing_input_splits_a_sequence_and_a_missing_target_does_not():
+def test_an_input_that_is_not_held_splits_a_sequence_and_a_missing_target_does_not():
     data = table(u=[0, 1, 2, 3, None, 5, None, 7, 8, 9], y=[0, None, *range(8)])
-    made, samples = planned_samples(data, network=NARX, training=RAW)
+    made, samples = planned_samples(data, roles={"max_hold": 0}, network=NARX, training=RAW)
     assert runs(samples) == [[0, 1, 2, 3], [7, 8, 9]]
     assert np.isnan(samples.targets[1, 0])
     assert omitted(made) == {"u": 2, "y": 1, None: 1}
@@ -73,13 +73,13 @@ def test_an_ambiguous_column_is_refused_only_where_it_is_used(summary, message):
     assert plan(data, inputs=["u"]).left_out == []
 
 
-def test_rows_are_sorted_by_time_and_split_at_gaps():
-    times = [2, 1, 0, 10, 11.05, 12, 13]
+def test_rows_are_sorted_by_time_and_split_at_long_gaps():
+    times = [2, 1, 0, 20, 21.05, 22, 23]
     made, samples = planned_samples(
         table(t=times, u=times, y=times), roles=TIMED, network=NARX, training=RAW
     )
-    assert runs(samples) == [[0, 1, 2], [10, 11.05, 12, 13]]
-    assert omitted(made) == {"t": 7}
+    assert runs(samples) == [[0, 1, 2], [20, 21.05, 22, 23]]
+    assert omitted(made) == {"t": 17}
     assert "sorted" in made.notes[0]
 
 
@@ -94,7 +94,6 @@ def test_months_are_even_steps():
     [
         ([0, 1, 2, 2, 3, 4], "Row 4 has the same time as row 3"),
         ([0, 1, 2, 0, 1, 2], "sequence_column"),
-        ([0, 1, 2, 2.5, 3.5, 4.5], "row 4 comes 0.5 after row 3"),
         (list("abcdef"), "must hold numbers"),
     ],
 )
@@ -104,14 +103,17 @@ def test_unusable_times_are_refused(times, message):
     assert message in said
 
 
-def test_uneven_timestamps_are_noticed_even_if_unnamed():
-    def notes(times):
-        return plan(
-            table({"t": {"type": "time"}}, t=times, u=range(4), y=range(4)), network=NARX
-        ).notes
+def test_a_dynamic_job_uses_the_one_column_of_timestamps_if_it_orders_the_rows():
+    def planned(times, **request):
+        return plan(table({"t": {"type": "time"}}, t=times, u=signal(), y=signal()), **request)
 
-    assert notes([0, 1, 2, 3]) == []
-    assert "time_column" in notes([0, 1, 2, 9])[0]
+    uneven = np.delete(np.arange(42) * 60, [7, 20])
+    found = planned(uneven, network=NARX)
+    assert (found.roles.time_column, found.roles.step) == ("t", 60)
+    assert not planned(uneven).dynamic
+    dates_of_hourly_rows = planned(np.arange(40) // 24 * 86400, network=NARX)
+    assert dates_of_hourly_rows.roles.time_column is None
+    assert "taken as one step" in dates_of_hourly_rows.notes[0]
 
 
 def test_sequence_columns_and_datasets_are_never_joined():
@@ -132,8 +134,8 @@ def test_interleaved_sequences_are_told_apart_by_time():
 def test_datasets_must_agree():
     assert "Dataset 2" in refused(plain(), table(y=signal()))[1]
     assert "one type" in refused(plain(), table(u=["a"], y=[1]))[1]
-    fast, slow = (table(t=np.arange(40) * step, y=signal()) for step in (1, 2))
-    assert "different time steps" in refused(fast, slow, roles=TIMED)[1]
+    in_cm, in_mm = (table({"y": {"unit": unit}}, u=signal(), y=signal()) for unit in ("cm", "mm"))
+    assert "in cm in one dataset and in mm" in refused(in_cm, in_mm)[1]
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -142,7 +144,7 @@ def test_sequences_hold_exactly_the_usable_neighbouring_steps(seed):
     times = random.permutation(np.flatnonzero(random.random(80) > 0.1)).astype(float)
     inputs = np.where(random.random(len(times)) > 0.1, times, np.nan)
     data = table(t=times, u=inputs, y=-times)
-    made, samples = planned_samples(data, roles=TIMED, network=NARX, training=RAW)
+    made, samples = planned_samples(data, roles=TIMED | {"max_hold": 0}, network=NARX, training=RAW)
     steps = np.sort(inputs[~np.isnan(inputs)])
     stretches = np.split(steps, np.flatnonzero(np.diff(steps) > 1) + 1)
     assert runs(samples) == [stretch.tolist() for stretch in stretches if len(stretch) > 2]

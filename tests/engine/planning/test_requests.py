@@ -243,7 +243,9 @@ def test_an_unseen_category_is_refused_before_continuing():
 
 def test_short_sequences_are_refused_with_a_mend_that_suits_the_network():
     gappy = table(u=signal(), rate=[4.0] + [np.nan] * 39, y=signal())
-    _, message = refused(gappy, network={"dynamic": True})
+    _, message = refused(
+        gappy, inputs=["u", "rate"], roles={"max_hold": 0}, network={"dynamic": True}
+    )
     assert "without the columns that have gaps" in message
     assert "delays" not in message
     assert "fewer states" in refused(network={"states": 60})[1]

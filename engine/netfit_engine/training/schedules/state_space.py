@@ -54,13 +54,18 @@ def _with_linear_part(graph: Graph, weights: Floats, linear: LinearModel) -> Flo
     return weights
 
 
+def fitted_warmup(states: int, shortest: int) -> int:
+    """The rows of history to fit a state to, given the length of the shortest sequence."""
+    return min(max(states, min(10, shortest // 4)), max(shortest - 1, 1))
+
+
 class StateSpaceSchedule(GraphSchedule):
     """With a horizon, sequences are cut into pieces with their own states (multiple shooting)."""
 
     @cached_property
     def warmup(self) -> int:
         shortest = min(map(len, self.split.samples.sequences))
-        return min(max(self.graph.state_size, min(10, shortest // 4)), max(shortest - 1, 1))
+        return fitted_warmup(self.graph.state_size, shortest)
 
     @cached_property
     def _horizon(self) -> int | None:

@@ -41,6 +41,25 @@ def metrics_grid(metrics: Document) -> Grid:
     return header, [[target, *map(figures.get, shown)] for target, figures in targets.items()]
 
 
+def result_grids(model: Document) -> dict[str, Grid]:
+    """What a job or a model has to show, by title, with the error to expect first."""
+    metrics, grids = model["metrics"] or {}, {}
+    if any(figures["rows"] for figures in metrics.get("held_out", {}).values()):
+        grids["Errors to expect, from held-out rows"] = metrics_grid(
+            {"targets": metrics["held_out"]}
+        )
+    gains = [
+        [target, name, gain["value"], gain["stderr"]]
+        for target, by_input in (model["steady_gain"] or {}).items()
+        for name, gain in (by_input or {}).items()
+    ]
+    if gains:
+        grids["Steady gains"] = ["Target", "Input", "Gain", "Standard error"], gains
+    if metrics:
+        grids["Errors on the training data"] = metrics_grid(metrics)
+    return grids
+
+
 def leaderboard_grid(leaderboard: Sequence[Document]) -> Grid:
     rows = [[*map(row.get, LEADERBOARD_TITLES)] for row in leaderboard]
     return list(LEADERBOARD_TITLES.values()), rows
@@ -59,8 +78,8 @@ def as_text(model: Document) -> str:
 
 def as_html(model: Document) -> str:
     parts = [f"<p><strong>{escape(_title(model))}</strong><br>{escape(_structure(model))}</p>"]
-    if metrics := model["metrics"]:
-        parts += ["<p>Errors on the training data:</p>", _table(metrics_grid(metrics))]
+    for title, grid in result_grids(model).items():
+        parts += [f"<p>{title}:</p>", _table(grid)]
     left_out = map(left_out_line, model.get("left_out", ()))
     if notes := list(filter(None, [model["choice"], *model["notes"], *left_out])):
         parts.append(f"<ul>{_elements('li', notes[:_MOST_ROWS])}</ul>")

@@ -158,6 +158,8 @@ class Leases:
             notes=list(outcome.notes),
             choice=outcome.choice,
             left_out=list(outcome.left_out),
+            steady_gain=outcome.model.steady_gain,
+            feedback=outcome.model.feedback,
         )
         reply = self._fenced(
             "finish",

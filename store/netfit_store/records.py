@@ -6,10 +6,11 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import Field
 
 from netfit_engine.base.schema import Schema
-from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.roles import DataOptions
 from netfit_engine.data.selection import LeftOut
 from netfit_engine.data.table import ColumnSummary
 from netfit_engine.fitting.outcome import LeaderboardRow
+from netfit_engine.model.model import SteadyGains
 from netfit_engine.planning.plan import Plan
 from netfit_engine.planning.request import FitRequest
 from netfit_engine.training.monitor import HistoryEntry, StopReason
@@ -94,6 +95,8 @@ class JobResult(Schema):
     """What a search chose, and why."""
     left_out: list[LeftOut] = Field(default=[])
     """The bad readings that training found."""
+    steady_gain: SteadyGains | None = None
+    feedback: bool = False
 
 
 class Job(JobResult, Submission):
@@ -142,7 +145,7 @@ class Origin(Schema):
     datasets: list[str] = Field(default=[])
     inline_data_sha256: str | None = None
     """A digest of the table, where the data came inline."""
-    roles: ColumnRoles | None = None
+    roles: DataOptions | None = None
     request: FitRequest | None = None
     """With every default filled in."""
     seed: int | None = None

@@ -7,8 +7,10 @@ import numpy as np
 from netfit_engine.base.limits import Limits
 from netfit_engine.data.encoding import CategoryCoding, NumberCoding, width
 from netfit_engine.dynamics.graph_dynamics import GraphDynamics
+from netfit_engine.dynamics.observed import Observed
 from netfit_engine.families.narx import Narx
 from netfit_engine.graph import Graph
+from netfit_engine.kernels.observer import GAPS, PARTS, Observer
 from netfit_engine.model.model import Member, Model
 from netfit_engine.model.predict import Predictor
 from netfit_engine.model.query import Query
@@ -93,3 +95,29 @@ def random_rows(rng, codings, count):
 def future(model, rows):
     """The fields of a query for these rows, for a model with or without inputs."""
     return {"inputs": rows} if model.inputs else {"steps": len(rows)}
+
+
+def with_random_observers(rng, model):
+    """Gains that are small enough for runs to stay finite, and limits that are often passed."""
+    members = []
+    for member in model.members:
+        plant = member.dynamics
+        shape = (plant.outputs, len(GAPS), plant.state_size + len(PARTS) * plant.outputs)
+        observer = Observer(rng.uniform(0, 0.1, shape), 0.9, 0.99, rng.uniform(0, 0.2, shape[0]))
+        members.append(replace(member, dynamics=Observed(plant, observer)))
+    return replace(model, members=tuple(members))
+
+
+def random_observed_model(rng, **options):
+    model = random_model(rng, dynamic=True, modes=["replay", "fit"], **options)
+    return with_random_observers(rng, model)
+
+
+def gappy_measurements(rng, model, count):
+    """In the targets' units, with gaps of every length."""
+    measured = np.array(random_rows(rng, model.targets, count))
+    measured[rng.random(measured.shape) < 0.4] = np.nan
+    for start, length in ((20, 5), (30, 20), (55, 60), (120, 170)):
+        measured[start : start + length] = np.nan
+    measured[0] = [target.offset for target in model.targets]
+    return measured

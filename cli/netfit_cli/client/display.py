@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from netfit.display import metrics_grid
+from netfit.display import metrics_grid, result_grids
 from netfit_cli.exits import printable
 
 _UNLIMITED_WIDTH = 100_000
@@ -60,9 +60,21 @@ def local_time(timestamp: str) -> str:
     return f"{datetime.fromisoformat(timestamp).astimezone():%Y-%m-%d %H:%M}"
 
 
+def print_results(job_or_model: dict[str, Any]) -> None:
+    for title, grid in result_grids(job_or_model).items():
+        print(f"\n{title}:")
+        print_table(*grid)
+    if job_or_model["metrics"]:
+        _print_metric_details(job_or_model["metrics"])
+
+
 def print_metrics(metrics: dict[str, Any]) -> None:
-    targets = metrics["targets"]
     print_table(*metrics_grid(metrics))
+    _print_metric_details(metrics)
+
+
+def _print_metric_details(metrics: dict[str, Any]) -> None:
+    targets = metrics["targets"]
     for figures in targets.values():
         if matrix := figures.get("confusion_matrix"):
             labels = [cell(label) for label in figures["classes"]]

@@ -44,9 +44,7 @@ def report(job: Document, *, as_json: bool, announced: int = 0) -> None:
         return
     version = f"{job['name']}:{job['version']}, id " if job["version"] else ""
     display.print_line(f"Model {version}{job['model']} (stopped by {job['stop_reason']})")
-    if job["metrics"]:
-        print("\nErrors on the training data:")
-        display.print_metrics(job["metrics"])
+    display.print_results(job)
 
 
 def conclude(job: Document, *, as_json: bool, announced: int = 0) -> None:

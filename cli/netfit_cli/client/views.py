@@ -12,7 +12,7 @@ from netfit_cli.client.display import (
     print_columns,
     print_json,
     print_line,
-    print_metrics,
+    print_results,
     print_table,
 )
 
@@ -84,9 +84,7 @@ def _model(model: Document) -> None:
         Choice=model["choice"],
         Created=local_time(model["created_at"]),
     )
-    if model["metrics"]:
-        print("\nErrors on the training data:")
-        print_metrics(model["metrics"])
+    print_results(model)
 
 
 def _print_facts(**facts: object) -> None:

@@ -2,6 +2,8 @@
 
 from typing import Self
 
+from pydantic import StrictBool
+
 from netfit_engine.base.schema import Schema
 from netfit_engine.data.clock import Hold, StepField, ZoneName
 
@@ -38,3 +40,6 @@ class DataOptions(ColumnRoles):
     max_hold: Hold | None = None
     """The most steps for which an input keeps its last reading. By default, 8 times the usual
     wait between its readings."""
+    feedback: StrictBool | None = None
+    """Whether a controller or an operator set the inputs in response to the targets. By default it
+    is detected."""

@@ -1,14 +1,14 @@
 """Rows as the network sees them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Literal
 
 import numpy as np
 
-from netfit_engine.base.arrays import Floats
+from netfit_engine.base.arrays import Floats, Mask
 from netfit_engine.data.encoding import CategoryCoding, Coding
 from netfit_engine.data.selection import LeftOut
 
@@ -29,6 +29,10 @@ class Samples:
     """Unbroken runs of time steps, which cover the rows in order. Static data has one."""
     left_out: tuple[LeftOut, ...] = ()
     """The bad readings that were found."""
+    feedback: bool = False
+    """The inputs were set in response to the targets."""
+    undisturbed: Floats | None = None
+    """The targets without a pilot model's estimate of the disturbance, where training models it."""
 
     @property
     def is_classification(self) -> bool:
@@ -48,6 +52,32 @@ class Samples:
     def widths(self) -> tuple[int, int]:
         """The numbers of input and of output signals."""
         return self.inputs.shape[1], self.targets.shape[1]
+
+    def subset(self, kept: Mask, *, dynamic: bool) -> "Samples":
+        """Time steps are split wherever a row is left out."""
+        if kept.all():
+            return self
+        stretches = marked_ranges(kept, self.sequences) if dynamic else [range(kept.sum())]
+        first = int(kept.argmax())
+        span = slice(first, first + int(kept.sum()))
+        rows = span if kept[span].all() else kept  # a slice needs no copy
+        return replace(
+            self,
+            inputs=self.inputs[rows],
+            targets=self.targets[rows],
+            row_weights=None if self.row_weights is None else self.row_weights[rows],
+            undisturbed=None if self.undisturbed is None else self.undisturbed[rows],
+            sequences=end_to_end(map(len, stretches)),
+        )
+
+
+def marked_ranges(mask: Mask, within: Sequence[range]) -> list[range]:
+    """The unbroken runs of marked rows inside each of the given ranges."""
+    runs = []
+    for rows in within:
+        edges = np.flatnonzero(np.diff(mask[rows.start : rows.stop], prepend=False, append=False))
+        runs += [range(*pair) for pair in (rows.start + edges).reshape(-1, 2).tolist()]
+    return runs
 
 
 def end_to_end(lengths: Iterable[int]) -> tuple[range, ...]:

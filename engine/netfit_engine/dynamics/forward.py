@@ -7,6 +7,7 @@ from netfit_engine.base.arrays import Floats
 from netfit_engine.base.numerics import numerics
 from netfit_engine.dynamics.interface import Linearization, Simulation
 from netfit_engine.graph import INPUT, Graph
+from netfit_engine.kernels.observer import NO_OBSERVER, PARTS, Observer
 from netfit_engine.kernels.program import new_tape, padded, program_of
 from netfit_engine.kernels.running import differentiate_steps, run
 
@@ -17,11 +18,14 @@ _PRODUCT_ROWS = 512
 _NOTHING_MEASURED = np.empty((0, 0))
 
 
-def _checked_start(graph: Graph, weights: Floats, inputs: Floats, state: Floats | None) -> Floats:
+def _checked_start(
+    graph: Graph, weights: Floats, inputs: Floats, state: Floats | None, observer: Observer
+) -> Floats:
     """A copy of the state to start from. Kernels trust their shapes, so they are checked here."""
-    start = np.zeros(graph.state_size) if state is None else np.array(state, dtype=np.float64)
+    size = graph.state_size + len(PARTS) * len(observer.slow_limits)
+    start = np.zeros(size) if state is None else np.array(state, dtype=np.float64)
     shapes = (weights.shape, inputs.shape[1:], start.shape)
-    if shapes != ((graph.weight_count,), (graph.inputs,), (graph.state_size,)):
+    if shapes != ((graph.weight_count,), (graph.inputs,), (size,)):
         raise ValueError(f"weights, inputs and state of shapes {shapes} do not fit the graph")
     return start
 
@@ -49,9 +53,10 @@ def simulate(
     *,
     measured: Floats | None = None,
     keep_layers: bool = False,
+    observer: Observer = NO_OBSERVER,
 ) -> Simulation:
     program, steps = program_of(graph), len(inputs)
-    state = _checked_start(graph, weights, inputs, state)
+    state = _checked_start(graph, weights, inputs, state, observer)
     outputs = np.empty((steps, program.outputs))
     if measured is not None and measured.shape != outputs.shape:
         raise ValueError(f"measured outputs of shape {measured.shape} do not fit the graph")
@@ -64,7 +69,7 @@ def simulate(
     tape = new_tape(program, max(block, 1))
     fed_back = _NOTHING_MEASURED if measured is None else np.ascontiguousarray(measured, np.float64)
     inputs = np.ascontiguousarray(inputs, np.float64)
-    run(program, padded(weights), inputs, fed_back, tape, state, outputs)
+    run(program, padded(weights), inputs, fed_back, observer, tape, state, outputs)
     if not keep_layers:
         return Simulation(outputs, state, [])
     taped = tape.reshape(-1, program.width)[program.memory :][:steps]
@@ -77,7 +82,7 @@ def linearize(
 ) -> Linearization:
     program, steps, size = program_of(graph), len(inputs), graph.state_size
     states = np.empty((steps + 1, size))
-    states[0] = _checked_start(graph, weights, inputs, state)
+    states[0] = _checked_start(graph, weights, inputs, state, NO_OBSERVER)
     outputs = np.empty((steps, graph.outputs))
     roots = np.empty((steps, len(program.roots), size + graph.inputs))
     differentiate_steps(

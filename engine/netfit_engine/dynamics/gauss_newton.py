@@ -8,6 +8,7 @@ import numpy as np
 
 from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.base.cores import Cores
+from netfit_engine.dynamics.loss import RowFilter
 from netfit_engine.dynamics.passes import GraphPasses
 from netfit_engine.dynamics.rollout import chunks
 from netfit_engine.dynamics.structured import StructuredGram, is_worthwhile
@@ -63,22 +64,36 @@ class GaussNewton:
         rows = max(-(-self.loss.steps // parts), -(-least // self.loss.graph.outputs))
         return chunks(self._segments, rows)
 
-    def __call__(self, point: Floats, cores: Cores, precision: type[Any] = np.float64) -> Quadratic:
-        """`precision` applies to a static network's JᵀJ alone, never to the value or gradient."""
+    def __call__(
+        self,
+        point: Floats,
+        cores: Cores,
+        precision: type[Any] = np.float64,
+        row_filter: RowFilter | None = None,
+    ) -> Quadratic:
+        """`precision` applies to a static network's JᵀJ alone, never to the value or gradient,
+        and `row_filter` to a dynamic network."""
         if self._structured:
             value, gradient = self.loss.gradient(point, cores)
             return Quadratic(value, gradient, Dense(self._structured(point, cores, precision)))
         if self.is_dual:
-            whole = self._block(point, self._segments, *self._fresh())
+            whole = self._block(point, self._segments, *self._fresh(), row_filter)
             rows = whole.jacobian.copy()
             return Quadratic(whole.loss, rows[:, -1] @ rows[:, :-1], Dual(rows[:, :-1]))
-        return self._summed(point, cores, precision)
+        return self._summed(point, cores, precision, row_filter)
 
     def _fresh(self) -> tuple[Scratch, Ring]:
         program = self.loss.program
         return new_scratch(program, self._longest), new_ring(program, self._columns)
 
-    def _block(self, point: Floats, segments: Records, scratch: Scratch, ring: Ring) -> _Block:
+    def _block(
+        self,
+        point: Floats,
+        segments: Records,
+        scratch: Scratch,
+        ring: Ring,
+        row_filter: RowFilter | None = None,
+    ) -> _Block:
         loss = self.loss
         steps = int(segments["stop"][-1] - segments["start"][0])
         out = workspace((steps * loss.graph.outputs, ring.stride), np.float64)
@@ -86,13 +101,17 @@ class GaussNewton:
         weights, initial = loss.unpack(point)
         arguments = (loss.program, weights, loss.rows, segments, initial, scratch)
         value = write_jacobian(*arguments, ring, self._weights, out, ends)
+        if row_filter:
+            row_filter(out[: ends[-1]])
         return _Block(segments, value, out[: ends[-1], : self._columns], ends)
 
-    def _blocks(self, point: Floats) -> Iterator[_Block]:
+    def _blocks(self, point: Floats, row_filter: RowFilter | None) -> Iterator[_Block]:
         memory = self._fresh()
-        return (self._block(point, segments, *memory) for segments in self._chunks)
+        return (self._block(point, segments, *memory, row_filter) for segments in self._chunks)
 
-    def _summed(self, point: Floats, cores: Cores, precision: type[Any]) -> Quadratic:
+    def _summed(
+        self, point: Floats, cores: Cores, precision: type[Any], row_filter: RowFilter | None
+    ) -> Quadratic:
         weights, states = self._weights, self._states
         by_state = np.zeros((self.loss.learned_states, states, self._columns))
         gram: Any = None
@@ -119,7 +138,7 @@ class GaussNewton:
 
         # Time steps must be run in order, so only their products are spread over the threads.
         if self.loss.graph.memory:
-            cores.each(self._blocks(point), multiply, add, len(self._chunks))
+            cores.each(self._blocks(point, row_filter), multiply, add, len(self._chunks))
         else:
             cores.each(self._chunks, from_rows, add, len(self._chunks))
         if not states:

@@ -9,10 +9,12 @@ from netfit_engine.base.cores import Cores
 from netfit_engine.dynamics.forward import linearize, simulate
 from netfit_engine.dynamics.gauss_newton import GaussNewton
 from netfit_engine.dynamics.interface import Dynamics, Linearization, Simulation, StateBlock
+from netfit_engine.dynamics.loss import RowFilter
 from netfit_engine.dynamics.passes import GraphPasses
 from netfit_engine.dynamics.rollout import Rollout
 from netfit_engine.dynamics.steady import steady_state
 from netfit_engine.graph import INPUT, Graph
+from netfit_engine.kernels.observer import NO_OBSERVER, Observer
 from netfit_engine.likelihoods.likelihood import WeightedRows
 from netfit_engine.optimizers.interface import Precision, Quadratic
 
@@ -29,10 +31,14 @@ class GraphLoss(GraphPasses):
         return GaussNewton(self, states_only=True)
 
     def quadratic(
-        self, point: Floats, cores: Cores, precision: Precision = np.float64
+        self,
+        point: Floats,
+        cores: Cores,
+        precision: Precision = np.float64,
+        row_filter: RowFilter | None = None,
     ) -> Quadratic:
         gains = not self.graph.memory and _SINGLE_PRECISION_WEIGHTS <= self.size <= self.steps
-        return self._gauss_newton(point, cores, precision if gains else np.float64)
+        return self._gauss_newton(point, cores, precision if gains else np.float64, row_filter)
 
     def state_quadratic(self, point: Floats) -> Quadratic:
         return self._of_states(point, Cores())
@@ -53,9 +59,16 @@ class GraphDynamics(Dynamics):
         *,
         measured: Floats | None = None,
         keep_layers: bool = False,
+        observer: Observer = NO_OBSERVER,
     ) -> Simulation:
         return simulate(
-            self.graph, weights, inputs, state, measured=measured, keep_layers=keep_layers
+            self.graph,
+            weights,
+            inputs,
+            state,
+            measured=measured,
+            keep_layers=keep_layers,
+            observer=observer,
         )
 
     def linearize(

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from netfit_engine.base.arrays import Floats
 from netfit_engine.dynamics.loss import Loss
 from netfit_engine.dynamics.rollout import Rollout
+from netfit_engine.kernels.observer import NO_OBSERVER, Observer
 from netfit_engine.likelihoods.likelihood import WeightedRows
 
 
@@ -34,7 +35,7 @@ class Linearization(NamedTuple):
 class StateBlock(NamedTuple):
     """A part of the state: `size` signals at each of the lags 1, 2, …, `lags`."""
 
-    kind: Literal["input", "hidden", "output"]
+    kind: Literal["input", "hidden", "output", "observer"]
     name: str
     """What a signal's number follows, where no column names it."""
     size: int
@@ -67,9 +68,11 @@ class Dynamics(ABC):
         *,
         measured: Floats | None = None,
         keep_layers: bool = False,
+        observer: Observer = NO_OBSERVER,
     ) -> Simulation:
         """Runs over (steps, inputs) rows from `state`, which defaults to zeros. Where `measured`
-        (steps, outputs) is finite, it is fed back in place of the output."""
+        (steps, outputs) is finite, it is fed back in place of the output or, with an
+        `observer`, whose part then ends the state, it corrects the state."""
 
     @abstractmethod
     def linearize(

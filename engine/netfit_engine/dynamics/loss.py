@@ -2,6 +2,7 @@
 state if the rollout learns them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +13,9 @@ from netfit_engine.dynamics.rollout import Rollout
 from netfit_engine.likelihoods.likelihood import WeightedRows
 from netfit_engine.likelihoods.registry import LIKELIHOODS
 from netfit_engine.optimizers.interface import Descent, Precision, Quadratic
+
+RowFilter = Callable[[Floats], None]
+"""Changes rows of [J | residuals | padding] in place: one for each scored value, in order."""
 
 NO_OUTPUTS = np.empty((0, 0))
 _COUNTED_ROWS = 2**16
@@ -56,7 +60,11 @@ class Loss(ABC):
 
     @abstractmethod
     def quadratic(
-        self, point: Floats, cores: Cores, precision: Precision = np.float64
+        self,
+        point: Floats,
+        cores: Cores,
+        precision: Precision = np.float64,
+        row_filter: RowFilter | None = None,
     ) -> Quadratic:
         """The Gauss-Newton model. Its curvature alone may be as rough as `precision`."""
 

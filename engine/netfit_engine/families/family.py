@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from netfit_engine.activations.registry import ActivationName
 from netfit_engine.base.limits import Limits
@@ -52,6 +52,8 @@ class SearchSpace:
     dead_times: Sequence[int]
     suits_hidden_states: bool
     """Whether a state that is fitted anew for each forecast is worth its cost."""
+    may_drift: bool
+    """Whether the record seems to drift. Slow dynamics can look the same."""
     is_slow: bool
     """Whether every target changes far less in a step than it does overall."""
 
@@ -83,6 +85,11 @@ class Family(Structure):
     def integrates(self) -> bool:
         """If so, its output's level may go anywhere."""
         return False
+
+    def without_feedthrough(self) -> Self:
+        """The nearest network whose output does not read the same row's input, which under
+        feedback is an effect of that output."""
+        return self
 
     @abstractmethod
     def check(self, use: Use) -> None:

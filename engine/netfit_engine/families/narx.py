@@ -1,6 +1,6 @@
 """The nonlinear autoregressive network with exogenous inputs."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -45,6 +45,11 @@ class Narx(Layered):
     def steps_needed(self) -> StepsNeeded:
         delay, field = self._longest_delay()
         return StepsNeeded(delay + 1, f"/network/{field}", "shorter delays")
+
+    def without_feedthrough(self) -> Self:
+        if 0 not in self.input_delays:
+            return self
+        return self.replace(input_delays=[delay for delay in self.input_delays if delay] or [1])
 
     def check(self, use: Use) -> None:
         delay, field = self._longest_delay()

@@ -1,12 +1,12 @@
 """The state-space network."""
 
 from itertools import pairwise
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
 
 from netfit_engine.base.errors import InvalidInput
-from netfit_engine.base.fields import Count
+from netfit_engine.base.fields import Count, NumbersOnly
 from netfit_engine.families.family import Changes, Family, SearchSpace, StepsNeeded, Use
 from netfit_engine.families.hidden import HiddenLayers
 from netfit_engine.graph import INPUT, Connection, Graph, Layer
@@ -22,6 +22,8 @@ class StateSpace(HiddenLayers):
 
     type: Literal["state_space"] = "state_space"
     states: Count = 4
+    input_delay: Annotated[int, Field(ge=0, le=10**9), NumbersOnly] = 0
+    """The steps before an input is first read, as with a dead time."""
     linear_input: StrictBool = False
     """Only the linear part reads the input, as with a force on a mass. It extrapolates better."""
     integrator: StrictBool = False
@@ -34,7 +36,7 @@ class StateSpace(HiddenLayers):
         connections = [Connection(*pair) for pair in pairwise(range(len(hidden)))]
         for target in sorted({0, state, output}):
             if target >= state or not self.linear_input:
-                connections.append(Connection(INPUT, target))
+                connections.append(Connection(INPUT, target, (self.input_delay,)))
             connections.append(Connection(state, target, (1,)))
         if hidden:
             connections += [Connection(state - 1, state), Connection(state - 1, output)]
@@ -52,9 +54,15 @@ class StateSpace(HiddenLayers):
         return self.integrator
 
     def steps_needed(self) -> StepsNeeded:
-        return StepsNeeded(self.states + 1, "/network/states", "fewer states")
+        return StepsNeeded(self.states + self.input_delay + 1, "/network/states", "fewer states")
+
+    def without_feedthrough(self) -> Self:
+        return self.replace(input_delay=max(self.input_delay, 1))
 
     def check(self, use: Use) -> None:
+        found, mend = f"`input_delay` is {self.input_delay:,}", "Use a shorter delay"
+        pointer = "/network/input_delay"
+        use.limits.check("max_delay", self.input_delay, found=found, mend=mend, pointer=pointer)
         if self.integrator and use.task == "classification":
             raise InvalidInput(
                 "An integrator sums the changes of a number, and a classifier's target is a label. "
@@ -74,6 +82,8 @@ class StateSpace(HiddenLayers):
 
     def describe(self) -> list[str]:
         words = [*super().describe(), f"{self.states} states"]
+        if self.input_delay:
+            words.append(f"input delay {self.input_delay}")
         if self.integrator:
             words.append("integrator")
         if self.linear_input and self.hidden:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from netfit_engine.base.schema import Schema
-from netfit_engine.data.samples import Samples
 from netfit_engine.data.selection import LeftOut
+from netfit_engine.fitting.assessment import Unseen, assess
 from netfit_engine.fitting.domain import domain_of
 from netfit_engine.fitting.serial import SERIAL_NOTE, rows_are_serial
 from netfit_engine.model.metrics import score
@@ -46,20 +46,23 @@ class Outcome:
 
 def outcome_of(
     plan: Plan,
-    samples: Samples,
     model: Model,
+    initial: Model | None,
+    unseen: Unseen,
     reason: StopReason,
     leaderboard: tuple[LeaderboardRow, ...] = (),
     choice: str | None = None,
 ) -> Outcome:
-    horizon = plan.method.training.horizon
-    room = max(map(len, samples.sequences)) - model.min_history
-    metrics = score(model, samples, horizon=horizon and min(horizon, room))
+    samples, horizon = unseen.reserve.samples, plan.method.training.horizon
     notes = list(plan.notes)
     serial = plan.dynamic or rows_are_serial(samples, model.members)
     if serial and not plan.dynamic:
         notes.append(SERIAL_NOTE)
-    model = replace(model, domain=None if plan.preset else domain_of(model, samples, serial=serial))
-    model = replace(model, clock=plan.clock)
-    shown = metrics.model_dump(mode="json")
-    return Outcome(model, reason, shown, tuple(notes), leaderboard, choice, samples.left_out)
+    if not plan.preset:
+        model = replace(model, domain=initial.domain if initial else None)
+        model = replace(model, domain=domain_of(model, samples, serial=serial))
+    model, held_out, findings = assess(plan, replace(model, clock=plan.clock), initial, unseen)
+    room = max(map(len, samples.sequences)) - model.min_history
+    metrics = score(model, samples, horizon=horizon and min(horizon, room))
+    shown = {"held_out": held_out, **metrics.model_dump(mode="json")}
+    return Outcome(model, reason, shown, (*notes, *findings), leaderboard, choice, samples.left_out)

@@ -1,16 +1,17 @@
 """A candidate's runs: their trainers, the ones that are kept, and the model that they make."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
-from netfit_engine.data.samples import Samples
 from netfit_engine.families.family import Family
-from netfit_engine.model.model import Member, Model
+from netfit_engine.model.model import Combine, Member, Model
 from netfit_engine.planning.plan import InitialModel, Trainable
-from netfit_engine.training.held_out import error_quantiles
+from netfit_engine.training.held_out import Validated
 from netfit_engine.training.options import FilledTraining
 from netfit_engine.training.run import Run
 from netfit_engine.training.schedule import Schedule
+from netfit_engine.training.schedules.colored import ColoredSchedule
 from netfit_engine.training.schedules.layered import layered_schedule
 from netfit_engine.training.schedules.state_space import StateSpaceSchedule
 from netfit_engine.training.split import Split
@@ -24,10 +25,22 @@ def schedules_for(
     network: Trainable, training: FilledTraining, split: Split, initial: Model | None
 ) -> list[Schedule]:
     """One for each run: every restart, or every member of the initial model."""
+    samples = split.samples
+    if samples.feedback and samples.undisturbed is not None:  # the noise model covers every lead
+        training = training.replace(horizon=None)
+
+    def schedule(on: Callable[[Split], Schedule]) -> Schedule:
+        if samples.undisturbed is None or training.noise == "white":
+            return on(split)
+        cleaned = replace(split, samples=replace(samples, targets=samples.undisturbed))
+        return ColoredSchedule(on(split), on(cleaned))
+
     if isinstance(network, InitialModel):
         assert initial
-        return [_continuing(member, split, training) for member in initial.members]
-    return [network.schedule(split, training)] * training.restarts
+        return [schedule(partial(_continuing, m, training=training)) for m in initial.members]
+    if samples.feedback:
+        network = network.without_feedthrough()
+    return [schedule(partial(network.schedule, training=training))] * training.restarts
 
 
 def _continuing(member: Member, split: Split, training: FilledTraining) -> Schedule:
@@ -72,16 +85,18 @@ def kept_runs(trainers: Sequence[Trainer], runs: Sequence[Run], initial: Model |
     return [number for number, run in enumerate(runs) if _rank(run)[1] <= bound]
 
 
-def model_of(kept: Sequence[tuple[Trainer, Run]], samples: Samples, initial: Model | None) -> Model:
+def model_of(kept: Sequence[tuple[Trainer, Run]], how: Combine) -> Model:
+    samples = kept[0][0].schedule.split.samples
     members = tuple(trainer.member(run.best) for trainer, run in kept)
-    schedules = [trainer.schedule for trainer, _ in kept]
-    warmup = max(schedule.warmup for schedule in schedules)
-    how = initial.combine if initial else "mean"
-    model = Model(samples.input_codings, samples.target_codings, members, warmup, combine=how)
-    model = replace(model, domain=initial.domain) if initial else model
-    same_rows = len({schedule.lead_in for schedule in schedules}) == 1
-    if samples.is_classification or not (same_rows and len(schedules[0].held_out_rows)):
-        return model
-    outputs = [s.held_out_outputs(member) for s, member in zip(schedules, members, strict=True)]
-    residuals = replace(kept[0][0].held_out, how=how).residuals(outputs)
-    return replace(model, held_out_errors=error_quantiles(residuals))
+    warmup = max(trainer.schedule.warmup for trainer, _ in kept)
+    return Model(samples.input_codings, samples.target_codings, members, warmup, combine=how)
+
+
+def validation_of(kept: Sequence[tuple[Trainer, Run]], how: Combine) -> list[Validated]:
+    """The runs' outputs on their held-out rows, if they share some."""
+    first = kept[0][0]
+    same_rows = len({trainer.schedule.lead_in for trainer, _ in kept}) == 1
+    if not (same_rows and len(first.schedule.held_out_rows)):
+        return []
+    outputs = [trainer.schedule.held_out_outputs(trainer.member(run.best)) for trainer, run in kept]
+    return [(replace(first.held_out, how=how), outputs)]

@@ -4,7 +4,7 @@ Users' text reaches the file only through `_comment_text`, and never as an ident
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from string import Template
 from textwrap import indent
@@ -13,8 +13,10 @@ from netfit_engine.activations.formula import X, translate
 from netfit_engine.activations.registry import ACTIVATIONS
 from netfit_engine.base.arrays import Floats
 from netfit_engine.data.encoding import CategoryCoding, spans
+from netfit_engine.dynamics.observed import Observed
 from netfit_engine.formats.runtime import category_codes, first_state
 from netfit_engine.graph import INPUT
+from netfit_engine.kernels.observer import FADING, GAP_FRESHNESS
 from netfit_engine.model.coder import Coder
 from netfit_engine.model.model import Member, Model, labels_of
 
@@ -50,7 +52,9 @@ def dump(model: Model) -> bytes:
             f"member{n}({_at('state', span.start)}, x, y[{n}]);"
             for n, span in enumerate(model.state_spans)
         ),
-        correct=indent(_body(_correct(model)), "    "),
+        correct=_body(_correct(model)),
+        fading=FADING,
+        gap_freshness=", ".join(map(repr, GAP_FRESHNESS)),
     ).encode()
 
 
@@ -81,7 +85,7 @@ def _at(array: str, offset: int) -> str:
     return f"{array} + {offset}" if offset else array
 
 
-def _body(statements: Iterator[str]) -> str:
+def _body(statements: Iterable[str]) -> str:
     return indent("\n".join(statements), "    ")
 
 
@@ -97,19 +101,27 @@ def _encode(model: Model) -> Iterator[str]:
 
 
 def _correct(model: Model) -> Iterator[str]:
-    for member, span in zip(model.members, model.state_spans, strict=True):
-        graph = member.graph
-        if graph.lags[graph.output_layer] and not model.classes:
+    for number, (member, span) in enumerate(zip(model.members, model.state_spans, strict=True)):
+        graph, state = member.graph, _at("state", span.start)
+        if isinstance(member.dynamics, Observed):
+            yield f"observe({state}, {member.dynamics.state_size}, gains{number}, signals);"
+        elif graph.lags[graph.output_layer] and not model.classes:
             newest = span.start + graph.state_spans[graph.output_layer].start
-            yield f"state[{newest} + i] = signal;"
+            yield f"replay({_at('state', newest)}, signals);"
 
 
 def _member(number: int, member: Member) -> str:
-    weights = f"weights{number}"
+    arrays = {f"weights{number}": member.weights}
+    statements = list(_member_statements(member, f"weights{number}"))
+    if isinstance(member.dynamics, Observed):
+        gains, fast, slow, limits = member.dynamics.observer
+        arrays |= {f"gains{number}": gains.ravel(), f"limits{number}": limits}
+        own = _at("state", member.plant.state_size)
+        statements.append(f"add_disturbance({own}, {fast!r}, {slow!r}, limits{number}, y);")
     return (
-        f"{_array(weights, member.weights)}\n\n"
-        f"static void member{number}(double *state, const double *x, double *y)\n"
-        f"{{\n{_body(_member_statements(member, weights))}\n}}"
+        "".join(f"{_array(name, values)}\n\n" for name, values in arrays.items())
+        + f"static void member{number}(double *state, const double *x, double *y)\n"
+        + f"{{\n{_body(statements)}\n}}"
     )
 
 

@@ -9,7 +9,7 @@ from netfit_engine.data.times import Step
 from netfit_engine.dynamics.history import HistoryMode
 from netfit_engine.families.registry import AnyFamily
 from netfit_engine.graph import INPUT, Layer
-from netfit_engine.model.model import Combine, Label, Member, Model
+from netfit_engine.model.model import Combine, Label, Member, Model, SteadyGains
 
 
 class ConnectionDescription(Schema):
@@ -46,6 +46,11 @@ class Description(Schema):
     """Whether a prediction needs `history`, `state` or `initial`."""
     state_size: int
     has_intervals: bool
+    steady_gain: SteadyGains | None
+    """For a dynamic model: by target and input, at the mean input. A target with no rest point is
+    null."""
+    feedback: bool
+    """Whether its training data was taken under feedback."""
     weights: int
     network: AnyFamily | None
     """The structure, where all members share one."""
@@ -67,6 +72,8 @@ def describe(model: Model) -> Description:
         needs_start=model.needs_start,
         state_size=model.state_size,
         has_intervals=model.held_out_errors is not None and not model.classes,
+        steady_gain=model.steady_gain,
+        feedback=model.feedback,
         weights=model.weight_count,
         network=model.shared_network,
         members=[_describe_member(member) for member in model.members],

@@ -15,13 +15,18 @@ from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 from netfit_engine.activations.formula import Formula, X, translate
 from netfit_engine.activations.registry import ACTIVATIONS
 from netfit_engine.data.encoding import CategoryCoding
+from netfit_engine.dynamics.observed import Observed
 from netfit_engine.formats.runtime import category_codes, first_state
 from netfit_engine.graph import INPUT
+from netfit_engine.kernels.observer import FADING, GAP_FRESHNESS
 from netfit_engine.model.coder import Coder
 from netfit_engine.model.model import Member, Model
 
 _OPSET = 17
 _IR_VERSION = 8
+_MOST_HELD_STEPS = 100_000
+_SETTLED, _STILL = 1e-13, 1e-9
+"""The change in a step at which a state has settled, and at which its outputs count as at rest."""
 
 
 class _Builder:
@@ -32,15 +37,36 @@ class _Builder:
         self.constants: list[TensorProto] = []
         self._numbers = count()
 
+    def name(self, prefix: str) -> str:
+        return f"{prefix}{next(self._numbers)}"
+
     def constant(self, values: ArrayLike, dtype: type = np.float64) -> str:
-        name = f"constant{next(self._numbers)}"
+        name = self.name("constant")
         self.constants.append(numpy_helper.from_array(np.asarray(values, dtype), name))
         return name
 
     def node(self, operator: str, *inputs: str, result: str = "", **attributes: Any) -> str:
-        result = result or f"{operator.lower()}{next(self._numbers)}"
+        result = result or self.name(operator.lower())
         self.nodes.append(helper.make_node(operator, inputs, [result], **attributes))
         return result
+
+    def optional_inputs(self, targets: int) -> list[ValueInfoProto]:
+        """An input that has a constant of its name may be left out."""
+        self.constants.append(numpy_helper.from_array(np.full((1, targets), np.nan), "measured"))
+        self.constants.append(numpy_helper.from_array(np.array(False), "at_rest"))
+        measured = helper.make_tensor_value_info("measured", TensorProto.DOUBLE, [None, targets])
+        return [measured, helper.make_tensor_value_info("at_rest", TensorProto.BOOL, [])]
+
+    def where_finite(self, test: str, values: str, otherwise: str) -> str:
+        is_finite = self.node("Less", self.node("Abs", test), self.constant(np.inf))
+        return self.node("Where", is_finite, values, otherwise)
+
+    def moves(self, before: str, after: str, tolerance: float) -> str:
+        """For each row, how many entries differ."""
+        change = self.node("Abs", self.node("Sub", after, before))
+        differs = self.node("Less", self.constant(tolerance), change)
+        counts = self.node("Cast", differs, to=TensorProto.DOUBLE)
+        return self.node("ReduceSum", counts, self.constant([1], np.int64))
 
     def formula(self, formula: Formula, x: str) -> str:
         return translate(formula, {X: x}, self.constant, lambda op, xs: self.node(op.onnx, *xs))
@@ -61,21 +87,19 @@ def dump(model: Model) -> bytes:
         results.append(_matrix("next_state", model.state_size))
 
     signals, guards = _encode(builder, model) if model.inputs else ("", [])
-    outputs, states = [], []
-    for member, span in zip(model.members, model.state_spans, strict=True):
-        output, state = _step(builder, member, signals, span.start, rows_like=given[0].name)
-        outputs.append(builder.node("Softmax", output, axis=1) if model.classes else output)
-        states += state
-    if model.takes_median:
-        outputs = _middle(builder, outputs)
-    total = outputs[0]
-    for output in outputs[1:]:
-        total = builder.node("Add", total, output)
-    for factor in (*guards, builder.constant(targets.scale / len(outputs))):
+    state, measured = "state", None
+    if any(isinstance(member.dynamics, Observed) for member in model.members):
+        given += builder.optional_inputs(len(targets.scale))
+        state, is_settled = _at_rest(builder, model, signals)
+        guards.append(builder.node("Div", is_settled, is_settled))
+        centred = builder.node("Sub", "measured", builder.constant(targets.offset))
+        measured = builder.node("Div", centred, builder.constant(targets.scale))
+    total, next_state = _ensemble_step(builder, model, signals, state, measured, given[0].name)
+    for factor in (*guards, builder.constant(targets.scale)):
         total = builder.node("Mul", total, factor)
     builder.node("Add", total, builder.constant(targets.offset), result="outputs")
-    if states:
-        builder.node("Identity", builder.joined(states), result="next_state")
+    if next_state:
+        builder.node("Identity", next_state, result="next_state")
 
     graph = helper.make_graph(builder.nodes, "netfit", given, results, builder.constants)
     proto = helper.make_model(
@@ -102,12 +126,12 @@ def _middle(builder: _Builder, outputs: list[str]) -> list[str]:
     axis, infinity = builder.constant([0], np.int64), builder.constant(np.inf)
     members = len(outputs)
     stacked = builder.node("Concat", *(builder.node("Unsqueeze", x, axis) for x in outputs), axis=0)
-    is_finite = builder.node("Less", builder.node("Abs", stacked), infinity)
-    keys = builder.node("Where", is_finite, stacked, infinity)
+    keys = builder.where_finite(stacked, stacked, infinity)
     top = [keys, builder.constant([members], np.int64)]
-    builder.nodes.append(helper.make_node("TopK", top, ["ranked", "ranks"], axis=0, largest=0))
+    ranked, ranks = builder.name("ranked"), builder.name("ranks")
+    builder.nodes.append(helper.make_node("TopK", top, [ranked, ranks], axis=0, largest=0))
     places = (builder.constant(place, np.int64) for place in ((members - 1) // 2, members // 2))
-    return [builder.node("Gather", "ranked", place) for place in places]
+    return [builder.node("Gather", ranked, place) for place in places]
 
 
 def _encode(builder: _Builder, model: Model) -> tuple[str, list[str]]:
@@ -132,15 +156,104 @@ def _encode(builder: _Builder, model: Model) -> tuple[str, list[str]]:
     return builder.joined(blocks), guards
 
 
+def _ensemble_step(
+    builder: _Builder, model: Model, inputs: str, state: str, measured: str | None, rows_like: str
+) -> tuple[str, str | None]:
+    """The scaled outputs, and the next state."""
+    outputs, states = [], []
+    for member, span in zip(model.members, model.state_spans, strict=True):
+        output, pieces = _step(builder, member, inputs, state, span.start, rows_like)
+        if isinstance(member.dynamics, Observed):
+            own = builder.columns(state, span.start, span.stop)
+            output, pieces = _observed(builder, member.dynamics, own, output, pieces, measured)
+        outputs.append(builder.node("Softmax", output, axis=1) if model.classes else output)
+        states += pieces
+    if model.takes_median:
+        outputs = _middle(builder, outputs)
+    total = outputs[0]
+    for output in outputs[1:]:
+        total = builder.node("Add", total, output)
+    mean = builder.node("Div", total, builder.constant(len(outputs)))
+    return mean, builder.joined(states) if states else None
+
+
+def _observed(
+    builder: _Builder,
+    dynamics: Observed,
+    state: str,
+    output: str,
+    pieces: list[str],
+    measured: str | None,
+) -> tuple[str, list[str]]:
+    """A member's output with its disturbances, and its next state after any correction."""
+    observer, node, constant = dynamics.observer, builder.node, builder.constant
+    fast, slow, _, freshness = (builder.columns(state, x.start, x.stop) for x in dynamics.parts)
+    fast = node("Mul", fast, constant(observer.fast_decay))
+    is_lasting = node("Less", constant(observer.slow_limits), node("Abs", slow))
+    slow = node("Where", is_lasting, slow, node("Mul", slow, constant(observer.slow_decay)))
+    freshness = node("Mul", freshness, constant(FADING))
+    output = node("Add", output, node("Add", fast, slow))
+    moved = builder.joined([*pieces, fast, slow, output])
+    if measured is not None:
+        innovations = builder.where_finite(measured, node("Sub", measured, output), constant(0.0))
+        for target, gains in enumerate(observer.gains[:, :, : -dynamics.outputs]):
+            own = builder.columns(freshness, target, target + 1)
+            is_older = node(
+                "Cast", node("Less", own, constant(GAP_FRESHNESS)), to=TensorProto.INT64
+            )
+            gap = node("ReduceSum", is_older, constant([1], np.int64), keepdims=0)
+            innovation = builder.columns(innovations, target, target + 1)
+            moved = node(
+                "Add", moved, node("Mul", node("Gather", constant(gains), gap), innovation)
+            )
+        freshness = builder.where_finite(measured, constant(1.0), freshness)
+    return output, [moved, freshness]
+
+
+def _at_rest(builder: _Builder, model: Model, inputs: str) -> tuple[str, str]:
+    """The state to step from and, for each row, 0 if a rest was asked for and not found, or 1."""
+    node, outer = builder.node, builder.nodes
+    zeros = builder.where_finite("state", node("Sub", "state", "state"), builder.constant(0.0))
+    start = node("Where", "at_rest", zeros, "state")
+    unmoved = builder.columns(zeros, 0, 1)
+    no_outputs = node("Add", unmoved, builder.constant(np.zeros(len(model.targets))))
+
+    builder.nodes = []
+    outputs, state = _ensemble_step(builder, model, inputs, "held", None, "held")
+    assert state
+    moving = node("ReduceSum", builder.moves("held", state, _SETTLED), keepdims=0)
+    carried = [state, outputs, builder.moves("last", outputs, _STILL)]
+    results = [node("Less", builder.constant(0.0), moving), *(node("Identity", x) for x in carried)]
+    kinds = [TensorProto.INT64, TensorProto.BOOL, *[TensorProto.DOUBLE] * 3]
+    names = ["step", "goes_on", "held", "last", "moving"]
+    shapes: list[Any] = [[], [], None, None, None]
+    body = helper.make_graph(
+        builder.nodes,
+        "hold",
+        list(map(helper.make_tensor_value_info, names, kinds, shapes)),
+        list(map(helper.make_tensor_value_info, results, kinds[1:], shapes[1:])),
+    )
+    builder.nodes = outer
+    given = [builder.constant(_MOST_HELD_STEPS, np.int64), "at_rest", start, no_outputs, unmoved]
+    outer.append(helper.make_node("Loop", given, ["rested", "resting", "restless"], body=body))
+    is_settled = node("Less", "restless", builder.constant(0.5))
+    return "rested", node("Cast", is_settled, to=TensorProto.DOUBLE)
+
+
 def _step(
-    builder: _Builder, member: Member, inputs: str, state_start: int, rows_like: str
+    builder: _Builder,
+    member: Member,
+    inputs: str,
+    joint_state: str,
+    state_start: int,
+    rows_like: str,
 ) -> tuple[str, list[str]]:
     """One member's output, and the pieces of its next state."""
     graph, now = member.graph, {INPUT: inputs}
 
     def past(source: int, first_lag: int, last_lag: int) -> str:
         start, size = state_start + graph.state_spans[source].start, graph.size(source)
-        return builder.columns("state", start + (first_lag - 1) * size, start + last_lag * size)
+        return builder.columns(joint_state, start + (first_lag - 1) * size, start + last_lag * size)
 
     for target, (layer, span) in enumerate(zip(graph.layers, graph.bias_spans, strict=True)):
         links = [link for link in graph.links if link.target == target]

@@ -19,11 +19,11 @@ from netfit_engine.data.encoding import CategoryCoding, NumberCoding
 from netfit_engine.dynamics.history import HistoryMode
 from netfit_engine.families.registry import AnyFamily
 from netfit_engine.model.domain import MOST_ELLIPSOIDS
-from netfit_engine.model.model import Combine
+from netfit_engine.model.model import Combine, SteadyGains
 
 MOST_LAYERS = 128
 MOST_MEMBERS = 1_000
-VERSION_2_FIELDS = frozenset({"clock", "domain"})
+VERSION_2_FIELDS = frozenset({"clock", "domain", "observer", "error_scales", "steady_gain", "feedback"})
 """Of the document or of a member. Each is None by default and is then not written, so that a
 model which has none of them is a version 1 file."""
 
@@ -58,6 +58,16 @@ class ConnectionDocument(Schema):
     """One for each delay, with a row for each source signal and a column for each target unit."""
 
 
+class ObserverDocument(Schema):
+    """Corrects a member from measurements."""
+
+    gains: Items[Items[Items[float]]]
+    """For each target and each gap between measurements, one for each entry of the state."""
+    fast_decay: Annotated[float, Field(ge=0.0, le=1.0)]
+    slow_decay: Annotated[float, Field(ge=0.0, le=1.0)]
+    slow_limits: Items[NonNegativeFloat]
+
+
 class MemberDocument(Schema):
     network: AnyFamily | None = None
     """The request that builds these layers and connections, where there is one."""
@@ -67,6 +77,7 @@ class MemberDocument(Schema):
     fit_window: Annotated[int, Field(ge=0, le=10**9)] = 0
     layers: Annotated[Items[LayerDocument], Field(min_length=1, max_length=MOST_LAYERS)]
     connections: Items[ConnectionDocument]
+    observer: ObserverDocument | None = None
 
 
 class EllipsoidDocument(Schema):
@@ -99,3 +110,7 @@ class WeightDocument(Schema):
     """Rows of absolute scaled errors, ascending for each target. They give prediction intervals."""
     domain: DomainDocument | None = None
     clock: Clock | None = None
+    error_scales: Annotated[Items[Items[PositiveFloat]], Field(min_length=1)] | None = None
+    """Rows of a lead and each target's usual error at it."""
+    steady_gain: SteadyGains | None = None
+    feedback: bool | None = None

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import orjson
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput, json_pointer
@@ -14,15 +14,19 @@ from netfit_engine.base.limits import Limits
 from netfit_engine.data.clock import Clock
 from netfit_engine.data.encoding import CategoryCoding, Coding, NumberCoding, listing, width
 from netfit_engine.dynamics.graph_dynamics import GraphDynamics
+from netfit_engine.dynamics.interface import Dynamics
+from netfit_engine.dynamics.observed import Observed
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.formats.checks import SMALLER, check_columns, check_delay, check_size
 from netfit_engine.formats.weight_document import VERSION_2_FIELDS, MemberDocument, WeightDocument
 from netfit_engine.graph import INPUT, Connection, Graph, Layer
+from netfit_engine.kernels.observer import GAPS, PARTS, Observer
 from netfit_engine.model.domain import MOST_AXES, Domain, Ellipsoid
-from netfit_engine.model.model import Member, Model
+from netfit_engine.model.model import Member, Model, SteadyGains
 
 FORMAT = "netfit-weights"
 _VALUES_BESIDE_WEIGHTS = 5_000_000
+_GAINS: TypeAdapter[SteadyGains | None] = TypeAdapter(SteadyGains | None)
 _UNLIMITED = Limits(**dict.fromkeys(Limits.model_fields, 2**62))
 
 
@@ -41,6 +45,9 @@ def dump(model: Model) -> bytes:
         "members": members,
         "held_out_errors": None if errors is None else _line(errors),
         "domain": model.domain and _domain_document(model.domain),
+        "error_scales": None if model.error_scales is None else _line(model.error_scales),
+        "steady_gain": _GAINS.dump_python(model.steady_gain),
+        "feedback": model.feedback or None,
     }
     for part in (document, *members):
         for field in VERSION_2_FIELDS & part.keys():
@@ -61,6 +68,12 @@ def _line(value: object) -> orjson.Fragment:
 def _domain_document(domain: Domain) -> dict[str, object]:
     fields = {name: _line(getattr(domain, name)) for name in ("outputs", "low", "high", "scale")}
     return {**fields, "ellipsoids": [_line(part) for part in domain.ellipsoids]}
+
+
+def _observer_document(dynamics: Dynamics) -> dict[str, object] | None:
+    if not isinstance(dynamics, Observed):
+        return None
+    return {name: _line(value) for name, value in dynamics.observer._asdict().items()}
 
 
 def _member_document(member: Member) -> dict[str, object]:
@@ -91,6 +104,7 @@ def _member_document(member: Member) -> dict[str, object]:
             }
             for c in graph.connections
         ],
+        "observer": _observer_document(member.dynamics),
     }
 
 
@@ -105,19 +119,21 @@ def load(data: bytes, limits: Limits = _UNLIMITED) -> Model:
     _check_codings(inputs, targets, limits)
     if document.combine != "mean" and isinstance(targets[0], CategoryCoding):
         raise _wrong("/combine", "a classifier takes the mean of its members' probabilities")
+    if isinstance(targets[0], CategoryCoding) and any(m.observer for m in document.members):
+        raise _wrong("/members", "a label cannot correct a classifier. Remove each `observer`")
     parts = [(member, f"/members/{number}") for number, member in enumerate(document.members)]
     graphs = [_graph(part, width(inputs), width(targets), limits, at) for part, at in parts]
     check_size(graphs, limits)
     members = tuple(
         Member(
-            GraphDynamics(graph),
+            _dynamics(part, graph, at),
             _weights(part, graph),
             part.history,
             part.network,
             part.state_penalty,
             part.fit_window,
         )
-        for graph, part in zip(graphs, document.members, strict=True)
+        for graph, (part, at) in zip(graphs, parts, strict=True)
     )
     return Model(
         inputs,
@@ -128,6 +144,9 @@ def load(data: bytes, limits: Limits = _UNLIMITED) -> Model:
         combine=document.combine,
         domain=_domain(document),
         clock=_clock(document),
+        error_scales=_error_scales(document),
+        steady_gain=document.steady_gain,
+        feedback=bool(document.feedback),
     )
 
 
@@ -242,6 +261,28 @@ def _graph(member: MemberDocument, inputs: int, outputs: int, limits: Limits, at
             f"{at}/network", "it describes other layers or connections. Correct it or make it null"
         )
     return graph
+
+
+def _dynamics(member: MemberDocument, graph: Graph, at: str) -> Dynamics:
+    plant, observer, targets = GraphDynamics(graph), member.observer, graph.outputs
+    if observer is None:
+        return plant
+    at = f"{at}/observer"
+    if len(observer.gains) != targets or member.history == "zero":
+        raise _wrong(at, "it needs gains for each target, and a `history` of replay or fit")
+    shape = (len(GAPS), graph.state_size + len(PARTS) * targets)
+    gains = np.array([_array(rows, shape, f"{at}/gains") for rows in observer.gains])
+    limits = _array(observer.slow_limits, (targets,), f"{at}/slow_limits")
+    return Observed(plant, Observer(gains, observer.fast_decay, observer.slow_decay, limits))
+
+
+def _error_scales(document: WeightDocument) -> Floats | None:
+    if (rows := document.error_scales) is None:
+        return None
+    scales = _array(rows, (len(rows), 1 + len(document.targets)), "/error_scales")
+    if (np.diff(scales[:, 0]) <= 0).any():
+        raise _wrong("/error_scales", "the leads must ascend")
+    return scales
 
 
 def _weights(member: MemberDocument, graph: Graph) -> Floats:

@@ -4,21 +4,25 @@ import math
 
 from netfit_engine.base.arrays import Floats
 from netfit_engine.compiled.compiling import CONST_MATRIX, MATRIX, VECTOR, kernel
+from netfit_engine.kernels.observer import OBSERVER, Observer, add_disturbance, correct
 from netfit_engine.kernels.program import FROM_INPUT, INPUT_COLUMN, PROGRAM, Program
-from netfit_engine.kernels.step import backward, begin, fill_zeros, forward, read_state
+from netfit_engine.kernels.step import backward, begin, fill_zeros, forward, read_state, write_state
 
 
-@kernel((PROGRAM, VECTOR, CONST_MATRIX, CONST_MATRIX, VECTOR, VECTOR, MATRIX))
+@kernel((PROGRAM, VECTOR, CONST_MATRIX, CONST_MATRIX, OBSERVER, VECTOR, VECTOR, MATRIX))
 def run(
     program: Program,
     weights: Floats,
     inputs: Floats,
     measured: Floats,
+    observer: Observer,
     tape: Floats,
     state: Floats,
     outputs: Floats,
 ) -> None:
-    """Fills `outputs` and advances `state`, a tape's length at a time. `measured` may be empty."""
+    """Fills `outputs` and advances `state`, a tape's length at a time. `measured` may be empty.
+    With no observer, measurements take the place of the outputs that are fed back."""
+    is_observed, own = len(observer.gains) > 0, state[len(program.slots) :]
     block = len(tape) // program.width - program.memory
     for start in range(0, len(inputs), block):
         stop = min(start + block, len(inputs))
@@ -28,9 +32,15 @@ def run(
             for output in range(program.outputs):
                 place = now + program.roots[output]
                 outputs[row, output] = tape[place]
-                if len(measured) and math.isfinite(measured[row, output]):
+                if len(measured) and not is_observed and math.isfinite(measured[row, output]):
                     tape[place] = measured[row, output]
             now += program.width
+            if is_observed:
+                add_disturbance(observer, own, outputs[row])
+            if is_observed and len(measured):
+                read_state(program, tape, now, state)
+                correct(observer, state, outputs[row], measured[row])
+                write_state(program, tape, now, state)
         read_state(program, tape, now, state)
 
 

@@ -42,13 +42,18 @@ def add_at(tape: Floats, index: int, value: float) -> None:
 
 
 @inlined
+def write_state(program: Program, tape: Floats, now: int, state: Floats) -> None:
+    for index in range(len(program.slots)):
+        tape[now + program.slots[index]["offset"]] = state[index]
+
+
+@inlined
 def begin(
     program: Program, tape: Floats, state: Floats, inputs: Floats, start: int, stop: int
 ) -> int:
     """Lays the state and the input rows on the tape, and returns the first row's position."""
     first = program.memory * program.width
-    for index in range(len(program.slots)):
-        tape[first + program.slots[index]["offset"]] = state[index]
+    write_state(program, tape, first, state)
     for row in range(start, stop):
         now = first + (row - start) * program.width
         tape[now] = 1.0

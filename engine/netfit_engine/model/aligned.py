@@ -59,7 +59,7 @@ def predict_table(predictor: Predictor, query: Query, roles: ColumnRoles) -> Pre
     else:
         complete = np.flatnonzero(~np.isnan(inputs).any(axis=1))
         _note_gaps(len(complete), table.rows, notices)
-        piece = complete, predictor.run(inputs[complete], None, signals=query.signals)
+        piece = complete, predictor.run(inputs[complete], None, query)
         prediction = _joined(predictor, query, [piece], table.rows, notices)
         prediction.times = times
     name_unfamiliar(prediction, notices)
@@ -139,7 +139,7 @@ def _dynamic(
             if (warm := warm_rows(model, targets, max(warm, least))) >= len(run):
                 continue
             state = finite_state(model, inputs[:warm], targets[:warm])
-        prediction = predictor.run(inputs[warm:], state, signals=query.signals)
+        prediction = predictor.run(inputs[warm:], state, query)
         if not pieces:
             tail = course.tail(run.start + warm) if warm else course.before
             tail.write_into(prediction.state_before)
@@ -189,6 +189,8 @@ def _joined(
     whole = replace(parts[0], outputs=spread([p.outputs for p in parts]), state=parts[-1].state)
     if whole.novelty is not None:
         whole.novelty = spread([p.novelty for p in parts if p.novelty is not None])
+    if whole.error_sizes is not None:
+        whole.error_sizes = spread([p.error_sizes for p in parts if p.error_sizes is not None])
     if whole.labels is not None:
         labels: list[Label | None] = [None] * count
         for row, label in zip(rows, (x for p in parts for x in p.labels or ()), strict=True):

@@ -7,6 +7,7 @@ import numpy as np
 from netfit_engine.base.arrays import Floats
 from netfit_engine.dynamics.history import state_after
 from netfit_engine.dynamics.interface import Simulation
+from netfit_engine.dynamics.observed import Observed
 from netfit_engine.model.model import Combine, Member, Model
 
 
@@ -58,16 +59,30 @@ def joint_state(runs: Sequence[Simulation]) -> Floats:
     return np.concatenate([run.state for run in runs])
 
 
-def feedback(model: Model, targets: Floats) -> Floats:
+def measurements(model: Model, targets: Floats) -> Floats:
     """What measurements say of the members' outputs. A label says nothing of the logits."""
     return np.full(targets.shape, np.nan) if model.classes else targets
 
 
-def member_state(member: Member, inputs: Floats, measured: Floats, prior: Floats | None) -> Floats:
-    if not member.dynamics.state_size:
+def member_state(
+    member: Member, inputs: Floats, measured: Floats, prior: Floats | None, first_rows: int
+) -> Floats:
+    """An observer takes over from `prior` or, with none, from a start on the first rows."""
+    dynamics, weights = member.dynamics, member.weights
+    if not isinstance(dynamics, Observed):
+        return _plant_state(member, inputs, measured, prior)
+    if prior is None:
+        first = measured[:first_rows]
+        prior = dynamics.extended(_plant_state(member, inputs[:first_rows], first, None), first)
+        inputs, measured = inputs[first_rows:], measured[first_rows:]
+    return dynamics.simulate(weights, inputs, prior, measured=measured).state
+
+
+def _plant_state(member: Member, inputs: Floats, measured: Floats, prior: Floats | None) -> Floats:
+    if not member.plant.state_size:
         return np.empty(0)
     return state_after(
-        member.dynamics,
+        member.plant,
         member.weights,
         inputs,
         measured,
@@ -82,22 +97,20 @@ def state_from_history(
     model: Model, inputs: Floats, targets: Floats, prior: Floats | None = None
 ) -> Floats:
     """The joint state after measured rows, where `prior` is the one before them."""
-    measured = feedback(model, targets)
-    return np.concatenate(
-        [
-            member_state(member, inputs, measured, None if prior is None else prior[span])
-            for member, span in zip(model.members, model.state_spans, strict=True)
-        ]
-    )
+    measured, states = measurements(model, targets), []
+    for member, span in zip(model.members, model.state_spans, strict=True):
+        own = None if prior is None else prior[span]
+        states.append(member_state(member, inputs, measured, own, model.min_history))
+    return np.concatenate(states)
 
 
 def measurements_needed(model: Model) -> int:
     """How often a history must measure each target to start from, with no state before it."""
     if model.classes:
         return 0
-    needs = (
-        max(member.dynamics.output_lags, 1 if member.history == "fit" else 0)
-        for member in model.members
-        if member.dynamics.memory
-    )
-    return min(max(needs, default=0), model.min_history)
+    needs = [0]
+    for member in model.members:
+        if member.dynamics.memory:
+            need = max(member.dynamics.output_lags, int(member.history == "fit"))
+            needs.append(min(need, 1) if isinstance(member.dynamics, Observed) else need)
+    return min(max(needs), model.min_history)

@@ -9,8 +9,8 @@ from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.data.samples import Samples
 from netfit_engine.model.ensemble import (
     combined,
-    feedback,
     joint_state,
+    measurements,
     measurements_needed,
     member_state,
     run_members,
@@ -70,17 +70,20 @@ def whole_run(
     if model.is_dynamic and stretch.first > stretch.start:
         state = state_from_history(model, samples.inputs[past], samples.targets[past])
     for rows in chunks(samples, stretch.first, stretch.stop):
-        measured = feedback(model, samples.targets[rows]) if one_step else None
+        measured = measurements(model, samples.targets[rows]) if one_step else None
         runs = run_members(model, samples.inputs[rows], state, measured=measured)
         state = joint_state(runs)
         yield rows, combined(model, [run.outputs for run in runs])
 
 
+def _refits(member: Member) -> bool:
+    return member.history == "fit" and member.dynamics is member.plant and member.plant.memory > 0
+
+
 def replays_exactly(model: Model) -> bool:
     """Whether one run that is fed the measured outputs gives every one-step prediction."""
     return not any(
-        (member.history == "fit" and member.dynamics.memory)
-        or (member.history == "zero" and member.dynamics.has_hidden_state)
+        _refits(member) or (member.history == "zero" and member.dynamics.has_hidden_state)
         for member in model.members
     )
 
@@ -88,7 +91,7 @@ def replays_exactly(model: Model) -> bool:
 def most_origins(model: Model, horizon: int | None) -> int:
     values = (horizon or 1) * model.members[0].dynamics.outputs
     most = min(MOST_ORIGINS, max(MOST_FORECAST_VALUES // values, 1))
-    if fitting := sum(member.history == "fit" for member in model.members):
+    if fitting := sum(map(_refits, model.members)):
         fits = FITS_FOR_LEADS if horizon else FITS_FOR_ONE_STEP
         return min(most, max(fits // fitting, FEWEST_FITTED_ORIGINS))
     return most
@@ -129,28 +132,33 @@ def _spread_origins(parts: Sequence[Stretch], horizon: int, most: int) -> list[I
 def _forecasts(model: Model, samples: Samples, start: int, origins: Ints, horizon: int) -> Floats:
     """(origins, horizon, outputs), each with the rows from `start` up to its origin as history."""
     rows = slice(start, int(origins[-1]) + horizon)
-    inputs, measured = samples.inputs[rows], feedback(model, samples.targets[rows])
-    places = (origins - start).tolist()
-    return combined(
-        model, [_member_forecasts(m, inputs, measured, places, horizon) for m in model.members]
-    )
+    inputs, measured = samples.inputs[rows], measurements(model, samples.targets[rows])
+    places, outputs = (origins - start).tolist(), []
+    for member in model.members:
+        states = states_at(member, inputs, measured, places, model.min_history)
+        runs = (
+            member.dynamics.simulate(member.weights, inputs[origin : origin + horizon], state)
+            for origin, state in zip(places, states, strict=True)
+        )
+        outputs.append(np.array([run.outputs for run in runs]))
+    return combined(model, outputs)
 
 
-def _member_forecasts(
-    member: Member, inputs: Floats, measured: Floats, origins: list[int], horizon: int
-) -> Floats:
-    dynamics, weights, fits = member.dynamics, member.weights, member.history == "fit"
-    outputs = np.empty((len(origins), horizon, dynamics.outputs))
-    carried, reached = np.zeros(dynamics.state_size), 0
-    for number, origin in enumerate(origins):
-        # One run is carried through the rows that every later history treats in the same way.
-        shared = max(origin - (member.fit_window or origin), 0) if fits else origin
-        known = None if fits else measured[reached:shared]
-        carried = dynamics.simulate(weights, inputs[reached:shared], carried, measured=known).state
-        state, reached = carried, shared
-        if member.history != "replay":
-            state = member_state(member, inputs[shared:origin], measured[shared:origin], carried)
-        outputs[number] = dynamics.simulate(
-            weights, inputs[origin : origin + horizon], state
-        ).outputs
-    return outputs
+def states_at(
+    member: Member, inputs: Floats, measured: Floats, origins: Sequence[int], min_history: int
+) -> Iterator[Floats]:
+    """At each origin, with all rows before it as history. One run is carried through the rows that
+    every later history treats in the same way."""
+    carried, reached = None, 0
+    for origin in origins:
+        shared = max(origin - (member.fit_window or origin), 0) if _refits(member) else origin
+        rows, rest = slice(reached, shared), slice(shared, origin)
+        if member.dynamics is member.plant:
+            known = None if _refits(member) else measured[rows]
+            run = member.dynamics.simulate(member.weights, inputs[rows], carried, measured=known)
+            carried = run.state
+            yield member_state(member, inputs[rest], measured[rest], carried, min_history)
+        else:
+            carried = member_state(member, inputs[rows], measured[rows], carried, min_history)
+            yield carried
+        reached = shared

@@ -27,7 +27,7 @@ def jacobian(predictor: Predictor, query: Query) -> dict[str, object]:
     signals, steps = course.inputs, course.row_steps()
     size = model.state_size
     predictor.check_result(len(signals), (size + len(targets.scale)) * (size + len(inputs.scale)))
-    whole = predictor.run(signals, before)
+    whole = predictor.run(signals, before, Query())
     prediction = for_rows(whole, course, notices, query.warmup or 0)
     states, a, b, c, d = _joint_linearization(model, signals, before)
 

@@ -6,19 +6,33 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Literal
 
+from pydantic import NonNegativeFloat
+
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.fields import Options
+from netfit_engine.base.schema import Schema
 from netfit_engine.data.clock import Clock
 from netfit_engine.data.encoding import CategoryCoding, Coding
 from netfit_engine.dynamics.graph_dynamics import GraphDynamics
 from netfit_engine.dynamics.history import HistoryMode
 from netfit_engine.dynamics.interface import Dynamics
+from netfit_engine.dynamics.observed import Observed
 from netfit_engine.graph import Graph
 from netfit_engine.model.domain import Domain
 
 Label = str | int | float
 Combine = Literal["mean", "median"]
+
+
+class Estimate(Schema):
+    value: float
+    stderr: NonNegativeFloat | None
+    """Null where the data does not tell it."""
+
+
+SteadyGains = dict[str, dict[str, Estimate] | None]
+"""By target and input, in their units, at the mean input. A target with no rest point has none."""
 
 
 class Structure(Options, ABC):
@@ -44,11 +58,16 @@ class Member:
     """Under `fit`: the state is fitted to at most this many of the last rows of history."""
 
     @property
+    def plant(self) -> Dynamics:
+        """The dynamics without any observer."""
+        return self.dynamics.plant if isinstance(self.dynamics, Observed) else self.dynamics
+
+    @property
     def graph(self) -> Graph:
         """For the formats that describe layers."""
-        if not isinstance(self.dynamics, GraphDynamics):
+        if not isinstance(self.plant, GraphDynamics):
             raise InvalidInput("This format holds only networks of layers. Choose another.")
-        return self.dynamics.graph
+        return self.plant.graph
 
 
 @dataclass(frozen=True)
@@ -67,6 +86,12 @@ class Model:
     """Where the training data lay. Without one, no row is called unfamiliar."""
     clock: Clock = field(default_factory=Clock)
     """How its training data was timed."""
+    error_scales: Floats | None = None
+    """(leads, 1 + targets): a lead, and the size of each target's errors at it. With these,
+    `held_out_errors` are multiples of a size that varies; see `intervals`."""
+    steady_gain: SteadyGains | None = None
+    feedback: bool = False
+    """It was trained on a record that was taken under feedback."""
 
     @cached_property
     def is_dynamic(self) -> bool:

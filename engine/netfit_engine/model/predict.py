@@ -13,6 +13,7 @@ from netfit_engine.dynamics.interface import Simulation
 from netfit_engine.model.coder import Coder
 from netfit_engine.model.course import Course, Signals, counted_from, course_of, times_of
 from netfit_engine.model.ensemble import combined, joint_state, run_members
+from netfit_engine.model.intervals import error_sizes
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import Prediction, Query, Signal, State, check_numbers, row_ranges
 from netfit_engine.model.start import Starter, sendable
@@ -63,7 +64,7 @@ class Predictor:
         """Raises InvalidInput, StateMismatch or Diverged. `clock` stands in for the model's."""
         notices: list[str] = []
         course, before = self.setting_out(query, notices, clock)
-        prediction = self.run(course.inputs, before, signals=query.signals)
+        prediction = self.run(course.inputs, before, query)
         if query.interval is not None:
             self.add_interval(prediction, query.interval, notices)
         return for_rows(prediction, course, notices, query.warmup or 0)
@@ -113,9 +114,9 @@ class Predictor:
         clauses = self.inputs.unfamiliar(signals)[:_MOST_NOTICES]
         return [f"Input {clause}, where the model extrapolates." for clause in clauses]
 
-    def run(self, inputs: Floats, state: Floats | None, *, signals: bool = False) -> Prediction:
+    def run(self, inputs: Floats, state: Floats | None, query: Query) -> Prediction:
         """A free run over scaled inputs from a joint state; zeros if that is None."""
-        model = self.model
+        model, signals = self.model, query.signals
         self.check_result(len(inputs), self.numbers_per_row(signals=signals))
         runs = run_members(model, inputs, state, keep_layers=signals)
         scaled = combined(model, [run.outputs for run in runs])
@@ -128,6 +129,9 @@ class Predictor:
         if classes := model.classes:
             prediction.classes = classes
             prediction.labels = [classes[place] for place in outputs.argmax(axis=1).tolist()]
+        if query.interval is not None:
+            member_outputs = [run.outputs for run in runs]
+            prediction.error_sizes = error_sizes(model, member_outputs, state, prediction.novelty)
         if model.is_dynamic:
             after = joint_state(runs)
             before = np.zeros_like(after) if state is None else state
@@ -141,8 +145,9 @@ class Predictor:
         return prediction
 
     def add_interval(self, prediction: Prediction, level: float, notices: list[str]) -> None:
-        """Split conformal: the ⌈(n + 1) · level⌉-th of n held-out errors is the half-width."""
-        errors = self.model.held_out_errors
+        """Split conformal: the ⌈(n + 1) · level⌉-th of n held-out errors is the half-width, in
+        multiples of each error's size."""
+        errors, sizes = self.model.held_out_errors, prediction.error_sizes
         if not 0.0 < level < 1.0:
             raise InvalidInput("`interval` must lie between 0 and 1, such as 0.9.", "/interval")
         if self.model.classes:
@@ -150,10 +155,10 @@ class Predictor:
                 "A classifier has no interval: its outputs are probabilities. Remove `interval`.",
                 "/interval",
             )
-        if errors is None:
+        if errors is None or sizes is None:
             raise InvalidInput(
-                "Intervals come from errors on held-out rows, and this model has none. Train it "
-                "with the network type `auto`, or with `training.validation` above 0.",
+                "Intervals come from errors on held-out rows, and this model has none. Train it on "
+                "more rows, with the network type `auto`, or with `training.validation` above 0.",
                 "/interval",
             )
         rank = max(ceil((len(errors) + 1) * level - 1e-9), 1)
@@ -162,7 +167,7 @@ class Predictor:
                 f"The model has {len(errors):,} held-out errors, too few for this interval. The "
                 f"largest is used, which covers a share of {len(errors) / (len(errors) + 1):.4g}."
             )
-        half_width = errors[min(rank, len(errors)) - 1] * self.targets.scale
+        half_width = errors[min(rank, len(errors)) - 1] * self.targets.scale * sizes
         if np.isinf(np.abs(prediction.outputs) + half_width).any():
             raise Diverged("The interval overflows. Remove `interval`, or check the inputs' units.")
         prediction.lower = prediction.outputs - half_width

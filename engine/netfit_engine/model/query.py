@@ -121,6 +121,8 @@ class Prediction:
     """What to know of this prediction, such as inputs outside the training range."""
     novelty: SkipJsonSchema[Annotated[Floats, bulk(list[float])] | None] = None
     """`Domain.novelty` for each row of `outputs`, if the model has a domain. It is not sent."""
+    error_sizes: SkipJsonSchema[_Matrix | None] = None
+    """What an interval's width is a multiple of. It is not sent either."""
 
     def reply(self) -> dict[str, object]:
         """The fields that apply, for orjson with `OPT_SERIALIZE_NUMPY`."""
@@ -143,7 +145,9 @@ class Prediction:
         return picked
 
 
-_SENT = tuple(field.name for field in fields(Prediction) if field.name != "novelty")
+_SENT = tuple(
+    field.name for field in fields(Prediction) if field.name not in ("novelty", "error_sizes")
+)
 
 
 def row_ranges(rows: Sequence[int], most: int | None = None) -> str:

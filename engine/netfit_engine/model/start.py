@@ -55,6 +55,7 @@ def zero_rows(model: Model) -> int:
 def zero_state(model: Model, inputs: Coder, targets: Coder) -> Floats:
     """After a past whose inputs and outputs are zero in the user's units."""
     rows = zero_rows(model)
+    model = replace(model, min_history=rows)  # no observer may take this past for a disturbance
     return finite_state(model, np.tile(inputs.zero, (rows, 1)), np.tile(targets.zero, (rows, 1)))
 
 

@@ -22,6 +22,7 @@ SchemaT = TypeVar("SchemaT", bound=Schema)
 _SHARED = {
     "type", "nn", "output_activation",
     "scaling", "validation", "horizon", "max_seconds", "error_measure", "E_stop", "loss",
+    "noise",
 }  # fmt: skip
 
 

@@ -8,11 +8,11 @@ from netfit_engine.model.model import Model
 from netfit_engine.optimizers.registry import ALGORITHMS
 from netfit_engine.training.options import Training
 
-_DYNAMIC_ONLY = {"horizon", "history", "truncation"}
+_DYNAMIC_ONLY = {"horizon", "history", "noise", "truncation"}
 _FRESH_ONLY = {"scaling", "initialization"}
 _UNDER_AUTO = {
     "seed", "max_seconds", "horizon", "validation", "scaling", "ensemble",
-    "max_iterations", "error_goal", "error_measure", "loss",
+    "max_iterations", "error_goal", "error_measure", "loss", "noise",
 }  # fmt: skip
 
 

@@ -30,6 +30,11 @@ def make_plan(
     columns = choose_columns(request, roles, tables, initial)
     draft = choose_method(request, columns, roles, initial, limits)
     check_data_memory(columns, tables, limits)
+    if roles.feedback and not (draft.dynamic and columns.inputs and columns.task == "regression"):
+        raise InvalidInput(
+            "`feedback` is for a dynamic model of numbers that has inputs. Remove it.",
+            "/data/feedback",
+        )
     roles, clock, selection = choose_rows(draft, columns, roles, tables, initial)
     widths = signal_counts(columns, tables, selection, initial, limits)
     method, memory = costed(draft, initial, widths, selection.total, limits)

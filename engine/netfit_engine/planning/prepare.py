@@ -12,6 +12,7 @@ import numpy as np
 from netfit_engine.activations.registry import ACTIVATIONS
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.numerics import numerics
 from netfit_engine.data.columns import check_values, holds_text, in_dataset, named, unit_of
 from netfit_engine.data.encoding import (
     CategoryCoding,
@@ -33,6 +34,8 @@ from netfit_engine.planning.plan import Plan
 from netfit_engine.planning.rows import training_rows
 from netfit_engine.screening.gross import RULES
 from netfit_engine.screening.screen import screened
+from netfit_engine.training.disturbance import drifts, has_feedback
+from netfit_engine.training.pilot import Pilot
 
 
 def training_samples(plan: Plan, tables: Sequence[Table], initial: Model | None) -> Samples:
@@ -42,7 +45,8 @@ def training_samples(plan: Plan, tables: Sequence[Table], initial: Model | None)
         rule = RULES[training.loss]
         needed = 2 * shortest + (training.horizon or 0)
         samples = screened(samples, rule, dynamic=plan.dynamic, shortest=shortest, needed=needed)
-    return _scaled(plan, samples, initial)
+    samples = _scaled(plan, samples, initial)
+    return _with_disturbance(plan, samples) if plan.dynamic else samples
 
 
 def _unscaled(plan: Plan, tables: Sequence[Table], initial: Model | None) -> Samples:
@@ -88,6 +92,24 @@ def _scaled(plan: Plan, samples: Samples, initial: Model | None) -> Samples:
         input_codings=tuple(scale(inputs, samples.inputs)),
         target_codings=tuple(scale(targets, samples.targets, output_activation(plan.method))),
     )
+
+
+@numerics()
+def _with_disturbance(plan: Plan, samples: Samples) -> Samples:
+    feedback, noise = plan.roles.feedback, plan.method.training.noise
+    is_plain = (plan.preset and noise == "white") or not plan.inputs
+    pilot = None if is_plain else Pilot.of(samples)
+    if pilot is None:
+        return replace(samples, feedback=bool(feedback))
+    if feedback is None:
+        feedback = not plan.preset and has_feedback(samples, pilot)
+    samples = replace(samples, feedback=feedback)
+    if noise == "white":
+        return samples
+    undisturbed = pilot.without_disturbance(samples)
+    if noise == "colored" or feedback or drifts(samples.targets, undisturbed):
+        return replace(samples, undisturbed=undisturbed)
+    return samples
 
 
 def samples_for(model: Model, tables: Sequence[Table], roles: ColumnRoles) -> Samples:

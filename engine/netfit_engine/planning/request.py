@@ -24,6 +24,7 @@ _ONE_PLAIN_RUN: dict[str, object] = {
     "error_measure": "sum",
     "restarts": 1,
     "ensemble": False,
+    "noise": "white",
     "regularization": 0.0,
     "initialization": "uniform",
     "history": "zero",

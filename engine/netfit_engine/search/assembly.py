@@ -3,31 +3,40 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from netfit_engine.base.arrays import Floats
-from netfit_engine.data.samples import Samples
+from netfit_engine.fitting.assessment import Unseen
 from netfit_engine.fitting.outcome import Outcome, outcome_of
 from netfit_engine.model.model import Member, Model
 from netfit_engine.planning.plan import Plan
 from netfit_engine.search.ensemble import EnsembleSelector
 from netfit_engine.search.leaderboard import leaderboard, shown_error
 from netfit_engine.search.policy import POLICY
-from netfit_engine.search.running import fold_schedules
+from netfit_engine.search.running import trained_by
 from netfit_engine.search.standings import FoldRun
 from netfit_engine.search.trials import TrialResult
-from netfit_engine.training.held_out import error_quantiles
 from netfit_engine.training.monitor import StopReason
 from netfit_engine.training.schedule import Schedule
+from netfit_engine.training.split import Reserve
 
 
 def assemble(
-    plan: Plan, selector: EnsembleSelector, finals: Sequence[TrialResult], reason: StopReason
+    plan: Plan,
+    reserve: Reserve,
+    selector: EnsembleSelector,
+    finals: Sequence[TrialResult],
+    reason: StopReason,
 ) -> Outcome:
-    samples, errors = selector.samples, None
+    def trained(result: TrialResult) -> list[tuple[Schedule, Member]]:
+        """Before and after it learned from the reserved rows."""
+        phases = trained_by(plan, reserve, None, result)
+        pairs = (phases.tested[0], phases.final[0])
+        return [(trainer.schedule, trainer.member(run.best)) for trainer, run in pairs]
+
     done = [result for result in finals if result.folds and result.folds[0].stable]
     runs: list[FoldRun] = []
+    judged: list[FoldRun] = []
     if done and done[0].trial.origin_fold is None:
         best = min(done, key=lambda result: result.folds[0].error)
-        trained = [_trained_on_all_rows(best, samples)]
+        members = [trained(best)]
         choice = (
             f"Chose {best.trial.candidate.describe()}, fitted to every row. No candidate predicted "
             "held-out rows better than their mean, so do not trust it between the rows."
@@ -35,26 +44,16 @@ def assemble(
     else:
         by_key = {(result.trial.number, result.trial.origin_fold or 0): result for result in done}
         runs = _chosen_runs(selector, by_key)
-        trained = [
-            _trained_on_all_rows(by_key[run.key], samples)
-            if run.key in by_key
-            else selector.trained(run)
+        members = [
+            trained(by_key[run.key]) if run.key in by_key else [selector.trained(run)] * 2
             for run in runs
         ]
-        tested = runs if len(runs) > 1 else selector.standings[runs[0].trial.number].fold_runs
-        if not samples.is_classification:
-            errors = error_quantiles(selector.residuals(tested))
-        choice = _choice(selector, runs, tested)
+        judged = runs if len(runs) > 1 else selector.standings[runs[0].trial.number].fold_runs
+        choice = _choice(selector, runs, judged)
+    tested, final = (_model(selector, phase) for phase in zip(*members, strict=True))
     board = leaderboard(selector.standings, chosen={run.trial.number for run in runs})
-    return outcome_of(plan, samples, _model(selector, trained, errors), reason, board, choice)
-
-
-def _trained_on_all_rows(result: TrialResult, samples: Samples) -> tuple[Schedule, Member]:
-    schedule, best = (
-        fold_schedules(samples, None, result.trial, None)[0],
-        result.folds[0].runs[0].best,
-    )
-    return schedule, schedule.member(best.stage, best.point)
+    unseen = Unseen(tested, reserve, selector.validated(judged))
+    return outcome_of(plan, final, None, unseen, reason, board, choice)
 
 
 def _chosen_runs(
@@ -71,13 +70,11 @@ def _chosen_runs(
     return runs if selector.beats_linear(runs) else selector.select()
 
 
-def _model(
-    selector: EnsembleSelector, trained: Sequence[tuple[Schedule, Member]], errors: Floats | None
-) -> Model:
+def _model(selector: EnsembleSelector, trained: Sequence[tuple[Schedule, Member]]) -> Model:
     samples, members = selector.samples, tuple(member for _, member in trained)
     warmup = max(schedule.warmup for schedule, _ in trained)
     how = selector.combine if len(members) > 1 else "mean"
-    return Model(samples.input_codings, samples.target_codings, members, warmup, errors, how)
+    return Model(samples.input_codings, samples.target_codings, members, warmup, combine=how)
 
 
 def _choice(selector: EnsembleSelector, runs: Sequence[FoldRun], tested: Sequence[FoldRun]) -> str:
@@ -90,7 +87,10 @@ def _choice(selector: EnsembleSelector, runs: Sequence[FoldRun], tested: Sequenc
         measure = "classification error"
     if first.validation.dynamic:
         horizon = first.training.horizon
-        measure += f" up to {horizon} steps ahead" if horizon else " in free run"
+        if selector.samples.feedback:
+            measure += " one step ahead"
+        else:
+            measure += f" up to {horizon} steps ahead" if horizon else " in free run"
     tried = [standing for standing in selector.standings if standing.folds]
     among = f"out of {len(tried)} candidates" if len(tried) > 1 else "the only candidate tried"
     text = f"Chose {what}, {among}."

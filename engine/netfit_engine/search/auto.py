@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from netfit_engine.data.samples import Samples
+from netfit_engine.fitting.assessment import reserve_for
 from netfit_engine.fitting.outcome import Outcome
+from netfit_engine.fitting.serial import rows_are_serial
 from netfit_engine.planning.method import AUTO_SECONDS
 from netfit_engine.planning.plan import Plan
 from netfit_engine.search.assembly import assemble
@@ -28,21 +30,29 @@ class AutoStep:
         self._plan, self._results, self._slots = plan, results, max(slots, 1)
         self._standings, self._rows = standings_of(results), len(samples.targets)
         self._round = results[-1].trial.round + 1 if results else 0
-        asked = plan.method.training
+        asked, observations = plan.method.training, samples.observations
+        if results:
+            contiguous = results[0].trial.validation.contiguous
+        else:
+            contiguous = plan.dynamic or rows_are_serial(samples)
+        self._reserve = reserve_for(plan, samples, contiguous)
+        samples = self._reserve.known
         if results:
             self._dead_times = results[0].trial.dead_times
         else:
             self._dead_times = dead_times(samples) if plan.dynamic else ()
-        space = search_space(samples, plan.dynamic, asked.horizon, self._dead_times)
+        space = search_space(samples, plan.dynamic, asked, self._dead_times)
         seconds = asked.max_seconds or AUTO_SECONDS
         self._budget = Budget(samples, asked.replace(horizon=space.horizon), seconds)
         if results:
             self._validation = results[0].trial.validation
         else:
             first = starting_candidates(space, linear=False)
-            self._validation = self._budget.validation(first, plan.dynamic, space.history)
+            self._validation = self._budget.validation(
+                first, plan.dynamic, contiguous, space.history
+            )
         self._proposer = Proposer(space, self._budget, self._validation)
-        self._goal = asked.error_goal / asked.measured(1.0, samples.observations)
+        self._goal = asked.error_goal / asked.measured(1.0, observations)
         self._selector = EnsembleSelector(
             samples,
             self._validation,
@@ -60,7 +70,7 @@ class AutoStep:
             reason: StopReason = "error_goal" if meets_goal else "converged"
             if cancelled or was_cut:
                 reason = "cancelled" if cancelled else "max_seconds"
-            return assemble(self._plan, self._selector, finals, reason)
+            return assemble(self._plan, self._reserve, self._selector, finals, reason)
 
         deadline = self._exploring_deadline()
         is_done = bool(results) and (meets_goal or has_converged(results))

@@ -9,7 +9,6 @@ import numpy as np
 from netfit_engine.data.samples import Samples
 from netfit_engine.dynamics.interface import Dynamics
 from netfit_engine.families.family import Family
-from netfit_engine.fitting.serial import rows_are_serial
 from netfit_engine.search.policy import POLICY
 from netfit_engine.search.trials import Candidate, Validation
 from netfit_engine.training.options import FilledTraining, Training
@@ -39,6 +38,7 @@ class Budget:
         return self.asked.filled(
             algorithm="lbfgs" if is_large else "lm",
             max_iterations=iterations,
+            noise="white" if candidate.tuning.white_noise else self.asked.noise,
             seed=int(np.random.default_rng([self.asked.seed, number]).integers(2**63)),
         )
 
@@ -63,7 +63,9 @@ class Budget:
         cost = validation.folds * self.first_rung_seconds(candidate, validation.rows)
         return cost <= times * POLICY.candidate_share * POLICY.nominal_cores * self.seconds
 
-    def validation(self, first: Sequence[Candidate], dynamic: bool, history: int) -> Validation:
+    def validation(
+        self, first: Sequence[Candidate], dynamic: bool, contiguous: bool, history: int
+    ) -> Validation:
         """Small data gets several folds. Large data is thinned until the first round is quick."""
         count, (least, most) = len(self.samples.targets), POLICY.explored_rows
         allowed = POLICY.first_round_share * POLICY.nominal_cores * self.seconds
@@ -76,7 +78,6 @@ class Budget:
             rows = max(int(0.8 * rows), least)
         if rows > 0.75 * count:
             rows = count
-        contiguous = dynamic or rows_are_serial(self.samples)
         folds = min(POLICY.contiguous_folds if contiguous else POLICY.random_folds, count)
         is_dear = folds * cost(rows) > POLICY.first_round_allowance * allowed
         if self.asked.validation or count > POLICY.most_folded_rows or is_dear:
@@ -96,8 +97,8 @@ class Budget:
         """Leaves the time that scoring a model of these members takes."""
         scoring = 0.0
         for dynamics in map(self._dynamics, members):
-            fitting_states = 0.08 if dynamics.is_recurrent else 0.0
-            scoring += 4 * _pass_seconds(dynamics, len(self.samples.targets)) + fitting_states
+            observing = 0.05 if dynamics.is_recurrent else 0.0
+            scoring += 4 * _pass_seconds(dynamics, len(self.samples.targets)) + observing
         return max(0.98 * self.seconds - scoring - 0.05, 0.6 * self.seconds)
 
 

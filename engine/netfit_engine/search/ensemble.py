@@ -13,13 +13,13 @@ import numpy as np
 
 from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.data.samples import Samples
+from netfit_engine.fitting.runs import schedules_for
 from netfit_engine.model.model import Combine, Member
 from netfit_engine.search.policy import POLICY
-from netfit_engine.search.running import fold_schedules
 from netfit_engine.search.stability import disagreement
 from netfit_engine.search.standings import FoldRun, Standing, best_standing, ranked
 from netfit_engine.search.trials import Validation
-from netfit_engine.training.held_out import HeldOut
+from netfit_engine.training.held_out import HeldOut, Validated
 from netfit_engine.training.schedule import Schedule
 
 
@@ -47,7 +47,8 @@ class EnsembleSelector:
 
     def trained(self, run: FoldRun) -> tuple[Schedule, Member]:
         if run.key not in self._trained:
-            schedule = fold_schedules(self.samples, None, run.trial, run.fold)[0]
+            trial, split = run.trial, self._validation.split(self.samples, run.fold)
+            schedule = schedules_for(trial.candidate.network, trial.training, split, None)[0]
             best = run.result.runs[0].best
             self._trained[run.key] = schedule, schedule.member(best.stage, best.point)
         return self._trained[run.key]
@@ -58,7 +59,7 @@ class EnsembleSelector:
             self._outputs[run.key] = schedule.held_out_outputs(member)
         return self._outputs[run.key][np.isin(schedule.held_out_rows, rows)]
 
-    def _by_fold(self, runs: Sequence[FoldRun]) -> list[tuple[HeldOut, list[Floats]]]:
+    def validated(self, runs: Sequence[FoldRun]) -> list[Validated]:
         """Each fold's held-out rows, and its runs' outputs there."""
         folds: dict[int, list[FoldRun]] = {}
         for run in runs:
@@ -75,12 +76,8 @@ class EnsembleSelector:
 
     def error(self, runs: Sequence[FoldRun]) -> float:
         """Of each fold's runs, combined, on that fold's rows."""
-        errors = [rows.squared_error(outputs) for rows, outputs in self._by_fold(runs)]
+        errors = [rows.squared_error(outputs) for rows, outputs in self.validated(runs)]
         return fmean(errors) if errors else inf
-
-    def residuals(self, runs: Sequence[FoldRun]) -> Floats:
-        parts = [rows.residuals(outputs) for rows, outputs in self._by_fold(runs)]
-        return np.concatenate([self.samples.targets[:0], *parts])
 
     @cached_property
     def shortlist(self) -> list[FoldRun]:
@@ -119,7 +116,8 @@ class EnsembleSelector:
         mark = self.linear_error(runs)
         if self.samples.is_classification:
             # Among many runs, some get a few more held-out labels right by luck alone.
-            rate, rows = sqrt(mark), max(len(self.residuals(runs)), 1)
+            rate = sqrt(mark)
+            rows = max(sum(len(held_out.targets) for held_out, _ in self.validated(runs)), 1)
             luck = POLICY.luck * sqrt(rate * max(1.0 - rate, 0.0) / rows)
             mark = (rate - min(luck, POLICY.most_luck * rate)) ** 2
         linear_suffices = mark <= self._error_goal

@@ -1,17 +1,17 @@
 """A user's own search: every combination on the same held-out rows, then the best on all rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from netfit_engine.data.samples import Samples
+from netfit_engine.fitting.assessment import Unseen, reserve_for
 from netfit_engine.fitting.outcome import Outcome, outcome_of
-from netfit_engine.fitting.runs import leader, model_of, schedules_for
+from netfit_engine.fitting.runs import leader, model_of, schedules_for, validation_of
 from netfit_engine.fitting.serial import rows_are_serial
 from netfit_engine.model.model import Model
 from netfit_engine.planning.grid import grid_points
 from netfit_engine.planning.plan import GridSearch, Plan
 from netfit_engine.search.leaderboard import leaderboard, progress
-from netfit_engine.search.running import fold_trainers
+from netfit_engine.search.running import trained_by
 from netfit_engine.search.standings import best_standing, standings_of
 from netfit_engine.search.trials import Candidate, Round, Trial, TrialResult, Validation
 from netfit_engine.training.monitor import StopReason
@@ -41,19 +41,28 @@ class GridStep:
         standings, settings = standings_of(results), [point.values for point in self._points]
         winner = best_standing(standings)
         number, last, tested = winner.trial.number, results[-1], winner.trained[-1]
-        if last.trial.kind == "explore" and not (self._training.validation or cancelled):
+        reserve = reserve_for(self._plan, self._samples, winner.trial.validation.contiguous)
+        stops_early = self._training.validation > 0
+        if (
+            last.trial.kind == "explore"
+            and not cancelled
+            and (reserve.rows.any() or not stops_early)
+        ):
             deadline = self._training.max_seconds
             final = winner.trial.on_all_rows(round=1, seconds=None, deadline=deadline)
+            if stops_early:  # it keeps its held-out rows, and carries on with the reserved ones
+                final = final.replace(folds=(0,), runs=tested.folds[0].runs)
             board = leaderboard(standings, running=[number], settings=settings)
             return Round((final,), board, progress(standings, elapsed))
 
         is_retrained = last.trial.kind == "final" and bool(last.folds) and last.folds[0].stable
         if is_retrained and last.cut_short:  # half a run on all rows may be worse than a whole one
             is_retrained = last.folds[0].error <= tested.folds[0].error
-        model = self._model_from(tested)
-        if is_retrained:
-            model = replace(self._model_from(last), held_out_errors=model.held_out_errors)
-        runs = (last if is_retrained else tested).folds[0].runs
+        explored = trained_by(self._plan, reserve, self._initial, tested)
+        trained = trained_by(self._plan, reserve, self._initial, last) if is_retrained else explored
+        how = self._initial.combine if self._initial else "mean"
+        unseen = Unseen(model_of(trained.tested, how), reserve, validation_of(explored.tested, how))
+        runs = [run for _, run in trained.final]
         reason: StopReason = runs[leader(runs)].stop_reason or "max_seconds"
         if cancelled or any(result.cut_short for result in results):
             reason = "cancelled" if cancelled else "max_seconds"
@@ -64,9 +73,10 @@ class GridStep:
         )
         if any(standing.folds and not standing.is_stable for standing in standings):
             choice += ", among the stable ones"
-        choice += ". It was then trained on all rows." if is_retrained else "."
+        choice += ". It was then trained on all rows." if is_retrained and not stops_early else "."
         board = leaderboard(standings, chosen=[number], settings=settings)
-        return outcome_of(self._plan, self._samples, model, reason, board, choice)
+        model = model_of(trained.final, how)
+        return outcome_of(self._plan, model, self._initial, unseen, reason, board, choice)
 
     def _first_trials(self, slots: int) -> tuple[Trial, ...]:
         training, samples, points = self._training, self._samples, self._points
@@ -83,7 +93,7 @@ class GridStep:
             history=max(schedule.warmup for schedule in schedules),
         )
         deadline = training.max_seconds
-        if deadline and not training.validation:
+        if deadline:
             deadline *= _EXPLORING_SHARE
         turns = -(-len(points) // max(slots, 1))
         return tuple(
@@ -99,8 +109,3 @@ class GridStep:
             )
             for number, point in enumerate(points)
         )
-
-    def _model_from(self, result: TrialResult) -> Model:
-        trial, samples, initial = result.trial, self._samples, self._initial
-        trainers = fold_trainers(self._plan, samples, initial, trial, trial.folds[0])
-        return model_of(list(zip(trainers, result.folds[0].runs, strict=False)), samples, initial)

@@ -84,7 +84,7 @@ class Policy:
     held-out stretches, which may simply be the easier rows."""
 
     # Training on all rows.
-    settling_iterations: int = 20
+    settling_iterations: int = 28
     least_final_iterations: int = 15
     astray: float = 4.0
     """A run is dropped if its error ends this far above both its own past and the other runs."""

@@ -13,21 +13,23 @@ from netfit_engine.search.policy import POLICY
 from netfit_engine.search.standings import Standing
 from netfit_engine.search.trials import Candidate, Validation
 from netfit_engine.training.held_out import HeldOut
-from netfit_engine.training.options import Tuning
+from netfit_engine.training.options import Training, Tuning
 
 _SLOWNESS_ROWS = 50_000
 _NOMINAL_ROWS = 1000
 
 
 def search_space(
-    samples: Samples, dynamic: bool, horizon: int | None, dead_times: Sequence[int]
+    samples: Samples, dynamic: bool, asked: Training, dead_times: Sequence[int]
 ) -> SearchSpace:
     rows, (inputs, outputs) = len(samples.targets), samples.widths
+    horizon = asked.horizon
     if not (horizon or inputs):
         horizon = int(np.clip(rows // 20, *POLICY.series_horizon))
     typical = int(np.median([len(sequence) for sequence in samples.sequences]))
     reach = POLICY.reach[0] if rows < POLICY.short_record else POLICY.reach[1]
     looks_far = horizon is None or horizon > POLICY.least_state_horizon
+    is_colored = samples.undisturbed is not None
     return SearchSpace(
         rows=rows,
         inputs=inputs,
@@ -38,6 +40,7 @@ def search_space(
         reach=max(min(reach, typical // 5), 1),
         dead_times=dead_times,
         suits_hidden_states=dynamic and looks_far and not samples.is_classification,
+        may_drift=is_colored and not samples.feedback and asked.noise == "auto",
         is_slow=dynamic and _is_slow(samples),
     )
 
@@ -57,6 +60,8 @@ def starting_candidates(space: SearchSpace, *, linear: bool) -> list[Candidate]:
             candidate = Candidate(network=network, tuning=tuning)
             if network.is_linear == linear and candidate not in candidates:
                 candidates.append(candidate)
+    if space.may_drift:
+        candidates += [c.replace(tuning=c.tuning.replace(white_noise=True)) for c in candidates]
     return candidates
 
 

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from netfit_engine.base.errors import Diverged
 from netfit_engine.base.numerics import numerics
 from netfit_engine.data.samples import Samples
-from netfit_engine.fitting.runs import first_runs, kept_runs, schedules_for
+from netfit_engine.fitting.assessment import reserve_for
+from netfit_engine.fitting.phases import Trained, train_in_phases
+from netfit_engine.fitting.runs import first_runs, kept_runs, schedules_for, validation_of
 from netfit_engine.model.model import Model
 from netfit_engine.planning.plan import GridSearch, Plan
 from netfit_engine.search.policy import POLICY
@@ -18,28 +21,35 @@ from netfit_engine.training.checkpoint import saved_runs
 from netfit_engine.training.loop import drive
 from netfit_engine.training.monitor import Monitor
 from netfit_engine.training.run import Run
-from netfit_engine.training.schedule import Schedule
+from netfit_engine.training.split import Reserve, Split
 from netfit_engine.training.trainer import Trainer
 
 
-def fold_schedules(
-    samples: Samples, initial: Model | None, trial: Trial, fold: int | None
-) -> list[Schedule]:
-    split = trial.validation.split(samples, fold)
-    return schedules_for(trial.candidate.network, trial.training, split, initial)
-
-
-def fold_trainers(
-    plan: Plan, samples: Samples, initial: Model | None, trial: Trial, fold: int | None
-) -> list[Trainer]:
+def trainers_on(plan: Plan, split: Split, initial: Model | None, trial: Trial) -> list[Trainer]:
     stops_early = isinstance(plan.method, GridSearch) and trial.training.validation > 0
     return [
         Trainer(schedule, trial.candidate.tuning, stops_early=stops_early)
-        for schedule in fold_schedules(samples, initial, trial, fold)
+        for schedule in schedules_for(trial.candidate.network, trial.training, split, initial)
     ]
 
 
+def trained_by(plan: Plan, reserve: Reserve, initial: Model | None, result: TrialResult) -> Trained:
+    """The runs of a trial's first fold, with their trainers."""
+    trial, fold = result.trial, result.folds[0]
+    split = trial.validation.split(reserve.known, trial.folds[0])
+
+    def paired(split: Split, runs: Sequence[Run]) -> list[tuple[Trainer, Run]]:
+        return list(zip(trainers_on(plan, split, initial, trial), runs, strict=False))
+
+    if not fold.tested_runs:
+        both = paired(split, fold.runs)
+        return Trained(both, both, None)
+    return Trained(paired(split, fold.tested_runs), paired(reserve.widened(split), fold.runs), None)
+
+
 def _first_runs(groups: Sequence[list[Trainer]], trial: Trial, initial: Model | None) -> list[Run]:
+    if trial.runs and trial.kind == "final":
+        return list(trial.runs)
     if trial.runs:
         return [
             replace(run, stop_reason=None) if run.stop_reason == "max_iterations" else run
@@ -50,28 +60,28 @@ def _first_runs(groups: Sequence[list[Trainer]], trial: Trial, initial: Model | 
     return first_runs([trainer for group in groups for trainer in group], initial)
 
 
-def _fold_result(
-    trainers: list[Trainer], runs: list[Run], samples: Samples, initial: Model | None
-) -> FoldResult:
-    numbers = kept_runs(trainers, runs, initial)
-    members = [trainers[number].member(runs[number].best) for number in numbers]
-    error = float(np.mean([runs[number].best.error for number in numbers]))
-    if len(trainers[0].schedule.held_out_rows):
-        pairs = zip(numbers, members, strict=True)
-        outputs = [trainers[number].schedule.held_out_outputs(member) for number, member in pairs]
-        error = trainers[0].held_out.squared_error(outputs)
-    kept = tuple(runs[number] for number in numbers)
-    training = trainers[0].training
-    if not training.optimizer().traits.has_small_state:
-        kept = tuple(replace(run, optimizer=None) for run in kept)
+def _fold_result(kept: Sequence[tuple[Trainer, Run]], samples: Samples) -> FoldResult:
+    members, training = [trainer.member(run.best) for trainer, run in kept], kept[0][0].training
+    error = float(np.mean([run.best.error for _, run in kept]))
+    for held_out, outputs in validation_of(kept, "mean"):
+        error = held_out.squared_error(outputs)
     long_runs = [long_run(member, samples) for member in members]
     stable = error < np.inf and all(each.stable for each in long_runs)
-    if stable and samples.inputs.shape[1] and not training.horizon:
+    if stable and samples.inputs.shape[1] and not (training.horizon or samples.feedback):
         error = max(error, *(each.error / POLICY.long_run_allowance for each in long_runs))
     count = sum(member.dynamics.weight_count for member in members)
     return FoldResult(
-        runs=kept, weights=members[0].weights, weight_count=count, error=error, stable=stable
+        runs=_portable(kept),
+        weights=members[0].weights,
+        weight_count=count,
+        error=error,
+        stable=stable,
     )
+
+
+def _portable(kept: Sequence[tuple[Trainer, Run]]) -> tuple[Run, ...]:
+    is_small = kept[0][0].training.optimizer().traits.has_small_state
+    return tuple(run if is_small else replace(run, optimizer=None) for _, run in kept)
 
 
 @numerics()
@@ -91,17 +101,36 @@ def run_trial(
     if is_late and trial.number and not checkpoint:  # the first candidate always gives a model
         return TrialResult(trial=brief, cut_short=True)
 
-    groups = [fold_trainers(plan, samples, initial, trial, fold) for fold in trial.folds]
+    reserve = reserve_for(plan, samples, trial.validation.contiguous)
+    splits = [trial.validation.split(reserve.known, fold) for fold in trial.folds]
+    groups = [trainers_on(plan, split, initial, trial) for split in splits]
     try:
         runs = saved_runs(checkpoint) or _first_runs(groups, trial, initial)
-        trainers = [trainer for group in groups for trainer in group]
-        runs, cut_short = drive(trainers, runs, monitor, deadline=deadline)
+        if trial.kind == "final" and reserve.rows.any():
+            trainers = groups[0][: len(trial.runs) or None]
+            on_all_rows = partial(trainers_on, plan, reserve.widened(splits[0]), initial, trial)
+            tested, final, cut_short = train_in_phases(
+                trainers, on_all_rows, runs, initial, monitor, began=began, deadline=deadline
+            )
+            folds = [_fold_result(final, samples)]
+            if final is not tested:
+                folds = [folds[0].replace(tested_runs=_portable(tested))]
+        else:
+            trainers = [trainer for group in groups for trainer in group]
+            runs, cut_short = drive(trainers, runs, monitor, deadline=deadline)
+            folds = _fold_results(groups, runs, initial, reserve.known)
     except (Diverged, np.linalg.LinAlgError) as error:
         return TrialResult.lost(brief, str(error))
-    each = len(groups[0])
-    folds = tuple(
-        _fold_result(group, runs[number * each : (number + 1) * each], samples, initial)
-        for number, group in enumerate(groups)
-    )
     seconds = monitor.elapsed() - began
-    return TrialResult(trial=brief, folds=folds, seconds=seconds, cut_short=bool(cut_short))
+    return TrialResult(trial=brief, folds=tuple(folds), seconds=seconds, cut_short=bool(cut_short))
+
+
+def _fold_results(
+    groups: Sequence[list[Trainer]], runs: list[Run], initial: Model | None, samples: Samples
+) -> list[FoldResult]:
+    results = []
+    for number, trainers in enumerate(groups):
+        own = runs[number * len(trainers) : (number + 1) * len(trainers)]
+        kept = [(trainers[n], own[n]) for n in kept_runs(trainers, own, initial)]
+        results.append(_fold_result(kept, samples))
+    return results

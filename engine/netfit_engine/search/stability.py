@@ -8,7 +8,7 @@ import numpy as np
 from netfit_engine.base.arrays import Floats
 from netfit_engine.data.samples import Samples
 from netfit_engine.families.family import Family
-from netfit_engine.model.ensemble import feedback, member_state
+from netfit_engine.model.ensemble import measurements, member_state
 from netfit_engine.model.model import Member, Model
 
 _LEAST_STEPS = 4000
@@ -38,7 +38,9 @@ def _start(member: Member, samples: Samples) -> tuple[int, Floats]:
     inputs, targets = _record(samples)
     model = Model(samples.input_codings, samples.target_codings, (member,))
     past = max(min(_HISTORY, len(inputs) // 4), member.dynamics.memory)
-    return past, member_state(member, inputs[:past], feedback(model, targets[:past]), None)
+    return past, member_state(
+        member, inputs[:past], measurements(model, targets[:past]), None, past
+    )
 
 
 def long_run(member: Member, samples: Samples) -> LongRun:

@@ -1,18 +1,18 @@
 """What a search hands out to workers, and what it gets back."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
 
 from netfit_engine.base.schema import Packed, Vector
-from netfit_engine.data.samples import Samples, end_to_end
+from netfit_engine.data.samples import Samples
 from netfit_engine.fitting.outcome import LeaderboardRow
 from netfit_engine.planning.plan import Trainable
 from netfit_engine.training.monitor import HistoryEntry
 from netfit_engine.training.options import FilledTraining, Tuning
 from netfit_engine.training.run import Run
-from netfit_engine.training.split import Split, contiguous_rows, marked_ranges, random_rows
+from netfit_engine.training.split import Split, contiguous_rows, random_rows
 
 _BLOCKS = 3
 
@@ -39,14 +39,7 @@ class Validation(Packed):
                 part[: self.rows // _BLOCKS] = True
         else:
             kept = random_rows(count, self.rows / count, self.seed + 1)
-        stretches = marked_ranges(kept, samples.sequences) if self.dynamic else [range(kept.sum())]
-        return replace(
-            samples,
-            inputs=samples.inputs[kept],
-            targets=samples.targets[kept],
-            row_weights=None if samples.row_weights is None else samples.row_weights[kept],
-            sequences=end_to_end(map(len, stretches)),
-        )
+        return samples.subset(kept, dynamic=self.dynamic)
 
     def split(self, samples: Samples, fold: int | None) -> Split:
         if fold is None or not self.share:
@@ -65,7 +58,10 @@ class Candidate(Packed):
     def describe(self) -> str:
         words = self.network.describe()
         for name, default in Tuning():
-            if not self.network.is_linear and (value := getattr(self.tuning, name)) != default:
+            value = getattr(self.tuning, name)
+            if value is True:
+                words.append(name.replace("_", " "))
+            elif value != default and not self.network.is_linear:
                 words.append(f"{name.replace('_', ' ')} {value:.3g}")
         return ", ".join(words)
 
@@ -80,10 +76,11 @@ class Trial(Packed):
     training: FilledTraining
     validation: Validation
     folds: tuple[int | None, ...]
-    """None trains on every row and holds nothing out."""
+    """None holds nothing out."""
     dead_times: tuple[int, ...] = ()
     """Of each input signal, so that later rounds need not find them again."""
     kind: Literal["explore", "final"] = "explore"
+    """Only a final trial ever sees the rows that are reserved to test the model."""
     runs: tuple[Run, ...] = ()
     """To carry on from, one for each fold."""
     weights: Vector | None = None
@@ -104,6 +101,8 @@ class Trial(Packed):
 class FoldResult(Packed):
     runs: tuple[Run, ...]
     """The runs that make the fold's model."""
+    tested_runs: tuple[Run, ...] = ()
+    """Of a final trial: the same, before they learned from the reserved rows."""
     weights: Vector
     """The first run's, in its member's order."""
     weight_count: int

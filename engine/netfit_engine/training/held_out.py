@@ -1,6 +1,6 @@
 """The error of members' averaged outputs on held-out rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,9 +58,13 @@ class HeldOut:
         return np.where(self.weights > 0, self._combined(outputs) - self.targets, np.nan)
 
 
-def error_quantiles(residuals: Floats) -> Floats | None:
-    """What a model keeps of its held-out residuals, for prediction intervals."""
-    columns = [np.abs(column[~np.isnan(column)]) for column in residuals.T]
+Validated = tuple[HeldOut, list[Floats]]
+"""Held-out rows, and each member's outputs there."""
+
+
+def error_quantiles(residuals: Iterable[Floats]) -> Floats | None:
+    """What a model keeps of each target's held-out residuals, for prediction intervals."""
+    columns = [np.abs(column[~np.isnan(column)]) for column in residuals]
     count = min(_QUANTILES, *map(len, columns))
     if not count or not all(np.isfinite(column).all() for column in columns):
         return None

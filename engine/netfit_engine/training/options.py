@@ -26,6 +26,9 @@ class Training(Options):
     loss: LossName = "auto"
     """`squared` takes every reading as it is. `robust` first leaves out spikes and frozen readings,
     and `auto` only those that no real tail or peak explains. A classifier has `cross_entropy`."""
+    noise: Literal["auto", "white", "colored"] = "auto"
+    """`colored` trains a model of the disturbances with a dynamic network. `auto` does so under
+    feedback or drift."""
     max_iterations: Iterations | None = Field(
         default=None, validation_alias=also("max_iterations", "k_max", "steps")
     )
@@ -116,3 +119,5 @@ class Tuning(Packed):
     """Scales the penalties that the evidence sets."""
     correlated_steps: float = 10.0
     """The evidence counts up to this many correlated residuals as one."""
+    white_noise: bool = False
+    """It has no model of the disturbance, though the record seems to drift."""

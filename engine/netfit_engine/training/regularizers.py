@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from netfit_engine.base.arrays import Floats, Ints
+from netfit_engine.dynamics.colored import ColoredLoss
 from netfit_engine.dynamics.loss import Loss
 from netfit_engine.optimizers.interface import Quadratic
 from netfit_engine.training.options import Tuning
@@ -100,7 +101,7 @@ def regularizer_for(schedule: Schedule, stage: Stage, tuning: Tuning) -> Regular
 
 def _correlation_time(loss: Loss, point: Floats) -> float:
     """The number of neighbouring residuals that carry the evidence of one independent one."""
-    if loss.likelihood.task != "regression":
+    if loss.likelihood.task != "regression" or isinstance(loss, ColoredLoss):
         return 1.0
     residuals = np.nan_to_num(loss.outputs(point) - loss.rows.targets)[loss.rows.weights > 0]
     lagged, squares = np.vdot(residuals[1:], residuals[:-1]), np.vdot(residuals, residuals)

@@ -14,12 +14,16 @@ class Stage:
     horizon: int | None = None
     share: float | None = None
     """Of the run's iterations. The last stage has none, and takes what is left."""
+    disturbance: Literal["removed", "modelled"] | None = None
+    """Whether the targets were cleared of it, or the loss has a model of it."""
 
     @property
     def is_last(self) -> bool:
         return self.share is None
 
     def __str__(self) -> str:
+        if self.disturbance == "modelled":
+            return "noise_model"
         return f"horizon_{self.horizon}" if self.horizon else self.name
 
 

@@ -7,19 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from netfit_engine.base.arrays import Floats, Mask
-from netfit_engine.data.samples import Samples
+from netfit_engine.data.samples import Samples, marked_ranges
 
 _MOST_STRETCHES = 3
 _LEAST_STRETCH = 150
-
-
-def marked_ranges(mask: Mask, within: Sequence[range]) -> list[range]:
-    """The unbroken runs of marked rows inside each of the given ranges."""
-    runs = []
-    for rows in within:
-        edges = np.flatnonzero(np.diff(mask[rows.start : rows.stop], prepend=False, append=False))
-        runs += [range(*pair) for pair in (rows.start + edges).reshape(-1, 2).tolist()]
-    return runs
+_TESTED_SHARE = 0.15
+_LEAST_TESTED = 20
+_MOST_TESTED = (2000, 6000)
+"""Of random rows, and of contiguous ones."""
 
 
 def random_rows(count: int, share: float, seed: int, fold: int = 0) -> Mask:
@@ -31,12 +26,33 @@ def random_rows(count: int, share: float, seed: int, fold: int = 0) -> Mask:
     return mask
 
 
+def _scored_rows(samples: Samples) -> Mask:
+    scored: Mask = np.asarray(~np.isnan(samples.targets).all(axis=1))
+    return scored if samples.row_weights is None else scored & (samples.row_weights > 0)
+
+
+def reserved_rows(samples: Samples, seed: int, *, contiguous: bool, least_steps: int = 0) -> Mask:
+    """The rows that test a model, and so play no part in choosing it: random ones, or the last.
+    There are none where they would be too few to tell, or would leave too few."""
+    scored, rows = np.flatnonzero(_scored_rows(samples)), len(samples.targets)
+    size = min(round(_TESTED_SHARE * len(scored)), _MOST_TESTED[contiguous])
+    reserved = np.zeros(rows, bool)
+    if size < _LEAST_TESTED:
+        return reserved
+    if not contiguous:
+        reserved[np.random.default_rng([seed, 2]).choice(scored, size, replace=False)] = True
+        return reserved
+    cut = int(scored[-size - 1]) + 1
+    nearest = min((sequence.start for sequence in samples.sequences), key=lambda at: abs(at - cut))
+    reserved[nearest if abs(nearest - cut) <= (rows - cut) // 2 else cut :] = True
+    left = max(map(len, marked_ranges(~reserved, samples.sequences)))
+    return reserved & (left >= min(least_steps, max(map(len, samples.sequences))))
+
+
 def contiguous_rows(samples: Samples, share: float, fold: int = 0) -> Mask:
     """Stretches that hold `share` of the scored rows. Any other row goes with the next scored
     one, since a stretch with nothing to score would pass every network as perfect."""
-    scored = ~np.isnan(samples.targets).all(axis=1)
-    if samples.row_weights is not None:
-        scored &= samples.row_weights > 0
+    scored = _scored_rows(samples)
     count = int(scored.sum())
     mask = _ends_of_parts(count, share, fold) if count > 1 else np.zeros(count, bool)
     spread: Mask = np.append(mask, False)[np.cumsum(scored) - scored]
@@ -52,6 +68,28 @@ def _ends_of_parts(count: int, share: float, fold: int) -> Mask:
         length = size // parts
         part[np.arange(-(fold + 1) * length, -fold * length) % len(part)] = True
     return mask
+
+
+@dataclass(frozen=True)
+class Reserve:
+    """Samples, some of whose rows are reserved to test the model."""
+
+    samples: Samples
+    rows: Mask
+    dynamic: bool
+
+    @cached_property
+    def known(self) -> Samples:
+        """The rest."""
+        return self.samples.subset(~self.rows, dynamic=self.dynamic)
+
+    def widened(self, split: "Split") -> "Split":
+        """A split of the known rows, in which the reserved ones train too."""
+        if split.held_out is None:
+            return Split(self.samples)
+        held_out = np.zeros(len(self.rows), bool)
+        held_out[~self.rows] = split.held_out
+        return Split(self.samples, held_out, split.history)
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,30 @@ class Trainer:
             )
         return self._stopped_if_due(Run(seed, now, now, self._regularizer(stage).first(now.error)))
 
+    def carry_on(self, other: "Trainer", run: Run) -> Run:
+        """From the best weights of a run on other rows, with its penalties and its count."""
+        started = self.start(run.seed[-1], other.member(run.best).weights)
+        penalties, shared = (
+            started.penalties.copy(),
+            self.schedule.loss(started.now.stage).weight_count,
+        )
+        stage_start = run.iteration
+        if started.now.stage == run.now.stage:
+            penalties[:shared], stage_start = run.penalties[:shared], run.stage_start
+        carried = replace(
+            started,
+            penalties=penalties,
+            optimizer=run.optimizer if self._keeps_state(started, run) else None,
+            iteration=run.iteration,
+            stage_start=stage_start,
+            best_iteration=run.iteration,
+            stop_reason=None,
+        )
+        return self._stopped_if_due(carried)
+
+    def _keeps_state(self, started: Run, run: Run) -> bool:
+        return self._optimizer.traits.has_small_state and started.now.stage == run.now.stage
+
     def step(self, run: Run, cores: Cores) -> Run:
         run = self._optimized(run, cores)
         if self._stopping.ends_stage(run):

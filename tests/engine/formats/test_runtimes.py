@@ -15,12 +15,15 @@ from netfit_engine.formats.registry import export_model
 from netfit_engine.model.query import History, State
 from tests.support.models import (
     future,
+    gappy_measurements,
     linear_model,
     median_with_a_runaway,
     number,
     predict,
     random_model,
+    random_observed_model,
     random_rows,
+    with_random_observers,
 )
 
 STRICT_C = ["cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
@@ -148,3 +151,61 @@ def test_names_stay_inside_the_c_comment(name, tmp_path):
     )
     code, plain_code = (export_model(m, "c").content.split(b"*/", 1)[1] for m in (model, plain))
     assert code == plain_code
+
+
+def corrected_case(seed):
+    """A model, its rows and measurements, a start, and each row's prediction from those before."""
+    rng = np.random.default_rng(seed)
+    model = random_observed_model(rng)
+    rows, measured = random_rows(rng, model.inputs, 300), gappy_measurements(rng, model, 300)
+    start = state = State("m1", np.zeros(model.state_size))
+    expected = []
+    for step in range(len(rows)):
+        row = rows[step : step + 1]
+        expected.append(predict(model, **future(model, row), state=state).outputs[0])
+        history = History(row if model.inputs else None, measured[step : step + 1])
+        state = predict(model, **future(model, row), state=state, history=history).state_before
+    return model, as_numbers(model, rows), measured, start.values, np.array(expected)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_both_exports_correct_as_predict_does(seed, tmp_path):
+    model, rows, measured, state, expected = corrected_case(seed)
+    compiled, session = Compiled(model, tmp_path), session_of(model)
+    compiled.state[:], state = state, state[None]
+    for row, values, wanted in zip(rows, measured, expected, strict=True):
+        compiled.library.netfit_step(compiled.state.ctypes, row.ctypes, compiled.outputs.ctypes)
+        compiled.library.netfit_correct(compiled.state.ctypes, values.ctypes)
+        given = {"inputs": row[None]} if model.inputs else {}
+        outputs, state = session.run(None, given | {"state": state, "measured": values[None]})
+        np.testing.assert_allclose([compiled.outputs, outputs[0]], [wanted] * 2, atol=1e-9)
+
+
+@pytest.mark.parametrize("pole", [0.5, -0.9, 0.995, 1.0])
+def test_both_exports_start_at_rest_or_say_that_they_cannot(pole, tmp_path):
+    model = linear_model({1: 0.3}, {1: pole}, u=number("u", 1, 2), y=number("y", 3, 4))
+    model = with_random_observers(np.random.default_rng(0), model)
+    compiled, row = Compiled(model, tmp_path), np.array([2.0])
+    status = compiled.library.netfit_rest(compiled.state.ctypes, row.ctypes)
+    given = {
+        "inputs": row[None],
+        "state": np.ones((1, model.state_size)),
+        "at_rest": np.array(True),
+    }
+    outputs, state = session_of(model).run(None, given)
+    if pole == 1.0:
+        assert (status, np.isnan(outputs).all()) == (3, True)
+        return
+    rest = predict(model, [row.tolist()], initial="steady")
+    assert (status, outputs[0, 0]) == (0, pytest.approx(0.6 / (1 - pole), abs=1e-9))
+    np.testing.assert_allclose([compiled.state, state[0]], [rest.state.values] * 2, atol=1e-9)
+
+
+def test_onnx_asks_only_for_inputs_and_state():
+    model, rows, *_ = corrected_case(1)
+    session = session_of(model)
+    assert [given.name for given in session.get_inputs()] == ["inputs", "state"]
+    outputs, _ = session.run(None, {"inputs": rows[:3], "state": np.zeros((3, model.state_size))})
+    zero = State("m1", np.zeros(model.state_size))
+    wanted = [predict(model, rows[[n]], state=zero, category_indices=True) for n in range(3)]
+    np.testing.assert_allclose(outputs, [each.outputs[0] for each in wanted], atol=1e-9)

@@ -36,7 +36,8 @@ def test_every_algorithm_trains_every_network(algorithm, network):
 def test_validation_gives_intervals(network, horizon):
     training = {"validation": 0.25, "horizon": horizon, "restarts": 2, "max_iterations": 40}
     model = train(plant(), network=NETWORKS[network], training=training).model
-    assert 0.01 < np.quantile(model.held_out_errors, 0.9) < 0.15
+    reply = predicted(model, plant(seed=1)["u"], initial="steady", interval=0.9)
+    assert 0.01 < np.median(reply.upper - reply.outputs) / model.targets[0].scale < 0.15
 
 
 def test_an_integrator_follows_a_position_far_from_its_training_range():

@@ -64,8 +64,9 @@ def test_time_ends_a_job():
 def test_a_job_carries_on_where_its_initial_model_ended(job):
     make, network = JOBS[job]
     first, second = Host(), Host()
-    model = train(make(), host=first, network=network, training={"max_iterations": 10}).model
-    more = train(make(), host=second, initial=model, training={"max_iterations": 10}).model
+    brief = {"max_iterations": 9}  # so that no rows are reserved, and the errors compare
+    model = train(make(), host=first, network=network, training=brief).model
+    more = train(make(), host=second, initial=model, training=brief).model
     # A model keeps no initial states, so they are fitted anew.
     tolerance = 0.05 if job == "state_space" else 1e-9
     assert second.history[0].error == pytest.approx(first.history[-1].error, rel=tolerance)

@@ -93,7 +93,7 @@ def test_validation_stops_overfitting_and_keeps_the_best_weights():
     errors = [entry.validation_error for entry in host.history]
     assert outcome.stop_reason == "validation"
     assert len(errors) - 1 - np.argmin(errors) == 5
-    assert np.mean(outcome.model.held_out_errors**2) == pytest.approx(min(errors))
+    assert outcome.model.error_scales[0, 1] ** 2 == pytest.approx(min(errors))
 
 
 def test_the_evidence_beats_no_penalty_on_noisy_data():

@@ -71,7 +71,7 @@ class IntegratingSchedule(StateSpaceSchedule):
         plain = self._plain.member(stage, point)
         return replace(
             plain,
-            dynamics=self.dynamics,
+            dynamics=self._member_dynamics,
             weights=self.weights(stage, point),
             network=self.network,
             state_penalty=plain.state_penalty * float(np.mean(self._changes[1] ** 2)),

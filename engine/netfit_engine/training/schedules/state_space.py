@@ -5,25 +5,28 @@ zero, and train everything with each sequence's initial state.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from netfit_engine.base.arrays import Floats, Ints, Mask
 from netfit_engine.base.cores import Cores
-from netfit_engine.data.samples import end_to_end
+from netfit_engine.data.samples import Samples, end_to_end
 from netfit_engine.dynamics.forward import simulate
-from netfit_engine.dynamics.graph_dynamics import GraphLoss
+from netfit_engine.dynamics.graph_dynamics import GraphDynamics, GraphLoss
 from netfit_engine.dynamics.history import fit_states
 from netfit_engine.dynamics.loss import Loss
 from netfit_engine.dynamics.rollout import Rollout
 from netfit_engine.graph import INPUT, Connection, Graph, Layer
 from netfit_engine.kernels.loss import rows_of
-from netfit_engine.model.model import Member
+from netfit_engine.model.model import Member, Structure
+from netfit_engine.training.options import FilledTraining
 from netfit_engine.training.run import Stage
 from netfit_engine.training.schedules.graph_schedule import GraphSchedule, weight_groups
 from netfit_engine.training.schedules.initial import scaled_weights, uniform_weights
 from netfit_engine.training.schedules.subspace import LinearModel, identify
+from netfit_engine.training.split import Split
 
 _LINEAR_SHARE = 0.15
 _FIT_WINDOW = 50
@@ -41,6 +44,12 @@ def _pieces(sequences: Sequence[range], length: int) -> list[range]:
         cuts = np.linspace(rows.start, rows.stop, max(len(rows) // length, 1) + 1).astype(int)
         pieces += map(range, cuts[:-1].tolist(), cuts[1:].tolist())
     return pieces
+
+
+def _with_inputs_delayed(samples: Samples, delay: int) -> Samples:
+    """Each sequence's first input is taken to have held before it."""
+    earlier = [np.maximum(np.array(rows) - delay, rows.start) for rows in samples.sequences]
+    return replace(samples, inputs=samples.inputs[np.concatenate(earlier)])
 
 
 def _with_linear_part(graph: Graph, weights: Floats, linear: LinearModel) -> Floats:
@@ -62,10 +71,21 @@ def fitted_warmup(states: int, shortest: int) -> int:
 class StateSpaceSchedule(GraphSchedule):
     """With a horizon, sequences are cut into pieces with their own states (multiple shooting)."""
 
+    def __init__(
+        self, graph: Graph, network: Structure | None, split: Split, training: FilledTraining
+    ) -> None:
+        """A delayed input is trained as an earlier row's, which leaves the weights in place."""
+        self._member_dynamics, self._input_delay = GraphDynamics(graph), graph.lags[INPUT]
+        if self._input_delay:
+            links = [replace(c, delays=(0,)) if c.source == INPUT else c for c in graph.connections]
+            graph = replace(graph, connections=tuple(links))
+            split = replace(split, samples=_with_inputs_delayed(split.samples, self._input_delay))
+        super().__init__(graph, network, split, training)
+
     @cached_property
     def warmup(self) -> int:
         shortest = min(map(len, self.split.samples.sequences))
-        return fitted_warmup(self.graph.state_size, shortest)
+        return fitted_warmup(self._member_dynamics.state_size, shortest)
 
     @cached_property
     def _horizon(self) -> int | None:
@@ -173,7 +193,9 @@ class StateSpaceSchedule(GraphSchedule):
         changes = changes[np.isfinite(changes)]
         noise = float(np.median(changes**2)) if len(changes) else 1e-3
         weights = self.weights(stage, point)
-        return Member(self.dynamics, weights, "fit", self.network, min(noise, 1.0), _FIT_WINDOW)
+        return Member(
+            self._member_dynamics, weights, "fit", self.network, min(noise, 1.0), _FIT_WINDOW
+        )
 
     @cached_property
     def _held_out(self) -> tuple[Loss, Loss]:

@@ -25,8 +25,10 @@ class LinearModel(NamedTuple):
     to_output: Floats
 
 
-def _filled(targets: Floats) -> Floats:
+def interpolated(targets: Floats) -> Floats:
     """Interpolates over gaps, which is good enough for a starting point."""
+    if not np.isnan(targets).any():
+        return targets
     steps, filled = np.arange(len(targets)), np.zeros_like(targets)
     for column, values in enumerate(targets.T):
         if (known := ~np.isnan(values)).any():
@@ -63,7 +65,7 @@ def identify(
     origins = np.r_[tuple(slice(rows.start + span, rows.stop - span) for rows in sequences)]
     if len(origins) > (most := max(_MOST_VALUES // (2 * span * channels), 1)):
         origins = np.random.default_rng(0).choice(origins, most, replace=False)
-    targets = _filled(targets) if np.isnan(targets).any() else targets
+    targets = interpolated(targets)
 
     def past(at: Ints) -> Floats:
         return np.hstack([_windows(inputs, at, -span, 0), _windows(targets, at, -span, 0)])

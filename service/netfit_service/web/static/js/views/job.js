@@ -160,7 +160,7 @@ function requestCard(job) {
       ["Network", NETWORK_TYPES[request.network.type]],
       ["Data", datasets.length ? datasets : "Sent with the request"],
       ["Ended because", STOP_REASONS[job.stop_reason]],
-      ["Result", job.metrics && `${headline(job.metrics)} on the training data`],
+      ["Result", job.metrics && headline(job.metrics)],
       ["Job id", h("code", job.id)],
     ),
     notes([...leftOut, ...job.notes]),

@@ -4,11 +4,12 @@ import { number, percent } from "../ui/format.js";
 import { figures } from "../ui/parts.js";
 
 export function headline(metrics) {
-  const all = Object.values(metrics?.targets ?? {});
+  const heldOut = Object.values(metrics?.held_out ?? {}).filter(({ rows }) => rows);
+  const all = heldOut.length ? heldOut : Object.values(metrics?.targets ?? {});
   if (!all.length) return "–";
-  const more = all.length > 1 ? ", …" : "";
+  const more = `${all.length > 1 ? ", …" : ""} ${heldOut.length ? "held out" : "in training"}`;
   return "accuracy" in all[0]
-    ? `Accuracy ${percent(all[0].accuracy)}`
+    ? `Accuracy ${percent(all[0].accuracy)}${more}`
     : `RMSE ${number(all[0].rmse, 3)}${more}`;
 }
 

@@ -68,7 +68,7 @@ export function versionsCard(model, onAliases, signal) {
               ),
           ],
           ...(comparison?.columns ?? []),
-          ["On its training data", (one) => headline(one.metrics), "number"],
+          ["Its own figure", (one) => headline(one.metrics), "number"],
           ["Created", (one) => h("span.muted", moment(one.created_at)), "number minor"],
         ],
         versions,

@@ -1,0 +1,125 @@
+"""What a trained model gains before it is stored: observers, intervals, gains, and the error to
+expect of it."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netfit_engine.base.arrays import Mask
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.samples import Samples
+from netfit_engine.fitting.calibration import Errors, calibrated, forecast_errors, validated_errors
+from netfit_engine.fitting.gains import steady_gains
+from netfit_engine.model.metrics import score
+from netfit_engine.model.model import Model
+from netfit_engine.planning.plan import Plan
+from netfit_engine.training.held_out import Validated, error_quantiles
+from netfit_engine.training.kalman import tuned_noises, with_observers
+from netfit_engine.training.split import Reserve, reserved_rows
+
+_LEAST_ITERATIONS = 10
+_LEAD_IN = 50
+
+FEEDBACK_NOTE = (
+    "The inputs were set in response to the targets, as by a controller. So the model does not "
+    "read an input in its own row, and was trained with a model of the disturbances. Its free run "
+    "leaves those out, and may lie far from this record: judge it with a `horizon`. If there was "
+    "no feedback, set `data.feedback` to false."
+)
+
+
+class Unseen(NamedTuple):
+    """A model from before it learned from the reserved rows, and its outputs on held-out ones."""
+
+    model: Model
+    reserve: Reserve
+    validated: list[Validated]
+
+
+class Assessment(NamedTuple):
+    model: Model
+    held_out: dict[str, dict[str, Any]]
+    notes: list[str]
+
+
+def reserve_for(plan: Plan, samples: Samples, contiguous: bool) -> Reserve:
+    training = plan.method.training
+    is_brief = training.max_iterations is not None and training.max_iterations < _LEAST_ITERATIONS
+    if plan.preset or is_brief:
+        return Reserve(samples, np.zeros(len(samples.targets), bool), plan.dynamic)
+    least_steps = 4 * (plan.shortest_sequence + (training.horizon or 0))
+    rows = reserved_rows(samples, training.seed, contiguous=contiguous, least_steps=least_steps)
+    return Reserve(samples, rows, plan.dynamic)
+
+
+def assess(plan: Plan, model: Model, initial: Model | None, unseen: Unseen) -> Assessment:
+    tested, reserve, samples = unseen.model, unseen.reserve, unseen.reserve.samples
+    notes: list[str] = []
+    if plan.dynamic and plan.task == "regression":
+        if not plan.preset:
+            known = reserve.known
+            noises = tuned_noises(tested, known)
+            model = with_observers(model, samples, noises)
+            tested = with_observers(tested, known, noises) if reserve.rows.any() else model
+        gains, notes = steady_gains(model, samples)
+        model = replace(model, steady_gain=gains, feedback=samples.feedback)
+        if samples.feedback:
+            notes.insert(0, FEEDBACK_NOTE)
+    test = _test_samples(samples, reserve.rows, tested)
+    if plan.task == "regression":
+        model = _with_intervals(plan, samples, model, tested, test, unseen.validated)
+        if model.held_out_errors is None and initial:
+            errors, scales = initial.held_out_errors, initial.error_scales
+            model = replace(model, held_out_errors=errors, error_scales=scales)
+    return Assessment(model, _held_out_metrics(tested, test, plan.method.training.horizon), notes)
+
+
+def _test_samples(samples: Samples, reserved: Mask, model: Model) -> tuple[Samples, int] | None:
+    """The reserved rows, led by the rows before them, and their warm-up."""
+    if not reserved.any():
+        return None
+    if not model.is_dynamic:
+        return samples.subset(reserved, dynamic=False), 0
+    cut = int(reserved.argmax())
+    shortest = min(len(sequence) for sequence in samples.sequences if sequence.stop > cut)
+    warmup = max(model.min_history, min(_LEAD_IN, shortest // 4))
+    start = max(sequence.start for sequence in samples.sequences if sequence.start <= cut)
+    rows = np.arange(len(reserved)) >= max(cut - warmup, start)
+    return samples.subset(rows, dynamic=True), warmup
+
+
+def _with_intervals(
+    plan: Plan,
+    samples: Samples,
+    model: Model,
+    tested: Model,
+    test: tuple[Samples, int] | None,
+    validated: list[Validated],
+) -> Model:
+    if plan.preset:
+        residuals = (held_out.residuals(outputs).T for held_out, outputs in validated)
+        return replace(model, held_out_errors=next(map(error_quantiles, residuals), None))
+    if not (test or validated):
+        return model
+    nothing = Errors.joined([], len(model.targets))
+    if samples.feedback:  # those rows were predicted one step ahead
+        validated = validated if not test else []
+    return calibrated(
+        model,
+        forecast_errors(model, samples, model.min_history) if model.is_dynamic else nothing,
+        forecast_errors(tested, *test) if test else nothing,
+        validated_errors(model, validated, plan.method.training.horizon),
+    )
+
+
+def _held_out_metrics(
+    model: Model, test: tuple[Samples, int] | None, horizon: int | None
+) -> dict[str, dict[str, Any]]:
+    figure = "accuracy" if model.classes else "rmse"
+    try:
+        targets = score(model, test[0], warmup=test[1], horizon=horizon).targets if test else {}
+    except InvalidInput:  # the reserved rows are too few for the warm-up or the horizon
+        targets = {}
+    shown = {name: each.model_dump(include={figure, "rows"}) for name, each in targets.items()}
+    return {t.name: shown.get(t.name, {figure: None, "rows": 0}) for t in model.targets}

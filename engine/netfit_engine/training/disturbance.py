@@ -1,0 +1,99 @@
+"""Whether a record was taken under feedback, and whether its disturbances drift.
+
+An autoregression of all columns splits each row into what the past foretold, and news. There is
+feedback where a target's news shows in the inputs' news, and the inputs then undo it. Either sign
+alone misleads: a periodic input foretells itself through the targets, and a plant may pass its
+input straight through.
+"""
+
+import numpy as np
+from scipy.special import chdtri
+
+from netfit_engine.base.arrays import Floats, Mask
+from netfit_engine.data.samples import Samples
+from netfit_engine.training.pilot import Pilot, changes_of, lagged, rows_with_a_past
+from netfit_engine.training.schedules.regressors import ridge
+
+_LEAST_ORDER = 10
+_REACTION_STEPS = 5
+_FALSE_ALARM = 1e-5
+_SETTLED = slice(30, 100)
+"""The steps after a shock at which it is judged."""
+_LASTING = (0.1, 1e3)
+"""The share of a shock that lasts if the inputs stand still. More is an unstable fit."""
+_LEFT_LATER, _LEFT_AT_ONCE = 0.6, 0.9
+"""The most of a shock that inputs may leave, if they react later or within its row. The first is
+the stricter, since a periodic input seems to react later too."""
+_HELD = 0.15
+_WINDOW_MEMORIES = 10
+_LEAST_WINDOWS = 5
+_DRIFTING_SHARE = 0.45
+_MOST_ROWS = 50_000
+
+
+def drifts(targets: Floats, undisturbed: Floats) -> bool:
+    """Whether what the pilot leaves unexplained is far slower than what it explains. A fault of the
+    model follows the inputs, and so is not."""
+    for measured, explained in zip(targets[:_MOST_ROWS].T, undisturbed[:_MOST_ROWS].T, strict=True):
+        known = ~np.isnan(measured)
+        rest, explained = (x[known] - x[known].mean() for x in (measured - explained, explained))
+        correlation = np.fft.irfft(np.abs(np.fft.rfft(explained, 2 * len(explained))) ** 2)
+        memory = max(int(np.argmax(correlation < correlation[0] / np.e)), 2)
+        windows = len(rest) // (_WINDOW_MEMORIES * memory)
+        if windows >= _LEAST_WINDOWS:
+            slow = [part.mean() for part in np.array_split(rest, min(windows, 30))]
+            if np.var(slow) > _DRIFTING_SHARE * rest.var():
+                return True
+    return False
+
+
+def has_feedback(samples: Samples, pilot: Pilot) -> bool:
+    inputs = samples.widths[0]
+    order, changes = max(pilot.order, _LEAST_ORDER), changes_of(samples)
+    rows = rows_with_a_past(samples, order + _REACTION_STEPS)
+    past = lagged(changes, rows, 1, order)
+    if len(rows) < 4 * past.shape[1]:
+        return False
+    coefficients = ridge(past, changes[rows])
+    news = changes[rows] - past @ coefficients
+    covariance = news.T @ news
+    shocks = covariance[inputs:] / covariance.diagonal()[inputs:, None]
+    is_target = np.arange(changes.shape[1]) >= inputs
+    left_alone = _aftermath(shocks * is_target, coefficients * is_target)[:, inputs:].diagonal()
+    settled = _aftermath(shocks, coefficients)
+    lasts = (left_alone > _LASTING[0]) & (left_alone < _LASTING[1])
+    left = np.abs(settled[:, inputs:].diagonal()) / np.minimum(left_alone, 1.0)
+
+    moves, own_past = changes[rows, :inputs], lagged(changes[:, :inputs], rows, 1, order)
+    surprises = pilot.innovations(samples)
+    for target in np.flatnonzero(lasts & (left < _LEFT_AT_ONCE)):
+        earlier = lagged(surprises[:, [target]], rows, 1, _REACTION_STEPS)
+        if left[target] < _LEFT_LATER and _explains(earlier, moves, own_past).any():
+            return True
+        # A controller that answers within the row moves in most rows, and holds its answer.
+        holds = settled[target, :inputs] / shocks[target, :inputs] > _HELD
+        reacts_at_once = _explains(news[:, [inputs + target]], moves, past)
+        if (reacts_at_once & holds & (np.mean(moves != 0, axis=0) > 0.5)).any():
+            return True
+    return False
+
+
+def _aftermath(shocks: Floats, coefficients: Floats) -> Floats:
+    """For each shock to the columns' changes, where their levels settle."""
+    past, levels = np.zeros((len(shocks), len(coefficients))), [shocks]
+    change = shocks
+    for _ in range(_SETTLED.stop):
+        past = np.hstack([change, past[:, : -shocks.shape[1]]])
+        change = past @ coefficients
+        levels.append(levels[-1] + change)
+    settled: Floats = np.mean(levels[_SETTLED], axis=0)
+    return settled
+
+
+def _explains(causes: Floats, effects: Floats, known: Floats) -> Mask:
+    """For each effect, whether the causes add more to what is known than chance would."""
+    causes, effects = (x - known @ ridge(known, x) for x in (causes, effects))
+    explained = causes @ ridge(causes, effects)
+    by_chance = chdtri(causes.shape[1], _FALSE_ALARM) / len(effects)
+    is_more: Mask = (explained**2).sum(axis=0) > by_chance * (effects**2).sum(axis=0)
+    return is_more

@@ -1,0 +1,243 @@
+"""Designs each member's observer: the steady Kalman filter of its linear model, with noise on its
+state and two disturbances on its outputs.
+
+Only the ratios of those noises to the sensor's matter. They are chosen by how well the corrected
+model forecasts the record, at short leads and at long ones.
+"""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from netfit_engine.base.arrays import Floats, Mask
+from netfit_engine.data.samples import Samples
+from netfit_engine.dynamics.observed import Observed
+from netfit_engine.kernels.observer import FAST, GAPS, PARTS, SLOW, Observer
+from netfit_engine.model.ensemble import member_state
+from netfit_engine.model.model import Member, Model
+
+_ROWS = 4000
+_MOST_ROWS = 50_000
+_LINEARIZED_ROWS = 2**20
+"""Times the state's size squared."""
+_MOST_STATES = 300
+"""A larger member keeps to replaying its measurements."""
+_FAST_DECAY = 0.9
+_TAKE_UP_STEPS = 20
+"""A lasting offset is taken up about this fast, even where the record has none."""
+_SPARSE_TAKE_UP = 8.0
+"""And this much more readily after a gap, since such measurements are few."""
+_SHIFT = 4.0
+"""Times the slow disturbance's spread in the record."""
+_SEEN, _UNSEEN = 40, 88
+"""Forecasts are tried by showing that many rows' measurements, and hiding that many."""
+
+
+class Noises(NamedTuple):
+    state: float = 1.0
+    fast: float = 0.0
+    slow: float = 1.0
+    """Times the least that takes up an offset."""
+    slow_decay: float = 0.995
+
+
+_CHOICES = {
+    "state": (0.0, 1e-4, 1e-2, 1.0, 1e2, 1e4),
+    "slow": (1.0, 10.0, 100.0, 1e3, 1e4),
+    "fast": (0.0, 0.1, 1.0, 10.0, 1e3),
+    "slow_decay": (0.995, 0.9999),
+}
+
+
+def tuned_noises(model: Model, samples: Samples) -> Noises:
+    """For the first member, by a search along each ratio in turn."""
+    if not _can_observe(model.members[0]):
+        return Noises()
+    design, best = _Design(model.members[0], samples, model.min_history), Noises()
+    scores = {best: design.score(best)}
+    for name in (*_CHOICES, "state", "slow"):
+        for value in _CHOICES[name]:
+            if (noises := best._replace(**{name: value})) not in scores:
+                scores[noises] = design.score(noises)
+        best = min(scores, key=scores.__getitem__)
+    return best
+
+
+def with_observers(model: Model, samples: Samples, noises: Noises) -> Model:
+    """A constant gain can unsettle a nonlinear member. That one corrects only its disturbances."""
+    if not all(map(_can_observe, model.members)):
+        return model
+    members = []
+    for member in model.members:
+        design = _Design(member, samples, model.min_history)
+        chosen = min(dict.fromkeys([noises, noises._replace(state=0.0)]), key=design.score)
+        members.append(design.member(chosen))
+    return replace(model, members=tuple(members))
+
+
+def _can_observe(member: Member) -> bool:
+    dynamics = member.dynamics
+    is_small = dynamics.state_size + len(PARTS) * dynamics.outputs <= _MOST_STATES
+    return is_small and member.history != "zero"
+
+
+class _Design:
+    def __init__(self, member: Member, samples: Samples, min_history: int) -> None:
+        self._member, self._count = member, member.dynamics.outputs
+        longest = max(samples.sequences, key=len)
+        share = max(float(np.mean(~np.isnan(samples.targets[longest.start : longest.stop]))), 1e-9)
+        self._stride = max(round(1.0 / share), 1)
+        rows = slice(
+            longest.start, longest.start + min(_ROWS * self._stride, _MOST_ROWS, len(longest))
+        )
+        inputs, targets = samples.inputs[rows], samples.targets[rows]
+        first = min(min_history, len(inputs) - 1)
+        self._start = member_state(member, inputs[:first], targets[:first], None, first)
+        self._inputs, self._targets = inputs[first:], targets[first:]
+        self._transition, self._state_noise, self._sensor = self._linear_model()
+
+    def _linear_model(self) -> tuple[Floats, Floats, Floats]:
+        """The mean transition along the record, and the variances that the ratios multiply."""
+        plant, weights = self._member.dynamics, self._member.weights
+        steps = min(max(_LINEARIZED_ROWS // max(plant.state_size, 1) ** 2, 2), 200)
+        stops = np.unique(np.linspace(0, len(self._inputs), min(steps, 20) + 1).astype(int))
+        state, locals_, misses = self._start, [], []
+        for start, stop in pairwise(stops):
+            inputs, targets = self._inputs[start:stop], self._targets[start:stop]
+            locals_.append(plant.linearize(weights, inputs[: max(steps // 20, 1)], state))
+            outputs, state, _ = plant.simulate(weights, inputs, state, measured=targets)
+            misses.append(outputs - targets)
+        states, _, a, _, c, _ = (_finite(np.concatenate(x)) for x in zip(*locals_, strict=True))
+        sensor = np.array([_roughness(column) for column in np.concatenate(misses).T])
+
+        size, count = plant.state_size, self._count
+        transition = np.zeros((size + 3 * count, size + 3 * count))
+        transition[:size, :size], transition[-count:, :size] = a.mean(axis=0), c.mean(axis=0)
+        noise = np.zeros_like(transition)
+        for block in plant.state_blocks:
+            newest = np.arange(block.span.start, block.span.start + block.size)
+            if block.kind == "hidden":
+                noise[newest, newest] = states[:, newest].var(axis=0) * sensor.min()
+            elif block.kind == "output":  # it shows in the prediction at once
+                both = np.append(newest, np.arange(-count, 0))
+                noise[np.ix_(both, both)] = np.tile(np.diag(sensor), (2, 2))
+        return transition, noise, sensor
+
+    def _observer(self, noises: Noises, gaps: int) -> Observer:
+        count, transition = self._count, self._transition.copy()
+        size, noise = len(transition) - 3 * count, noises.state * self._state_noise
+        paths = np.zeros((2, len(transition), count))  # from each disturbance's noise
+        for part, decay in ((FAST, _FAST_DECAY), (SLOW, noises.slow_decay)):
+            own = slice(size + part * count, size + (part + 1) * count)
+            paths[part, own] = paths[part, -count:] = np.eye(count)
+            transition[:, own] = decay * paths[part]
+        noise = noise + paths[FAST] * (noises.fast * self._sensor) @ paths[FAST].T
+        # The slow disturbance must outweigh all other noise below the take-up's frequency.
+        turn = np.exp(1j / _TAKE_UP_STEPS) * np.eye(len(transition))
+        response = np.linalg.inv(turn - transition)[-count:]
+        others = np.einsum("ij,jk,ik->i", response, noise, response.conj()).real + self._sensor
+        least = paths[SLOW] * (others / _TAKE_UP_STEPS**2) @ paths[SLOW].T
+
+        covariance = _steady_covariance(transition, noise + noises.slow * least, self._sensor)
+        gains = np.zeros((count, len(GAPS), size + len(PARTS) * count))
+        gain = _gain(covariance, self._sensor)
+        known = covariance - gain @ covariance[-count:]
+        sparse_noise = noise + max(noises.slow, _SPARSE_TAKE_UP) * least
+        for level, gap in enumerate(GAPS[:gaps]):
+            if gap > 1:
+                gain = _gain(_propagated(known, transition, sparse_noise, gap), self._sensor)
+            gains[:, level:, : len(transition)] = gain.T[:, None]
+        return Observer(_finite(gains), _FAST_DECAY, noises.slow_decay, np.full(count, np.inf))
+
+    def _errors(self, observer: Observer, is_shown: Mask) -> Floats:
+        dynamics = Observed(self._member.dynamics, observer)
+        state = dynamics.extended(self._start, np.zeros((1, self._count)))
+        measured = np.where(is_shown[:, None], self._targets, np.nan)
+        run = dynamics.simulate(self._member.weights, self._inputs, state, measured=measured)
+        return run.outputs - self._targets
+
+    def score(self, noises: Noises) -> float:
+        """The mean log of the squared errors, over the targets and over bands of leads."""
+        try:
+            observer = self._observer(noises, 1 if self._stride == 1 else len(GAPS))
+        except np.linalg.LinAlgError:
+            return np.inf
+        steps = np.arange(len(self._inputs)) // self._stride
+        bands = [(self._errors(observer, steps >= 0), self._targets)]
+        if self._inputs.shape[1]:  # a series has no long free run to keep
+            for offset in (0, (_SEEN + _UNSEEN) // 2):
+                leads = (steps + offset) % (_SEEN + _UNSEEN) - _SEEN
+                errors = self._errors(observer, leads < 0)
+                for rows in ((leads > 0) & (leads < 12), leads >= 12):
+                    bands.append((errors[rows], self._targets[rows]))
+        logs = [
+            np.log(np.mean(errors[known, target] ** 2) + 1e-30)
+            for errors, targets in bands
+            for target, known in enumerate(~np.isnan(targets.T))
+            if known.any()
+        ]
+        return float(np.nan_to_num(np.mean(logs or [0.0]), nan=np.inf, posinf=np.inf))
+
+    def member(self, noises: Noises) -> Member:
+        plant, weights = self._member.dynamics, self._member.weights
+        try:
+            observer = self._observer(noises, len(GAPS))
+        except np.linalg.LinAlgError:
+            gains = np.zeros((self._count, len(GAPS), plant.state_size + len(PARTS) * self._count))
+            observer = Observer(gains, _FAST_DECAY, noises.slow_decay, np.full(self._count, np.inf))
+        dynamics, slow = Observed(plant, observer), []
+        state = dynamics.extended(self._start, np.zeros((1, self._count)))
+        for rows in np.array_split(np.arange(len(self._inputs)), min(len(self._inputs), 50)):
+            measured = self._targets[rows]
+            state = dynamics.simulate(weights, self._inputs[rows], state, measured=measured).state
+            slow.append(state[dynamics.parts[SLOW]])
+        limits = _SHIFT * np.sqrt(np.mean(_finite(np.array(slow)) ** 2, axis=0))
+        return replace(
+            self._member, dynamics=Observed(plant, observer._replace(slow_limits=limits))
+        )
+
+
+def _finite(values: Floats) -> Floats:
+    return np.nan_to_num(values, posinf=0.0, neginf=0.0).clip(-1e50, 1e50)
+
+
+def _roughness(misses: Floats) -> float:
+    """The variance of what changes from one measurement to the next."""
+    changes = np.diff(misses[np.isfinite(misses)])
+    return float(np.clip(np.mean(changes**2) / 2, 1e-12, 1.0)) if len(changes) else 1.0
+
+
+def _gain(covariance: Floats, sensor: Floats) -> Floats:
+    """The predictions are the last entries of the state."""
+    count = len(sensor)
+    expected = covariance[-count:, -count:] + np.diag(sensor)
+    return np.asarray(np.linalg.solve(expected, covariance[-count:]).T, np.float64)
+
+
+def _steady_covariance(transition: Floats, noise: Floats, sensor: Floats) -> Floats:
+    """Before a measurement, by the doubling algorithm (Anderson and Moore, Optimal Filtering,
+    section 6.7). Unlike SciPy's solver it copes with modes that no noise reaches."""
+    a, information = transition.T, np.zeros_like(transition)
+    information[-len(sensor) :, -len(sensor) :] = np.diag(1.0 / sensor)
+    for _ in range(12):
+        inverse = np.linalg.inv(np.eye(len(a)) + information @ noise)
+        noise, information, a = (
+            noise + a.T @ noise @ inverse @ a,
+            information + a @ inverse @ information @ a.T,
+            a @ inverse @ a,
+        )
+        if np.abs(a).max() < 1e-4:
+            break
+    return noise
+
+
+def _propagated(covariance: Floats, transition: Floats, noise: Floats, steps: int) -> Floats:
+    """By squaring."""
+    while steps:
+        if steps % 2:
+            covariance = transition @ covariance @ transition.T + noise
+        noise, transition = transition @ noise @ transition.T + noise, transition @ transition
+        steps //= 2
+    return covariance

@@ -1,0 +1,96 @@
+"""Measurements correct a dynamic model, as a Kalman filter does."""
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from netfit_engine.base.limits import Limits
+from netfit_engine.formats.registry import export_model, import_model
+from netfit_engine.model.query import History
+from tests.support.models import (
+    future,
+    gappy_measurements,
+    predict,
+    random_observed_model,
+    random_rows,
+)
+from tests.support.training import plant, predicted, rmse, train
+
+NETWORKS = {
+    "narx": {"hidden": [3], "input_delays": [1], "output_delays": [1, 2]},
+    "state_space": {"states": 2, "hidden": [3]},
+    "fir": {"hidden": [3], "input_delays": list(range(1, 14))},
+}
+BRIEF = {"restarts": 1, "max_iterations": 30}
+
+
+@pytest.fixture(scope="module", params=NETWORKS)
+def model(request):
+    return train(plant(1000, noise=0.05), network=NETWORKS[request.param], training=BRIEF).model
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_state_and_new_rows_equal_the_whole_history(seed):
+    rng = np.random.default_rng(seed)
+    model = random_observed_model(rng)
+    model = import_model(export_model(model, "json").content, Limits())
+    rows, measured = random_rows(rng, model.inputs, 300), gappy_measurements(rng, model, 300)
+
+    def after(start, stop, state=None):
+        history = History(rows[start:stop] if model.inputs else None, measured[start:stop])
+        return predict(model, **future(model, rows[:5]), history=history, state=state)
+
+    reply, reached = None, 0
+    for stop in [*np.sort(rng.choice(range(model.min_history, 300), 6, replace=False)), 300]:
+        reply, reached = after(reached, stop, reply and reply.state_before), stop
+    np.testing.assert_allclose(reply.outputs, after(0, 300).outputs, atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_linear_model_covers_the_observers_state(seed):
+    rng = np.random.default_rng(seed)
+    member = random_observed_model(rng, activations=["tanh", "linear"]).members[0]
+    dynamics, weights = member.dynamics, member.weights
+    inputs, state = rng.normal(size=(3, dynamics.inputs)), rng.normal(0, 0.1, dynamics.state_size)
+    local, change = dynamics.linearize(weights, inputs, state), rng.normal(size=len(state))
+    np.testing.assert_allclose(local.states[2], dynamics.simulate(weights, inputs[:2], state).state)
+    high, low = (
+        dynamics.simulate(weights, inputs[2:], local.states[2] + h * change) for h in (1e-7, -1e-7)
+    )
+    np.testing.assert_allclose(local.a[2] @ change, (high.state - low.state) / 2e-7, atol=1e-6)
+    np.testing.assert_allclose(local.c[2] @ change, (high[0] - low[0])[0] / 2e-7, atol=1e-6)
+
+
+@pytest.mark.parametrize("gap", [1, 5, 60])
+def test_a_lasting_offset_is_taken_up_though_the_training_data_had_none(model, gap):
+    test, truth = plant(1400, noise=0.05, seed=1), plant(1400, noise=0.0, seed=1)["y"]
+    measured = test["y"] + (np.arange(1400) >= 200)
+    measured[np.arange(1400) % gap > 0] = np.nan
+    history = History(test["u"][:1100, None], measured[:1100, None])
+    outputs = predicted(model, test["u"][1100:], history=history).outputs
+    assert abs(np.mean(outputs[:, 0] - truth[1100:]) - 1.0) < 0.06
+
+
+def test_sensor_noise_is_not_passed_on(model):
+    test, truth = plant(600, noise=0.05, seed=1), plant(600, noise=0.0, seed=1)["y"]
+    histories = (History(test["u"][:row, None], test["y"][:row, None]) for row in range(100, 600))
+    ahead = [predicted(model, [0.0], history=history).outputs for history in histories]
+    free = predicted(model, test["u"], initial="zero").outputs[100:]
+    assert rmse(ahead, truth[100:]) < np.hypot(rmse(free, truth[100:]), 0.015)
+
+
+def test_a_slow_disturbance_is_forecast_nearly_as_well_as_it_can_be():
+    def disturbed(seed):
+        data, shocks = plant(2000, seed=seed), np.random.default_rng([seed, 1]).normal(size=2000)
+        return data | {"y": data["y"] + lfilter([0.03], [1, -0.97], shocks)}
+
+    model, test = train(disturbed(0), network=NETWORKS["narx"], training=BRIEF).model, disturbed(1)
+    histories = (History(test["u"][:row, None], test["y"][:row, None]) for row in range(100, 900))
+    ahead = [predicted(model, [0.0], history=history).outputs for history in histories]
+    assert rmse(ahead, test["y"][100:900]) < 1.25 * np.hypot(0.03, 0.01)
+
+
+def test_a_preset_keeps_to_its_source():
+    outcome = train(plant(), preset="pyrenn", network=NETWORKS["narx"])
+    assert outcome.model.members[0].dynamics is outcome.model.members[0].plant
+    assert outcome.metrics["held_out"] == {"y": {"rmse": None, "rows": 0}}

@@ -12,3 +12,9 @@ ROOT = Path(__file__).parents[2]
 @pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
 def test_the_commands_on_the_page_work(page, service, tmp_path):
     Manual(ROOT, service, tmp_path).run_shell(page)
+
+
+@pytest.mark.parametrize("guide", ["plant-log", "soft-sensor", "forecast"])
+def test_the_guide_runs(guide, service, tmp_path):
+    manual = Manual(ROOT, service, tmp_path)
+    assert manual.run_python(manual.blocks(f"docs/how-to/{guide}.md", "python"))

@@ -3,7 +3,7 @@
     python -m benchmarks.accuracy --data FOLDER [SET …] [--seeds 3] [--splits 20]
 
 FOLDER has a `manifest.json` that gives each set's files, columns, warm-up and unit. The static
-sets also run scikit-learn, from the `peers` extra. Everything takes about 80 minutes.
+sets also run scikit-learn, from the `peers` extra. Everything takes about 90 minutes.
 """
 
 import argparse
@@ -25,6 +25,8 @@ from benchmarks.harness import machine, print_table, running_service, train, upl
 
 DYNAMIC = ["silverbox", "bouc_wen", "cascaded_tanks", "emps", "ced", "wiener_hammerstein"]
 DYNAMIC += ["heat_exchanger", "hair_dryer", "cstr", "robot_arm", "steam_generator"]
+PLANTS = ["actuator", "evaporator", "dryer", "cd_arm", "sulphur", "test_cell", "battery"]
+PLANTS += ["steering_mirror", "f16", "river"]
 STATIC = ["yacht", "energy", "concrete", "kin8nm", "power_plant", "naval"]
 CLASSES = ["breast_cancer", "two_spirals"]
 SECONDS = dict.fromkeys(STATIC, 10) | {"wiener_hammerstein": 600}
@@ -81,6 +83,27 @@ class Bench:
             shown = [f"{figure * about['scale_to_unit']:.3g}" for figure in figures]
             yield [name, Path(file).stem, target, *shown, seconds]
 
+    def plant(self, name: str) -> Rows:
+        """Errors are over each target's standard deviation in the test files."""
+        about, truths, replies = self.sets[name], [], []
+        job = self.auto(name, [self.read(name, file) for file in about["train"]], 0)
+        for file in about["test"]:
+            past, rest = (
+                self.read(name, file)[: about["warmup"]],
+                self.read(name, file)[about["warmup"] :],
+            )
+            history = {side: past.select(about[side]).rows() for side in ("inputs", "targets")}
+            body = {"inputs": rest.select(about["inputs"]).rows(), "history": history}
+            reply = self.ask(job, "predict", body | {"interval": 0.9})
+            replies.append([reply[key] for key in ("outputs", "lower", "upper")])
+            truths.append(rest.select(about["targets"]).to_numpy())
+        truth, (outputs, lower, upper) = np.concatenate(truths), np.concatenate(replies, axis=1)
+        error = np.mean(np.sqrt(np.mean((outputs - truth) ** 2, axis=0)) / truth.std(axis=0))
+        miss = np.abs(truth - truth.clip(lower, upper))
+        interval_score = np.mean((upper - lower + 20 * miss) / truth.std(axis=0))
+        figures = f"{error:.3f}", f"{np.mean(miss == 0):.0%}", f"{interval_score:.2f}"
+        yield [name, *figures, f"{job['took']:.0f}"]
+
     def classes(self, name: str) -> Rows:
         results, seconds = self.tested(name)
         for metrics in results.values():
@@ -108,7 +131,9 @@ class Bench:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="SET", default=DYNAMIC + STATIC + CLASSES)
+    parser.add_argument(
+        "names", nargs="*", metavar="SET", default=DYNAMIC + PLANTS + STATIC + CLASSES
+    )
     parser.add_argument("--data", type=Path, default=os.environ.get("NETFIT_BENCHMARK_DATA"))
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--splits", type=int, default=20)
@@ -123,6 +148,7 @@ def main() -> None:
         bench = Bench(service.client, options, sets)
         for names, rows, header in (
             (DYNAMIC, bench.dynamic, ["Test", "Target", "Median", "Worst", "Linear ARX"]),
+            (PLANTS, bench.plant, ["Relative RMSE", "Covered at 0.9", "Interval score"]),
             (STATIC, bench.static, ["auto", "MLPRegressor", "Gradient boosting", "Covered at 0.9"]),
             (CLASSES, bench.classes, ["Median", "Worst"]),
         ):

@@ -36,7 +36,7 @@ class _Fit(NamedTuple):
 
 
 def anchor_rows(scored: Mask) -> Mask:
-    return np.logical_and(scored, np.cumsum(scored, axis=0) % _ANCHOR_SPACING == 1)
+    return np.asarray(scored & (np.cumsum(scored, axis=0) % _ANCHOR_SPACING == 1))
 
 
 def anchor_spreads(disturbance: Floats, scored: Mask) -> Floats:

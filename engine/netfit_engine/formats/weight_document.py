@@ -23,7 +23,9 @@ from netfit_engine.model.model import Combine, SteadyGains
 
 MOST_LAYERS = 128
 MOST_MEMBERS = 1_000
-VERSION_2_FIELDS = frozenset({"clock", "domain", "observer", "error_scales", "steady_gain", "feedback"})
+VERSION_2_FIELDS = frozenset(
+    {"clock", "domain", "observer", "error_scales", "steady_gain", "feedback"}
+)
 """Of the document or of a member. Each is None by default and is then not written, so that a
 model which has none of them is a version 1 file."""
 

@@ -10,7 +10,6 @@ from typing import Any, Literal
 
 import orjson
 
-from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.data.table import Table
 from netfit_engine.fitting.outcome import LeaderboardRow, Outcome
 from netfit_engine.formats import weight_json
@@ -114,7 +113,7 @@ class Leases:
             job=lease.job,
             datasets=submission.datasets,
             inline_data_sha256=fields.get("inline_sha256"),
-            roles=ColumnRoles.of(submission.plan.roles),
+            roles=submission.plan.roles,
             request=submission.plan.request,
             seed=submission.plan.request.training.seed,
             initial_model=submission.initial_model,

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.roles import DataOptions
 from netfit_engine.planning.planner import make_plan
 from netfit_engine.planning.request import FitRequest
 from netfit_store.records import Submission
@@ -47,7 +47,7 @@ class Site:
     def submit(self, request, *, is_lost=False, **fields):
         request = FitRequest.model_validate({"targets": ["y"], **request})
         tables = [self.store.datasets.table("sine")]
-        plan = make_plan(request, ColumnRoles(), tables, None, self.store.settings)
+        plan = make_plan(request, DataOptions(), tables, None, self.store.settings)
         store = Store(self.store.settings) if is_lost else self.store
         return store.jobs.submit(Submission(plan=plan, datasets=["sine"], **fields)).id
 

@@ -132,11 +132,11 @@ class Model:
         `inputs` and `history` are tables, or lists of records.
         """
         request = given(**fields)
-        reading, names = take_reading_options(request), self.inputs + self.targets
+        reading = take_reading_options(request)
         if inputs is not None:
-            request["inputs"] = records(inputs, names, reading, self.clock, self.inputs)
+            request["inputs"] = records(inputs, self, reading)
         if history is not None:
-            past = records(history, names, reading, self.clock)
+            past = records(history, self, reading)
             request["history"] = {"inputs": past, "outputs": past}
         return self._received(self._backend.ask(operation, request))
 

@@ -16,7 +16,13 @@ from netfit.limits import current_limits
 from netfit.tables import Data, Source, is_record, same_kind
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.data.clock import Clock
-from netfit_engine.data.encoding import key_for, listing, refuse_stray_word
+from netfit_engine.data.encoding import (
+    NumberCoding,
+    key_for,
+    listing,
+    refuse_other_unit,
+    refuse_stray_word,
+)
 from netfit_engine.data.logs import only_timestamps, spelled
 from netfit_engine.data.table import Column
 from netfit_engine.data.times import Times
@@ -28,17 +34,15 @@ if TYPE_CHECKING:
     from netfit.model import Model
 
 
-def records(
-    data: Data, names: Sequence[str], reading: Document, clock: Clock, needed: Sequence[str] = ()
-) -> list[Document]:
-    """Each row's value for each of the names; None where it, or its whole column, is missing.
+def records(data: Data, model: "Model", reading: Document) -> list[Document]:
+    """Each row's inputs and targets; None where a value, or a target's whole column, is missing.
 
-    Rows that have a time keep it, under the name of the model's time column. The
-    columns that are `needed` must be there.
+    Rows that have a time keep it, under the name of the model's time column.
     """
     if isinstance(data, list):
         return data
-    time = clock.time_column
+    names, needed = model.inputs + model.targets, model.inputs
+    clock, time = model.clock, model.clock.time_column
     if is_record(data):  # a live loop should not wait for the reader
         cells = {str(name): plain(value) for name, value in data.items()}
         values = [None if key is None else cells[key] for key in _spellings(names, cells, needed)]
@@ -47,10 +51,12 @@ def records(
             record[time] = cells[key]
         return [record]
     table, _ = Source.of(data, reading, [*names, time or ""]).read(current_limits())
-    columns = {
-        name: [None] * table.rows if key is None else _cells(table.columns[key])
-        for name, key in zip(names, _spellings(names, table.columns, needed), strict=True)
-    }
+    columns: dict[str, list[Any]] = {}
+    described = model.details["inputs"] + model.details["targets"]
+    for own, key in zip(described, _spellings(names, table.columns, needed), strict=True):
+        if key is not None and own.get("unit"):
+            refuse_other_unit(NumberCoding(**own), table.columns[key], "")
+        columns[own["name"]] = [None] * table.rows if key is None else _cells(table.columns[key])
     found = spelled(time, [table]) or (only_timestamps([table]) if clock.dates else None)
     if time and found and table.columns[found].summary.type != "text":
         columns[time] = Times.of(table.columns[found]).cells()

@@ -38,7 +38,7 @@ class Stream:
         """
         model, before = self._model, self._state_before_recent
         recent, time = self._recent, model.clock.time_column
-        rows = records(data, model.inputs + model.targets, self._reading, model.clock, model.inputs)
+        rows = records(data, model, self._reading)
         if recent and rows and (time in rows[0]) != (time in recent[0]):
             before, recent = self._state, []  # rows with times cannot join rows with none
         recent = recent + rows

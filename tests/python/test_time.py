@@ -112,3 +112,14 @@ def test_a_static_reply_repeats_the_times(service, logger):
     assert (job["dynamic"], job["step"]) == (False, None)
     reply = client.post(f"/v1/models/{job['model']}/predict?format=csv", content=content)
     assert reply.text.splitlines()[-1].endswith(logger["when"].iloc[-1].isoformat())
+
+
+def test_a_file_in_another_unit_is_refused_by_every_method(tmp_path):
+    rows = "".join(f"{row % 7},{row % 5}\n" for row in range(40))
+    for unit in ("cm", "mm"):
+        (tmp_path / f"{unit}.csv").write_text(f"pump,level\nV,{unit}\n{rows}")
+    netfit.fit(tmp_path / "cm.csv", "level", network=LAG).save(tmp_path / "model.json")
+    model = netfit.load(tmp_path / "model.json")
+    for method in (model.predict, model.evaluate, model.stream, model.jacobian):
+        with pytest.raises(netfit.NetfitError, match="is in mm, and the model's is in cm"):
+            method(tmp_path / "mm.csv")

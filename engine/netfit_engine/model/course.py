@@ -16,7 +16,7 @@ from netfit_engine.data.logs import times_in
 from netfit_engine.data.pace import JITTER, seconds_of
 from netfit_engine.data.table import Table
 from netfit_engine.data.timeline import Channel, Log, arrange
-from netfit_engine.data.times import Times
+from netfit_engine.data.times import Step, Times
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import Rows, State
 
@@ -179,52 +179,54 @@ def course_of(
 ) -> Course:
     rows, step = len(sent.inputs), clock.step
     times, last = _in_one_zone(sent.times, before.time if step else None, clock)
-    if (
-        times
-        and last
-        and not times.are_dates
-        and np.nanmin(times.values) < last.values[0] - seconds_of(step or 0) / 2
-    ):
+    if step and times and last and _starts_again(times, last, step):
         notices.append("The time starts again, so the first row was taken as the next step.")
         last = None
-    is_timed = times is not None
-    if last and step and not times and sent.recordings is None:
-        times = last.stepped(step, np.arange(1, rows + 1))
-    sent = sent._replace(times=times)
+    own = sent = sent._replace(times=times)
+    if step and last and not times and sent.recordings is None:
+        sent = sent._replace(times=last.stepped(step, np.arange(1, rows + 1)))
     has_gaps = bool(np.isnan(sent.inputs).any())
-    if not rows or not (
-        has_gaps or sent.recordings is not None or (is_timed and _is_uneven(times, last, clock))
-    ):
+    is_uneven = times is not None and _is_uneven(times, last, clock)
+    if not rows or not (has_gaps or is_uneven or sent.recordings is not None):
         return Course(sent.inputs, sent.targets, [range(rows)], sent, before)
 
-    led, ages = sent if is_timed else sent._replace(times=None), None
-    if (is_timed and last) or (has_gaps and before.inputs is not None):
-        led, ages = (
-            _after(before._replace(time=last), led, clock),
-            before.ages or [0] * len(model.inputs),
-        )
-    targets = [] if led.targets is None else _channels(model.targets, led.targets)
-    inputs = _channels(model.inputs, led.inputs)
-    line = arrange(Log(len(led.inputs), inputs, targets, led.times, led.recordings, ages), step)
-    if ages is not None and line.order[0]:
-        raise InvalidInput(
-            f"The rows begin before {last.cells()[0] if last else 'the last step'}, which the "
-            "`history` or `state` has reached. Give only later rows, or an earlier start.",
-            "/inputs",
-        )
-    spare = min(_SPARE_STEPS_PER_ROW * (rows + 100), SPARE_STEPS)
-    grid, lead = lay_out(line, clock, spare_steps=spare), int(ages is not None)
+    ages = None
+    if (times and last) or (has_gaps and before.inputs is not None):
+        own = _after(before._replace(time=last), own, clock)
+        ages = before.ages or [0] * len(model.inputs)
+    grid, lead = _grid(model, clock, own, ages), int(ages is not None)
     notices += grid.notes()
     firsts, stops = (np.maximum(ends - lead, 0).tolist() for ends in grid.runs)
     runs = [run for run in map(range, firsts, stops) if run]
     follows_on = bool(runs) and runs[0].start == 0 and not (lead and grid.starts[1])
-    gridded = _gathered(model.inputs, led.inputs, [reading.rows for reading in grid.inputs], grid)
-    measured = None
-    if led.targets is not None:
-        measured = _gathered(model.targets, led.targets, [*map(grid.measured, targets)], grid)[
-            lead:
-        ]
-    return Course(gridded[lead:], measured, runs, sent, before, follows_on, grid, model.inputs)
+    sources = [reading.rows for reading in grid.inputs]
+    inputs, targets = _gathered(model.inputs, own.inputs, sources, grid)[lead:], None
+    if own.targets is not None:
+        sources = [grid.measured(channel) for channel in grid.line.log.targets]
+        targets = _gathered(model.targets, own.targets, sources, grid)[lead:]
+    return Course(inputs, targets, runs, sent, before, follows_on, grid, model.inputs)
+
+
+def _grid(model: Model, clock: Clock, rows: Signals, ages: Sequence[int] | None) -> Grid:
+    inputs = _channels(model.inputs, rows.inputs)
+    targets = [] if rows.targets is None else _channels(model.targets, rows.targets)
+    log = Log(len(rows.inputs), inputs, targets, rows.times, rows.recordings, ages)
+    line = arrange(log, clock.step)
+    if log.is_continued and rows.times and line.order[0]:
+        reached = replace(rows.times, values=rows.times.values[:1]).cells()[0]
+        raise InvalidInput(
+            f"The rows begin before {reached}, which the `history` or `state` has reached. Give "
+            "only later rows, or an earlier start.",
+            "/inputs",
+        )
+    spare = min(_SPARE_STEPS_PER_ROW * (log.rows + 100), SPARE_STEPS)
+    return lay_out(line, clock, spare_steps=spare)
+
+
+def _starts_again(times: Times, last: Times, step: Step) -> bool:
+    """Each file of a logger may count its time from 0."""
+    earliest = last.values[0] - seconds_of(step) / 2
+    return not times.are_dates and bool((times.values < earliest).any())
 
 
 def _in_one_zone(
@@ -237,8 +239,8 @@ def _in_one_zone(
     return times and times.in_zone(zone, last.values[0] if last else -np.inf), last
 
 
-def _is_uneven(times: Times | None, last: Times | None, clock: Clock) -> bool:
-    if times is None or clock.step is None or np.isnan(times.values).any():
+def _is_uneven(times: Times, last: Times | None, clock: Clock) -> bool:
+    if clock.step is None or np.isnan(times.values).any():
         return True
     if last is not None:
         times = replace(times, values=np.append(last.values, times.values))

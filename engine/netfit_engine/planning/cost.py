@@ -23,14 +23,20 @@ _VECTORS = 40  # weights, gradients, steps, the best so far and L-BFGS's pairs
 _LIGHTEST = "lbfgs"
 _CHOOSING_FLOATS = 7
 """For each row of the data, used or not, while the rows are chosen and put in order."""
+_GRID_FLOATS = 16
+"""The same while gaps are filled for time steps. Each column that has some takes one more."""
 
 
-def check_data_memory(columns: Columns, tables: Sequence[Table], limits: Limits) -> None:
+def check_data_memory(
+    columns: Columns, tables: Sequence[Table], limits: Limits, *, dynamic: bool
+) -> None:
     """Before any value is read, refuse data that no network could train on within the limit."""
     names, rows = columns.inputs + columns.targets, sum(table.rows for table in tables)
     gaps = sum(column.summary.missing for name in names for column in named(name, tables))
     samples = max(rows - gaps, 0) * _row_floats(len(columns.inputs), len(columns.targets))
-    needed = 8 * max(samples, _CHOOSING_FLOATS * rows)
+    gappy = sum(any(c.summary.missing for c in named(name, tables)) for name in names)
+    choosing = _GRID_FLOATS + gappy if dynamic and gappy else _CHOOSING_FLOATS
+    needed = 8 * max(samples, choosing * rows)
     found = f"{rows:,} rows of {len(names):,} columns need at least {needed:,} bytes of memory"
     mend = "Use fewer rows or columns"
     limits.check("max_job_memory_bytes", needed, found=found, mend=mend, pointer="/data")

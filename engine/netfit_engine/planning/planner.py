@@ -29,7 +29,7 @@ def make_plan(
     _check_size(tables, limits)
     columns = choose_columns(request, roles, tables, initial)
     draft = choose_method(request, columns, roles, initial, limits)
-    check_data_memory(columns, tables, limits)
+    check_data_memory(columns, tables, limits, dynamic=draft.dynamic)
     if roles.feedback and not (draft.dynamic and columns.inputs and columns.task == "regression"):
         raise InvalidInput(
             "`feedback` is for a dynamic model of numbers that has inputs. Remove it.",

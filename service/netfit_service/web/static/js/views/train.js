@@ -32,7 +32,7 @@ export function trainCard(dataset, choices) {
   });
   const time = field(
     "Time column",
-    columnSelect(dataset, "time_column", choices, "None: even steps, oldest first"),
+    columnSelect(dataset, "time_column", choices, "Its timestamps, or else each row is a step"),
   );
   const seconds = numberInput({
     name: "/training/max_seconds",

@@ -9,15 +9,23 @@ export const INTERVAL_LABEL = `${100 * INTERVAL}% interval`;
 
 const findColumn = (dataset, name) => dataset?.columns.find((column) => column.name === name);
 
-/** `of(name)` is a column's unit, `label(name)` its name with that, and `step` the time between rows. */
+/** `of(name)` is a column's unit, `label(name)` its name with that, and `step` the time between steps. */
 export function unitsOf(dataset, model) {
-  const of = (name) => findColumn(dataset, name)?.unit;
+  const columns = [...model.inputs, ...model.targets];
+  const of = (name) => findColumn({ columns }, name)?.unit ?? findColumn(dataset, name)?.unit;
   const { time_column, sequence_column } = model.origin.roles ?? {};
   const clock = sequence_column ? null : findColumn(dataset, time_column);
-  return { of, label: (name) => withUnit(name, of(name)), step: clock && timeStep(dataset, clock) };
+  const step = model.step ? ownStep(model) : clock && timeStep(dataset, clock);
+  return { of, label: (name) => withUnit(name, of(name)), step };
 }
 
-/** Null unless the first rows agree with the whole record on it. */
+function ownStep({ step, clock }) {
+  if (typeof step === "string") return { size: 1, unit: `${step.replace("_", " ")}s` };
+  const unit = clock.dates ? "s" : clock.unit;
+  return unit ? { size: step, unit } : null;
+}
+
+/** For a model that has no step of its own. Null unless the first rows agree with the whole record on it. */
 function timeStep(dataset, clock) {
   const size = (clock.max - clock.min) / (dataset.rows - 1);
   const seconds = (cell) => (clock.type === "time" ? Date.parse(cell) / 1000 : cell);

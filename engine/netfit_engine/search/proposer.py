@@ -37,7 +37,7 @@ def search_space(
         task=samples.task,
         is_dynamic=dynamic,
         horizon=horizon,
-        reach=max(min(reach, typical // 5), 1),
+        reach=max(min(reach, typical // 5, _measurements(samples) // 2), 1),
         dead_times=dead_times,
         suits_hidden_states=dynamic and looks_far and not samples.is_classification,
         may_drift=is_colored and not samples.feedback and asked.noise == "auto",
@@ -49,6 +49,13 @@ def _is_slow(samples: Samples) -> bool:
     targets = samples.targets[:_SLOWNESS_ROWS]
     steps = np.nanmean(np.abs(np.diff(targets, axis=0)), axis=0)
     return bool(np.all(steps < POLICY.slow_change * np.nanstd(targets, axis=0)))
+
+
+def _measurements(samples: Samples) -> int:
+    """Of the sparsest target in the best sequence. A start takes one for each output delay."""
+    starts = [sequence.start for sequence in samples.sequences]
+    counts = [np.add.reduceat(~np.isnan(column), starts) for column in samples.targets.T]
+    return int(np.min(counts, axis=0).max())
 
 
 def starting_candidates(space: SearchSpace, *, linear: bool) -> list[Candidate]:

@@ -47,3 +47,10 @@ def test_a_tag_with_many_blanks_trains():
     columns["u"] = np.where(np.random.default_rng(0).random(400) < 0.3, np.nan, columns["u"])
     outcome, _ = search(columns, network={"dynamic": True}, training={"max_seconds": 1})
     assert outcome.metrics["rows_scored"] > 350
+
+
+def test_auto_tries_no_network_that_needs_more_measurements_than_there_are():
+    columns = gappy(np.random.default_rng(17))
+    request = {"inputs": ["u"], "targets": ["y", "z"], "network": {"dynamic": True}}
+    outcome, _ = search(columns, training={"max_seconds": 0.3}, **request)
+    assert outcome.metrics["rows_scored"] > 0

@@ -15,6 +15,7 @@ from netfit_engine.planning.plan import Plan
 from netfit_engine.planning.prepare import training_samples
 from netfit_engine.search.search import advance
 from netfit_engine.search.trials import TrialResult
+from netfit_engine.training.monitor import stop_check
 
 _LOADING = "Loading the numerical kernels. The first time, compiling them can take a minute."
 
@@ -51,6 +52,7 @@ class LocalJob:
                     elapsed=monitor.elapsed(),
                     slots=self._slots,
                     cancelled=monitor.cancelled.is_set(),
+                    check=stop_check(monitor),
                 )
                 if isinstance(step, Outcome):
                     return step

@@ -17,7 +17,7 @@ from netfit_engine.search.running import run_trial
 from netfit_engine.search.search import advance
 from netfit_engine.search.trials import Trial, TrialResult
 from netfit_engine.training.checkpoint import saved_runs
-from netfit_engine.training.monitor import HistoryEntry, Paused
+from netfit_engine.training.monitor import HistoryEntry, Paused, stop_check
 from netfit_store.errors import StorageFull, StoreUnavailable
 from netfit_store.leases import EndedTrial, Lease
 from netfit_store.records import Origin
@@ -132,6 +132,7 @@ class Slot:
             elapsed=monitor.elapsed(),
             slots=lease.slots,
             cancelled=monitor.interruption() == "cancel",
+            check=stop_check(monitor),
         )
         if isinstance(step, Outcome):
             self._forget_search()

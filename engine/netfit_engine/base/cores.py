@@ -8,6 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
@@ -77,7 +78,7 @@ class Cores:
                     turn.notify_all()
                 raise
 
-        helpers = [_pool(os.getpid()).submit(work) for _ in range(threads - 1)]
+        helpers = [_pool(os.getpid()).submit(copy_context().run, work) for _ in range(threads - 1)]
         try:
             work()
         finally:

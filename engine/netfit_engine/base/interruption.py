@@ -17,7 +17,7 @@ def check() -> None:
 
 @contextmanager
 def interruptible(host_check: Callable[[], None]) -> Iterator[None]:
-    """Within the block, and on this thread, `check` calls `host_check`."""
+    """Within the block, and on the threads that help with it, `check` calls `host_check`."""
     token = _check.set(host_check)
     try:
         yield

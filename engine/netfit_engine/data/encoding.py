@@ -11,6 +11,7 @@ from pydantic import Field, PositiveFloat
 
 from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.interruption import check
 from netfit_engine.base.schema import Schema
 from netfit_engine.data.table import Column, Table
 from netfit_engine.data.units import same_unit
@@ -110,15 +111,28 @@ def key_for(name: str, record: Mapping[Any, object]) -> str | None:
 
 
 def encode_column(
-    coding: Coding, column: Column, rows: slice | Ints, out: Floats, pointer: str = ""
+    coding: Coding,
+    column: Column,
+    rows: slice | Ints,
+    out: Floats,
+    pointer: str = "",
+    *,
+    packs: bool = False,
 ) -> None:
-    """Write the chosen rows into `out`, shaped (rows, coding.width); NaN where missing."""
+    """Write the chosen rows into `out`, shaped (rows, coding.width); NaN where missing.
+
+    If it `packs`, `out` has one column, which holds a category as its place.
+    """
+    check()
     refuse_stray_word(column, pointer)
     refuse_other_unit(coding, column, pointer)
     values = take(column.load_values(), rows)
     if isinstance(coding, CategoryCoding):
         indices = _category_indices(coding, column, values, rows, pointer)
-        np.equal(indices[:, None], np.arange(coding.width), out=out, casting="unsafe")
+        if packs:
+            out[:, 0] = indices
+        else:
+            np.equal(indices[:, None], np.arange(coding.width), out=out, casting="unsafe")
         out[indices < 0] = np.nan
         return
     if column.summary.type == "text" and not np.isnan(values).all():

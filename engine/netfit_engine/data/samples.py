@@ -71,13 +71,13 @@ class Samples:
         )
 
 
-def marked_ranges(mask: Mask, within: Sequence[range]) -> list[range]:
-    """The unbroken runs of marked rows inside each of the given ranges."""
-    runs = []
-    for rows in within:
-        edges = np.flatnonzero(np.diff(mask[rows.start : rows.stop], prepend=False, append=False))
-        runs += [range(*pair) for pair in (rows.start + edges).reshape(-1, 2).tolist()]
-    return runs
+def marked_ranges(mask: Mask, sequences: Sequence[range]) -> list[range]:
+    """The unbroken runs of marked rows inside each of the sequences, which cover the rows."""
+    breaks = np.diff(mask, prepend=False, append=False)
+    breaks[[rows.start for rows in sequences]] = True
+    edges = np.flatnonzero(breaks)
+    is_marked = mask[edges[:-1]]
+    return list(map(range, edges[:-1][is_marked].tolist(), edges[1:][is_marked].tolist()))
 
 
 def end_to_end(lengths: Iterable[int]) -> tuple[range, ...]:

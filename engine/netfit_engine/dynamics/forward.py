@@ -1,9 +1,12 @@
 """A graph's run over given inputs, and its local linear model along that run."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from netfit_engine.activations.registry import ACTIVATIONS
 from netfit_engine.base.arrays import Floats
+from netfit_engine.base.interruption import check
 from netfit_engine.base.numerics import numerics
 from netfit_engine.dynamics.interface import Linearization, Simulation
 from netfit_engine.graph import INPUT, Graph
@@ -15,6 +18,10 @@ _BLOCK = 64
 _PRODUCT_WEIGHTS = 4000
 """Weights that outgrow the fastest cache are better shared among rows, in matrix products."""
 _PRODUCT_ROWS = 512
+_BLOCK_SIGNALS = 2**22
+"""Very wide layers get fewer rows at a time."""
+_WORK_BETWEEN_CHECKS = 100_000_000
+"""In multiplications."""
 _NOTHING_MEASURED = np.empty((0, 0))
 
 
@@ -28,6 +35,12 @@ def _checked_start(
     if shapes != ((graph.weight_count,), (graph.inputs,), (size,)):
         raise ValueError(f"weights, inputs and state of shapes {shapes} do not fit the graph")
     return start
+
+
+def _checked_slices(steps: int, length: int) -> Iterator[slice]:
+    for start in range(0, steps, length):
+        check()
+        yield slice(start, start + length)
 
 
 @numerics()
@@ -60,16 +73,24 @@ def simulate(
     outputs = np.empty((steps, program.outputs))
     if measured is not None and measured.shape != outputs.shape:
         raise ValueError(f"measured outputs of shape {measured.shape} do not fit the graph")
+    most_rows = _BLOCK_SIGNALS // program.width + 1
     if not (program.memory or keep_layers) and program.weight_count > _PRODUCT_WEIGHTS:
-        for start in range(0, steps, _PRODUCT_ROWS):
-            rows = slice(start, start + _PRODUCT_ROWS)
+        for rows in _checked_slices(steps, min(_PRODUCT_ROWS, most_rows)):
             outputs[rows] = _by_products(graph, weights, inputs[rows])
         return Simulation(outputs, state, [])
-    block = steps if keep_layers else min(steps, max(_BLOCK, program.memory))
-    tape = new_tape(program, max(block, 1))
+    block = steps if keep_layers else min(steps, max(min(_BLOCK, most_rows), program.memory))
+    tape, weights = new_tape(program, max(block, 1)), padded(weights)
     fed_back = _NOTHING_MEASURED if measured is None else np.ascontiguousarray(measured, np.float64)
     inputs = np.ascontiguousarray(inputs, np.float64)
-    run(program, padded(weights), inputs, fed_back, observer, tape, state, outputs)
+    length = _WORK_BETWEEN_CHECKS // (program.weight_count + 8 * program.width) + 1
+    if keep_layers or steps <= length:
+        check()
+        run(program, weights, inputs, fed_back, observer, tape, state, outputs)
+    else:
+        for rows in _checked_slices(steps, length):
+            run(
+                program, weights, inputs[rows], fed_back[rows], observer, tape, state, outputs[rows]
+            )
     if not keep_layers:
         return Simulation(outputs, state, [])
     taped = tape.reshape(-1, program.width)[program.memory :][:steps]
@@ -81,6 +102,7 @@ def linearize(
     graph: Graph, weights: Floats, inputs: Floats, state: Floats | None = None
 ) -> Linearization:
     program, steps, size = program_of(graph), len(inputs), graph.state_size
+    check()
     states = np.empty((steps + 1, size))
     states[0] = _checked_start(graph, weights, inputs, state, NO_OBSERVER)
     outputs = np.empty((steps, graph.outputs))

@@ -16,14 +16,12 @@ from netfit_engine.dynamics.workspace import workspace
 from netfit_engine.kernels.jacobian import Ring, new_ring, write_jacobian
 from netfit_engine.kernels.program import Records
 from netfit_engine.kernels.segments import CARRY_ON, Scratch, new_scratch
-from netfit_engine.optimizers.curvature import Arrow, Dense, Dual
+from netfit_engine.optimizers.curvature import Arrow, Dense, Dual, suits_dual
 from netfit_engine.optimizers.interface import Quadratic
 
 _LEAST_CHUNK_VALUES = 2**16
 _CHUNK_VALUES = 2**19
 _SEGMENT_ROWS = 64
-_DUAL_SHARE = 0.5
-"""The dual form costs less where the residuals number under this share of the weights."""
 
 
 class _Block(NamedTuple):
@@ -44,7 +42,7 @@ class GaussNewton:
         self._states = graph.state_size if loss.learned_states else 0
         self._columns = self._weights + self._states + 1
         residuals = np.count_nonzero(loss.rows.weights) * graph.outputs
-        self.is_dual = not self._states and residuals < _DUAL_SHARE * self._weights
+        self.is_dual = suits_dual(self._weights, int(residuals), has_states=self._states > 0)
         self._longest = min(max(_SEGMENT_ROWS, graph.memory), loss.longest)
         self._structured = None
         if not (graph.memory or self.is_dual) and is_worthwhile(graph, loss.steps):
@@ -78,9 +76,19 @@ class GaussNewton:
             return Quadratic(value, gradient, Dense(self._structured(point, cores, precision)))
         if self.is_dual:
             whole = self._block(point, self._segments, *self._fresh(), row_filter)
-            rows = whole.jacobian.copy()
+            rows = self._by_sequence(whole) if self._states else whole.jacobian.copy()
             return Quadratic(whole.loss, rows[:, -1] @ rows[:, :-1], Dual(rows[:, :-1]))
         return self._summed(point, cores, precision, row_filter)
+
+    def _by_sequence(self, whole: _Block) -> Floats:
+        """The Jacobian, with columns of its own for each sequence's initial state."""
+        weights, states, jacobian = self._weights, self._states, whole.jacobian
+        rows = np.zeros((len(jacobian), self.loss.size + 1))
+        rows[:, :weights], rows[:, -1] = jacobian[:, :weights], jacobian[:, -1]
+        sequences = np.maximum.accumulate(whole.segments["sequence"])
+        own = np.repeat(sequences, np.diff(whole.ends, prepend=0))[:, None] * states
+        np.put_along_axis(rows, weights + own + np.arange(states), jacobian[:, weights:-1], axis=1)
+        return rows
 
     def _fresh(self) -> tuple[Scratch, Ring]:
         program = self.loss.program

@@ -22,19 +22,25 @@ class Rollout:
 
     def segments(self, longest: int) -> Records:
         """Covers the sequences with segments of at most `longest` rows."""
-        parts = []
-        for number, rows in enumerate(self.sequences):
-            anchors = np.arange(min(self.warmup + 1, len(rows)))
-            if self.horizon:
-                anchors = np.union1d(anchors, np.arange(self.warmup, len(rows), self.horizon))
-            starts = np.union1d(anchors, np.arange(self.warmup, len(rows), longest))
-            part = np.zeros(len(starts), SEGMENT)
-            part["start"] = rows.start + starts
-            part["stop"] = rows.start + np.append(starts[1:], len(rows))
-            part["sequence"][:1], part["sequence"][1:] = number, CARRY_ON
-            part["anchor"][np.searchsorted(starts, anchors)] = anchors
-            parts.append(part)
-        return np.concatenate(parts)
+        lengths = np.array([len(rows) for rows in self.sequences])
+        # Every sequence is cut at the same steps as the longest one.
+        most = int(lengths.max())
+        anchors = np.arange(min(self.warmup + 1, most))
+        if self.horizon:
+            anchors = np.union1d(anchors, np.arange(self.warmup, most, self.horizon))
+        starts = np.union1d(anchors, np.arange(self.warmup, most, longest))
+        counts = np.searchsorted(starts, lengths)
+        numbers = np.repeat(np.arange(len(lengths)), counts)
+        places = np.arange(len(numbers)) - (np.cumsum(counts) - counts)[numbers]
+        firsts = np.array([rows.start for rows in self.sequences])[numbers]
+        segments = np.zeros(len(numbers), SEGMENT)
+        segments["start"] = firsts + starts[places]
+        segments["stop"] = firsts + np.minimum(
+            np.append(starts, most)[places + 1], lengths[numbers]
+        )
+        segments["sequence"] = np.where(places == 0, numbers, CARRY_ON)
+        segments["anchor"] = np.where(np.isin(starts, anchors), starts, 0)[places]
+        return segments
 
 
 def chunks(segments: Records, rows: int, *, whole_sequences: bool = False) -> list[Records]:

@@ -18,6 +18,7 @@ from netfit_engine.kernels.program import Records, program_of
 from netfit_engine.kernels.segments import new_scratch
 
 _CHUNK_VALUES = 2**20
+_MOST_CHUNK_VALUES = 2**23
 _COST_OF_A_VALUE = 100
 """Writing one value and packing it for BLAS takes about as long as this many of its flops."""
 
@@ -88,8 +89,9 @@ class StructuredGram:
             self._places[rows, columns], self._places[columns, rows] = block, block.T
             column, place = end, place + deltas * taps
         self._pairings, self._width = np.array(pairings, PAIRING), column + LANES
-        rows_each = min(max(_CHUNK_VALUES // self._width, 256), -(-loss.steps // 2))
-        self._chunks = chunks(loss.rollout.segments(min(loss.longest, 64)), rows_each)
+        least = min(256, _MOST_CHUNK_VALUES // self._width + 1)
+        rows_each = min(max(_CHUNK_VALUES // self._width, least), -(-loss.steps // 2))
+        self._chunks = chunks(loss.rollout.segments(min(loss.longest, 64, least)), rows_each)
 
     def __call__(self, point: Floats, cores: Cores, precision: type[Any]) -> Floats:
         loss, program = self._loss, self._loss.program

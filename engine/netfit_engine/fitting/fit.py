@@ -1,12 +1,21 @@
 """A job that trains one network."""
 
+from contextlib import suppress
+
 import numpy as np
 
+from netfit_engine.base.interruption import interruptible
 from netfit_engine.base.numerics import numerics
 from netfit_engine.data.samples import Samples
 from netfit_engine.fitting.assessment import Unseen, reserve_for
+from netfit_engine.fitting.closing import (
+    BRIEF_SECONDS,
+    affordable,
+    scoring_seconds,
+    training_seconds,
+)
 from netfit_engine.fitting.outcome import Outcome, outcome_of
-from netfit_engine.fitting.phases import train_in_phases
+from netfit_engine.fitting.phases import Trained, train_in_phases
 from netfit_engine.fitting.runs import (
     first_runs,
     leader,
@@ -18,11 +27,14 @@ from netfit_engine.fitting.serial import rows_are_serial
 from netfit_engine.model.model import Model
 from netfit_engine.planning.plan import Plan, SingleFit
 from netfit_engine.training.checkpoint import saved_runs
-from netfit_engine.training.monitor import HistoryEntry, Monitor
+from netfit_engine.training.monitor import HistoryEntry, Interrupted, Monitor, stop_check
 from netfit_engine.training.options import Training
 from netfit_engine.training.run import Run
 from netfit_engine.training.split import Split, contiguous_rows, random_rows
 from netfit_engine.training.trainer import Trainer
+
+_START_OVER_CLOSING = 30
+"""The dearest start takes about this many times as long as scoring the same rows."""
 
 
 @numerics()
@@ -55,17 +67,35 @@ def fit(
         monitor.report(entry)
 
     trainers = trainers_on(split)
-    runs = saved_runs(checkpoint) or first_runs(trainers, initial)
-    if not any(run.iteration for run in runs):
-        report(runs[: len(trainers)])
-    on_all_rows = (lambda: trainers_on(reserve.widened(split))) if reserve.rows.any() else None
-    tested, final, cut_short = train_in_phases(
-        trainers, on_all_rows, runs, initial, monitor, deadline=training.max_seconds, report=report
-    )
+    members = [trainer.schedule.dynamics for trainer in trainers]
+    if deadline := training.max_seconds:
+        kept = members[:1] if plan.dynamic and not initial else members
+        deadline = training_seconds(deadline, kept, samples)
+    try:
+        with interruptible(stop_check(monitor, deadline)):
+            runs = saved_runs(checkpoint) or first_runs(trainers, initial)
+    except Interrupted as interrupted:  # a start on a few rows still gives a model
+        share = BRIEF_SECONDS / (_START_OVER_CLOSING * scoring_seconds(members[:1], samples))
+        trainers = trainers_on(Split(affordable(plan, reserve, share).known))
+        trainers = trainers if initial else trainers[:1]
+        started = list(zip(trainers, first_runs(trainers, initial), strict=True))
+        tested, final, cut_short = Trained(started, started, interrupted.reason)
+        report([run for _, run in started])
+    else:
+        if not any(run.iteration for run in runs):
+            report(runs[: len(trainers)])
+        on_all_rows = (lambda: trainers_on(reserve.widened(split))) if reserve.rows.any() else None
+        tested, final, cut_short = train_in_phases(
+            trainers, on_all_rows, runs, initial, monitor, deadline=deadline, report=report
+        )
     runs, how = [run for _, run in final], initial.combine if initial else "mean"
     reason = cut_short or runs[leader(runs)].stop_reason or "error_goal"
     unseen = Unseen(model_of(tested, how), reserve, validation_of(tested, how))
-    return outcome_of(plan, model_of(final, how), initial, unseen, reason)
+    model = unseen.model if final is tested else model_of(final, how)
+    if reason != "cancelled":
+        with suppress(Interrupted), interruptible(stop_check(monitor)):
+            return outcome_of(plan, model, initial, unseen, reason)
+    return outcome_of(plan, model, initial, unseen, "cancelled")
 
 
 def _split(samples: Samples, training: Training, contiguous: bool) -> Split:

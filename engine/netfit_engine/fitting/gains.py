@@ -21,6 +21,7 @@ _LOCAL_FACTOR = 2.0
 _MATTERS = 0.25
 """Of a target's largest gain, with each input in units of its own spread."""
 _UNDETERMINED = 0.5
+_MOST_STATES = 600
 
 
 def steady_gains(model: Model, samples: Samples) -> tuple[SteadyGains, list[str]]:
@@ -67,15 +68,18 @@ def steady_gains(model: Model, samples: Samples) -> tuple[SteadyGains, list[str]
 
 def _member_gain(member: Member, row: Floats, seen: int) -> Floats:
     """The gains (inputs, targets), and the part of them that comes after `seen` steps. NaN where it
-    has no rest point."""
+    has no rest point, or too large a state to find it."""
     plant = member.plant
+    unknown = np.full((2, plant.inputs, plant.outputs), np.nan)
+    if plant.state_size > _MOST_STATES:
+        return unknown
     try:
         state = plant.rest_state(member.weights, row)
         _, _, (a,), (b,), (c,), (d,) = plant.linearize(member.weights, row[None], state)
         at_rest = np.linalg.solve(np.eye(len(a)) - a, b)
         return np.array([(c @ at_rest + d).T, (c @ np.linalg.matrix_power(a, seen) @ at_rest).T])
     except (InvalidInput, np.linalg.LinAlgError):
-        return np.full((2, plant.inputs, plant.outputs), np.nan)
+        return unknown
 
 
 def _unexplained_gain(model: Model, samples: Samples) -> Floats:

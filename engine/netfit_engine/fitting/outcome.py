@@ -6,6 +6,12 @@ from typing import Literal
 from netfit_engine.base.schema import Schema
 from netfit_engine.data.selection import LeftOut
 from netfit_engine.fitting.assessment import Unseen, assess
+from netfit_engine.fitting.closing import (
+    BRIEF_SECONDS,
+    affordable,
+    allowed_seconds,
+    scoring_seconds,
+)
 from netfit_engine.fitting.domain import domain_of
 from netfit_engine.fitting.serial import SERIAL_NOTE, rows_are_serial
 from netfit_engine.model.metrics import score
@@ -53,7 +59,7 @@ def outcome_of(
     leaderboard: tuple[LeaderboardRow, ...] = (),
     choice: str | None = None,
 ) -> Outcome:
-    samples, horizon = unseen.reserve.samples, plan.method.training.horizon
+    samples, training = unseen.reserve.samples, plan.method.training
     notes = list(plan.notes)
     serial = plan.dynamic or rows_are_serial(samples, model.members)
     if serial and not plan.dynamic:
@@ -61,8 +67,17 @@ def outcome_of(
     if not plan.preset:
         model = replace(model, domain=initial.domain if initial else None)
         model = replace(model, domain=domain_of(model, samples, serial=serial))
-    model, held_out, findings = assess(plan, replace(model, clock=plan.clock), initial, unseen)
-    room = max(map(len, samples.sequences)) - model.min_history
-    metrics = score(model, samples, horizon=horizon and min(horizon, room))
+    seconds = BRIEF_SECONDS if reason == "cancelled" else allowed_seconds(training.max_seconds)
+    share = seconds / scoring_seconds([member.plant for member in model.members], samples)
+    reserve = affordable(plan, unseen.reserve, share, model.min_history)
+    if (scored := reserve.samples) is not samples:
+        notes.append(
+            f"To end in time, the model was scored and assessed on {len(scored.targets):,} of the "
+            f"{len(samples.targets):,} rows. Evaluate it to score them all."
+        )
+    model = replace(model, clock=plan.clock)
+    model, held_out, findings = assess(plan, model, initial, unseen._replace(reserve=reserve))
+    room = max(map(len, scored.sequences)) - model.min_history
+    metrics = score(model, scored, horizon=training.horizon and min(training.horizon, room))
     shown = {"held_out": held_out, **metrics.model_dump(mode="json")}
     return Outcome(model, reason, shown, (*notes, *findings), leaderboard, choice, samples.left_out)

@@ -8,10 +8,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from netfit_engine.base.interruption import interruptible
 from netfit_engine.fitting.runs import kept_runs
 from netfit_engine.model.model import Model
 from netfit_engine.training.loop import drive
-from netfit_engine.training.monitor import Monitor, StopReason
+from netfit_engine.training.monitor import Interrupted, Monitor, StopReason, stop_check
 from netfit_engine.training.run import Run
 from netfit_engine.training.trainer import Trainer
 
@@ -66,10 +67,14 @@ def train_in_phases(
     if not later:
         # The runs go on in step, so that the history counts every iteration once.
         reached = max(run.iteration for run in first)
-        later = [
-            trainer.carry_on(before, replace(run, iteration=reached))
-            for trainer, (before, run) in zip(carrying, tested, strict=True)
-        ]
+        try:
+            with interruptible(stop_check(monitor, deadline)):
+                later = [
+                    trainer.carry_on(before, replace(run, iteration=reached))
+                    for trainer, (before, run) in zip(carrying, tested, strict=True)
+                ]
+        except Interrupted as interrupted:
+            return Trained(tested, tested, interrupted.reason)
     stopped = [replace(run, stop_reason=run.stop_reason or "max_iterations") for run in first]
     runs, cut_again = drive(
         [*trainers, *carrying],

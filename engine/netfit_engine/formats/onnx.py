@@ -12,7 +12,7 @@ import orjson
 from numpy.typing import ArrayLike
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from netfit_engine.activations.formula import Formula, X, translate
+from netfit_engine.activations.formula import ONE, Formula, Operation, X, exp, logistic, translate
 from netfit_engine.activations.registry import ACTIVATIONS
 from netfit_engine.data.encoding import CategoryCoding
 from netfit_engine.dynamics.observed import Observed
@@ -69,7 +69,12 @@ class _Builder:
         return self.node("ReduceSum", counts, self.constant([1], np.int64))
 
     def formula(self, formula: Formula, x: str) -> str:
-        return translate(formula, {X: x}, self.constant, lambda op, xs: self.node(op.onnx, *xs))
+        return translate(formula, {X: x}, self.constant, self._operation)
+
+    def _operation(self, operation: Operation, operands: list[str]) -> str:
+        if operation is logistic:  # older runtimes fuse x · Sigmoid(x) into what has no float64
+            return self.formula(ONE / (ONE + exp(X * -1.0)), operands[0])
+        return self.node(operation.onnx, *operands)
 
     def columns(self, matrix: str, start: int, stop: int) -> str:
         return self.node("Slice", matrix, *(self.constant([x], np.int64) for x in (start, stop, 1)))
@@ -261,7 +266,9 @@ def _step(
         if links:
             read = [past(x.source, x.delay, x.delay) if x.delay else now[x.source] for x in links]
             matrix = np.vstack([graph.matrix(member.weights, link) for link in links])
-            total = builder.node("Gemm", builder.joined(read), builder.constant(matrix), bias)
+            # Before 1.18, ONNX Runtime fuses a Gemm with its activation into what has no float64.
+            product = builder.node("MatMul", builder.joined(read), builder.constant(matrix))
+            total = builder.node("Add", product, bias)
         else:
             rows = builder.node("Shape", rows_like, end=1)
             shape = builder.node("Concat", rows, builder.constant([1], np.int64), axis=0)

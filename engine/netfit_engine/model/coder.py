@@ -21,6 +21,7 @@ from netfit_engine.data.encoding import (
     match_columns,
     spans,
 )
+from netfit_engine.data.packed import one_hot
 from netfit_engine.data.summary import number_column
 from netfit_engine.data.table import Table
 from netfit_engine.kernels.scaling import to_signals, to_values
@@ -96,7 +97,7 @@ class Coder:
         else:
             values = self._from_json(rows, pointer, allow_missing)
         if self._places:
-            values = self._one_hot(values)
+            values = one_hot(self.codings, values)
         signals = np.empty(values.shape)
         return signals, to_signals(self._ruler, self._for_kernel(values), signals)
 
@@ -124,13 +125,6 @@ class Coder:
         if rows.shape[1] != len(self.scale):
             raise ValueError(f"rows of shape {rows.shape} do not fit the codings")
         return np.ascontiguousarray(rows, np.float64)
-
-    def _one_hot(self, values: Floats) -> Floats:
-        signals = np.repeat(values, [coding.width for coding in self.codings], axis=1)
-        for column in self._places:
-            block, places = signals[:, self._spans[column]], values[:, column, None]
-            block[:] = np.where(np.isnan(places), nan, places == np.arange(block.shape[1]))
-        return signals
 
     def _from_array(self, rows: Floats, pointer: str, indexed: bool, allow_missing: bool) -> Floats:
         if rows.ndim != 2 or rows.shape[1] != len(self.names):

@@ -20,7 +20,7 @@ from netfit_engine.data.times import Step, Times
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import Rows, State
 
-_SPARE_STEPS_PER_ROW = 100
+SPARE_STEPS_PER_ROW = 100
 """A server judges a request's cost by its rows, so a few must not become millions of steps."""
 
 
@@ -219,7 +219,7 @@ def _grid(model: Model, clock: Clock, rows: Signals, ages: Sequence[int] | None)
             "only later rows, or an earlier start.",
             "/inputs",
         )
-    spare = min(_SPARE_STEPS_PER_ROW * (log.rows + 100), SPARE_STEPS)
+    spare = min(SPARE_STEPS_PER_ROW * (log.rows + 100), SPARE_STEPS)
     return lay_out(line, clock, spare_steps=spare)
 
 

@@ -24,7 +24,8 @@ FITS_FOR_ONE_STEP = 400
 FITS_FOR_LEADS = 2_000
 """Members that fit their state anew at each origin share this many fits."""
 FEWEST_FITTED_ORIGINS = 40
-_CHUNK_VALUES = 2**18
+_MOST_MEMBER_VALUES = 32_000_000
+"""Of all members' forecasts together."""
 
 
 class Stretch(NamedTuple):
@@ -48,17 +49,20 @@ def warm_rows(model: Model, targets: Floats, warmup: int) -> int:
 
 def stretches(model: Model, samples: Samples, warmups: int | Sequence[int]) -> list[Stretch]:
     """The sequences that outlast their warm-up, which each may have its own of."""
-    found = []
+    found, needs_measurements = [], measurements_needed(model)
     each = np.broadcast_to(warmups, len(samples.sequences)).tolist()
     for sequence, warmup in zip(samples.sequences, each, strict=True):
         start, stop = sequence.start, sequence.stop
-        if (first := start + warm_rows(model, samples.targets[start:stop], warmup)) < stop:
+        warm = (
+            warm_rows(model, samples.targets[start:stop], warmup) if needs_measurements else warmup
+        )
+        if (first := start + warm) < stop:
             found.append(Stretch(start, first, stop))
     return found
 
 
-def chunks(samples: Samples, start: int, stop: int) -> Iterator[slice]:
-    rows = max(_CHUNK_VALUES // samples.targets.shape[1], 1)
+def chunks(model: Model, start: int, stop: int) -> Iterator[slice]:
+    rows = model.chunk_rows
     return (slice(row, min(row + rows, stop)) for row in range(start, stop, rows))
 
 
@@ -69,29 +73,30 @@ def whole_run(
     state, past = None, slice(stretch.start, stretch.first)
     if model.is_dynamic and stretch.first > stretch.start:
         state = state_from_history(model, samples.inputs[past], samples.targets[past])
-    for rows in chunks(samples, stretch.first, stretch.stop):
+    for rows in chunks(model, stretch.first, stretch.stop):
         measured = measurements(model, samples.targets[rows]) if one_step else None
         runs = run_members(model, samples.inputs[rows], state, measured=measured)
         state = joint_state(runs)
         yield rows, combined(model, [run.outputs for run in runs])
 
 
-def _refits(member: Member) -> bool:
+def refits(member: Member) -> bool:
     return member.history == "fit" and member.dynamics is member.plant and member.plant.memory > 0
 
 
 def replays_exactly(model: Model) -> bool:
     """Whether one run that is fed the measured outputs gives every one-step prediction."""
     return not any(
-        _refits(member) or (member.history == "zero" and member.dynamics.has_hidden_state)
+        refits(member) or (member.history == "zero" and member.dynamics.has_hidden_state)
         for member in model.members
     )
 
 
 def most_origins(model: Model, horizon: int | None) -> int:
     values = (horizon or 1) * model.members[0].dynamics.outputs
-    most = min(MOST_ORIGINS, max(MOST_FORECAST_VALUES // values, 1))
-    if fitting := sum(map(_refits, model.members)):
+    room = min(MOST_FORECAST_VALUES, _MOST_MEMBER_VALUES // len(model.members))
+    most = min(MOST_ORIGINS, max(room // values, 1))
+    if fitting := sum(map(refits, model.members)):
         fits = FITS_FOR_LEADS if horizon else FITS_FOR_ONE_STEP
         return min(most, max(fits // fitting, FEWEST_FITTED_ORIGINS))
     return most
@@ -151,10 +156,10 @@ def states_at(
     every later history treats in the same way."""
     carried, reached = None, 0
     for origin in origins:
-        shared = max(origin - (member.fit_window or origin), 0) if _refits(member) else origin
+        shared = max(origin - (member.fit_window or origin), 0) if refits(member) else origin
         rows, rest = slice(reached, shared), slice(shared, origin)
         if member.dynamics is member.plant:
-            known = None if _refits(member) else measured[rows]
+            known = None if refits(member) else measured[rows]
             run = member.dynamics.simulate(member.weights, inputs[rows], carried, measured=known)
             carried = run.state
             yield member_state(member, inputs[rest], measured[rest], carried, min_history)

@@ -37,12 +37,12 @@ def usual_sizes(error_scales: Floats, leads: Floats) -> Floats:
 
 
 def error_sizes(
-    model: Model, outputs: Sequence[Floats], state: Floats | None, novelty: Floats | None
+    model: Model, spreads: Floats, state: Floats | None, novelty: Floats | None
 ) -> Floats:
-    """For the members' outputs from a joint state. It is 1 in a model that has no scales."""
+    """For the members' `spread` from a joint state. It is 1 in a model that has no scales."""
     if model.error_scales is None:
-        return np.ones_like(outputs[0])
-    usual = usual_sizes(model.error_scales, leads(model, state, len(outputs[0])))
+        return np.ones_like(spreads)
+    usual = usual_sizes(model.error_scales, leads(model, state, len(spreads)))
     if novelty is not None:
         usual *= np.minimum(novelty, _MOST_NOVELTY)[:, None]
-    return np.asarray(np.hypot(usual, spread(model, outputs)))
+    return np.asarray(np.hypot(usual, spreads))

@@ -195,7 +195,7 @@ def _dynamic_errors(
     repeats = (
         _repeating(targets[rows.start - 1 : rows.stop - 1], targets[rows])
         for part in parts
-        for rows in chunks(samples, max(part.first, part.start + 1), part.stop)
+        for rows in chunks(model, max(part.first, part.start + 1), part.stop)
     )
     errors = {"repeat_last_rmse": _rmse(repeats, width)}
     if leads:

@@ -11,6 +11,7 @@ from pydantic import NonNegativeFloat
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.fields import Options
+from netfit_engine.base.limits import CHUNK_VALUES
 from netfit_engine.base.schema import Schema
 from netfit_engine.data.clock import Clock
 from netfit_engine.data.encoding import CategoryCoding, Coding
@@ -128,6 +129,16 @@ class Model:
         """The structure, where all members have the same."""
         first = self.members[0].network
         return first if all(member.network == first for member in self.members) else None
+
+    @cached_property
+    def signal_count(self) -> int:
+        return sum(member.plant.signal_count for member in self.members)
+
+    @cached_property
+    def chunk_rows(self) -> int:
+        """So many rows' inputs and members' outputs are held at a time."""
+        first = self.members[0].dynamics
+        return max(CHUNK_VALUES // (first.inputs + len(self.members) * first.outputs), 1)
 
     @cached_property
     def weight_count(self) -> int:

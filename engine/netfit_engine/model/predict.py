@@ -1,6 +1,5 @@
 """Predictions in the user's units."""
 
-from functools import cached_property
 from math import ceil
 
 import numpy as np
@@ -13,7 +12,7 @@ from netfit_engine.dynamics.interface import Simulation
 from netfit_engine.model.coder import Coder
 from netfit_engine.model.course import Course, Signals, counted_from, course_of, times_of
 from netfit_engine.model.ensemble import combined, joint_state, run_members
-from netfit_engine.model.intervals import error_sizes
+from netfit_engine.model.intervals import error_sizes, spread
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import Prediction, Query, Signal, State, check_numbers, row_ranges
 from netfit_engine.model.start import Starter, sendable
@@ -118,8 +117,17 @@ class Predictor:
         """A free run over scaled inputs from a joint state; zeros if that is None."""
         model, signals = self.model, query.signals
         self.check_result(len(inputs), self.numbers_per_row(signals=signals))
-        runs = run_members(model, inputs, state, keep_layers=signals)
-        scaled = combined(model, [run.outputs for run in runs])
+        parts, spreads = [], []
+        runs: list[Simulation] = []
+        # With `signals`, the reply holds all that the members compute.
+        size = len(inputs) if signals else model.chunk_rows
+        for first in range(0, len(inputs), size):
+            reached = joint_state(runs) if runs else state
+            runs = run_members(model, inputs[first : first + size], reached, keep_layers=signals)
+            parts.append(combined(model, [run.outputs for run in runs]))
+            if query.interval is not None:
+                spreads.append(spread(model, [run.outputs for run in runs]))
+        scaled = parts[0] if len(parts) == 1 else np.concatenate(parts)
         outputs, finite = self.targets.decode_rows(scaled)
         if not finite:
             self.check_finite(outputs)
@@ -129,9 +137,10 @@ class Predictor:
         if classes := model.classes:
             prediction.classes = classes
             prediction.labels = [classes[place] for place in outputs.argmax(axis=1).tolist()]
-        if query.interval is not None:
-            member_outputs = [run.outputs for run in runs]
-            prediction.error_sizes = error_sizes(model, member_outputs, state, prediction.novelty)
+        if spreads:
+            prediction.error_sizes = error_sizes(
+                model, np.concatenate(spreads), state, prediction.novelty
+            )
         if model.is_dynamic:
             after = joint_state(runs)
             before = np.zeros_like(after) if state is None else state
@@ -174,7 +183,7 @@ class Predictor:
         prediction.upper = prediction.outputs + half_width
 
     def numbers_per_row(self, *, signals: bool) -> int:
-        return self._signal_count if signals else len(self.targets.scale)
+        return self.model.signal_count if signals else len(self.targets.scale)
 
     def check_rows(self, rows: int, pointer: str) -> None:
         if rows < 1:
@@ -219,12 +228,6 @@ class Predictor:
             )
         self.check_rows(query.steps, "/steps")
         return np.empty((query.steps, 0))
-
-    @cached_property
-    def _signal_count(self) -> int:
-        no_rows = np.empty((0, len(self.inputs.scale)))
-        runs = run_members(self.model, no_rows, None, keep_layers=True)
-        return sum(signals.shape[1] for run in runs for signals in (no_rows, *run.layers))
 
     def _signals(self, inputs: Floats, runs: list[Simulation]) -> list[Signal]:
         signals = []

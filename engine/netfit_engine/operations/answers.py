@@ -35,7 +35,7 @@ def evaluate_on(
     """`pointer` is the field that named the tables."""
     try:
         samples, rows = selected_samples(
-            model, tables, DataOptions.of(options), options.warmup or 0
+            model, tables, DataOptions.of(options), options.warmup or 0, packs=True
         )
     except InvalidInput as error:
         error.pointer = error.pointer.removeprefix("/data") or pointer

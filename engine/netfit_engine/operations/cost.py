@@ -13,7 +13,8 @@ import numpy as np
 from netfit_engine.base.limits import CHUNK_VALUES
 from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.data.table import Table
-from netfit_engine.model.forecasts import most_origins, replays_exactly
+from netfit_engine.model.course import SPARE_STEPS_PER_ROW
+from netfit_engine.model.forecasts import most_origins, refits, replays_exactly
 from netfit_engine.model.model import Member
 from netfit_engine.model.predict import Predictor
 from netfit_engine.model.query import Query
@@ -93,6 +94,7 @@ class ModelCosts:
         self._inputs, self._outputs = len(predictor.inputs.scale), len(predictor.targets.scale)
         self._columns = len(model.inputs) + len(model.targets)
         self._fitting = [m for m in members if m.history == "fit" and m.dynamics.memory]
+        self._refitting = list(filter(refits, members))
         self._step = sum(map(_step_seconds, members))
         if domain := model.domain:
             self._step += _MULTIPLICATION * sum(part.axes.size for part in domain.ellipsoids)
@@ -109,7 +111,8 @@ class ModelCosts:
     def start(self, query: Query) -> Cost:
         """Of the state that the query's first row starts from."""
         if query.history is not None:
-            return self._history(max(_rows(query.history.inputs), _rows(query.history.outputs)))
+            rows = max(_rows(query.history.inputs), _rows(query.history.outputs))
+            return self._history(rows, has_state=query.state is not None)
         if query.warmup is not None:
             return self._history(min(query.warmup, _rows(query.inputs)))
         if query.initial == "steady":
@@ -123,7 +126,7 @@ class ModelCosts:
         cost = _NUMBER_OUT * self._matrix_values(self._model.state_size)
         for member in self._model.members:
             size = member.dynamics.state_size
-            passes = min(size, member.dynamics.signal_count) + self._outputs
+            passes = min(size, member.plant.signal_count) + self._outputs
             cost += Cost(passes * (_step_seconds(member) + _MULTIPLICATION * _tape(member, 1)))
             cost += _FLOAT * (3 * self._matrix_values(size))
         return cost * rows
@@ -133,10 +136,12 @@ class ModelCosts:
         cost, width = self.run(rows), self._outputs
         if self._model.is_dynamic:
             cost += self.start(query)
+            if self._model.clock.step and _may_have_times(query.inputs):  # and steps between them
+                cost += Cost(SPARE_STEPS_PER_ROW * rows * self._step)
         if query.interval is not None:
             cost += _NUMBER_OUT * (2 * rows * width)
         if query.signals:
-            width = sum(member.dynamics.signal_count for member in self._model.members)
+            width = self._model.signal_count
             cost += (_NUMBER_OUT + _FLOAT * 3) * (rows * width) + self.describe()
         if isinstance(table := query.inputs, Table):
             cost += columns_cost([table], self._columns)
@@ -165,7 +170,7 @@ class ModelCosts:
         if options.horizon or not replays_exactly(model):
             horizon = min(options.horizon or 1, longest)
             origins = min(most_origins(model, options.horizon), rows)
-            fits = sum((_fit(member, longest) for member in self._fitting), self._call)
+            fits = sum((_fit(member, longest) for member in self._refitting), self._call)
             cost += (fits + Cost(horizon * self._step)).repeated(origins)
             cost += _FLOAT * (origins * horizon * self._outputs * (3 * len(model.members) + 12))
             cost += _FLOAT * (2 * longest * (self._inputs + self._outputs))
@@ -182,9 +187,9 @@ class ModelCosts:
             cost += self._zero_start() if model.needs_start else self._call
         return cost
 
-    def _history(self, rows: int) -> Cost:
+    def _history(self, rows: int, *, has_state: bool = False) -> Cost:
         cost = self._call + (_SIGNAL_IN * (self._inputs + self._outputs) + Cost(self._step)) * rows
-        fits = [_fit(member, rows) for member in self._fitting]
+        fits = [_fit(member, rows) for member in (self._refitting if has_state else self._fitting)]
         return cost + Cost(sum(f.seconds for f in fits), max((f.bytes for f in fits), default=0))
 
     def _zero_start(self) -> Cost:
@@ -221,13 +226,19 @@ def _rows(rows: Any) -> int:
     return rows.rows if isinstance(rows, Table) else len(rows)
 
 
+def _may_have_times(rows: Any) -> bool:
+    if isinstance(rows, list):
+        return bool(rows) and isinstance(rows[0], dict)
+    return isinstance(rows, Table)
+
+
 def _step_seconds(member: Member) -> float:
-    return _MULTIPLICATION * (member.dynamics.weight_count + 8 * member.dynamics.signal_count + 100)
+    return _MULTIPLICATION * (member.dynamics.weight_count + 8 * member.plant.signal_count + 100)
 
 
 def _tape(member: Member, steps: int) -> int:
     """The signals that a run holds: the past that it can read, and this many steps."""
-    return (member.dynamics.memory + steps) * (member.dynamics.signal_count + 32)
+    return (member.plant.memory + steps) * (member.plant.signal_count + 32)
 
 
 def _call(member: Member) -> Cost:
@@ -239,7 +250,7 @@ def _call(member: Member) -> Cost:
 
 def _fit(member: Member, history: int) -> Cost:
     """Gauss-Newton steps on the whole state: a Jacobian, its square and a factorisation."""
-    plant, rows = member.dynamics, min(history, member.fit_window or history)
+    plant, rows = member.plant, min(history, member.fit_window or history)
     size = plant.state_size + 1
     per_row = size * (plant.outputs * size + plant.signal_count * plant.weight_count)
     step = Cost(10 * _CALL + _MULTIPLICATION * (rows * per_row + size**3))
@@ -250,7 +261,7 @@ def _fit(member: Member, history: int) -> Cost:
 
 def _rest(member: Member) -> Cost:
     """A run that settles, then Newton's method on the delayed signals."""
-    plant = member.dynamics
+    plant = member.plant
     if not plant.is_recurrent:
         return Cost(_CALL)
     unknowns = min(plant.state_size, plant.signal_count, _MOST_UNKNOWNS)

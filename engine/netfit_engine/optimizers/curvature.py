@@ -10,6 +10,12 @@ from netfit_engine.optimizers.cholesky import Cholesky, row_squares
 
 SINGLE_PRECISION_SHIFT = 2e-6
 """float32 rounding in JᵀJ is harmless under a shift of this share of its largest entry."""
+_LARGE_ARROW = 2000
+
+
+def suits_dual(weights: int, residuals: int, *, has_states: bool) -> bool:
+    """Whether `Dual` costs less. Initial states make it wider, so a small `Arrow` is better."""
+    return residuals < weights / 2 and (weights > _LARGE_ARROW or not has_states)
 
 
 class Factor(Protocol):

@@ -69,6 +69,8 @@ class ProblemSize(NamedTuple):
     carried_states: int
     runs: int
     threads: int
+    learned_states: int = 0
+    """Of all sequences together."""
 
 
 class Step(NamedTuple, Generic[State]):

@@ -16,7 +16,7 @@ import numpy as np
 
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.schema import Packed
-from netfit_engine.optimizers.curvature import SINGLE_PRECISION_SHIFT, Factor
+from netfit_engine.optimizers.curvature import SINGLE_PRECISION_SHIFT, Factor, suits_dual
 from netfit_engine.optimizers.interface import (
     Objective,
     Optimizer,
@@ -59,8 +59,13 @@ class LevenbergMarquardt(Optimizer[Damping]):
 
     @staticmethod
     def matrix_floats(size: ProblemSize) -> int:
-        products = (3 + size.threads) * size.weights * min(size.weights, size.residuals)
-        return products + size.threads * size.carried_states * size.weights
+        weights, threads = size.weights, size.threads
+        sensitivities = threads * size.carried_states * weights
+        # Each learned state has a row beside the weights' square, and its factor has two more.
+        by_state = 4 * size.learned_states * (weights + size.carried_states)
+        if suits_dual(weights, size.residuals, has_states=size.learned_states > 0):
+            return 5 * size.residuals * (weights + size.learned_states) + sensitivities
+        return (3 + threads) * weights**2 + sensitivities + by_state
 
     def precision(self, state: Damping | None, penalties: Floats) -> Precision:
         if self.damping is not None:

@@ -10,6 +10,7 @@ from netfit_engine.data.columns import named
 from netfit_engine.data.table import Table
 from netfit_engine.dynamics.interface import Dynamics
 from netfit_engine.families.mlp import Mlp
+from netfit_engine.families.narx import Narx
 from netfit_engine.model.model import Model
 from netfit_engine.optimizers.interface import ProblemSize
 from netfit_engine.optimizers.registry import ALGORITHMS
@@ -18,9 +19,17 @@ from netfit_engine.planning.grid import blaming
 from netfit_engine.planning.method import Draft
 from netfit_engine.planning.plan import AutoSearch, GridSearch, InitialModel, Method, SingleFit
 from netfit_engine.planning.request import Auto
+from netfit_engine.training.schedules.state_space import SERIES_HORIZON
 
 _VECTORS = 40  # weights, gradients, steps, the best so far and L-BFGS's pairs
 _LIGHTEST = "lbfgs"
+_SEQUENCE_FLOATS = 150
+_SIGNAL_FLOATS = 500
+"""For the Python objects that describe each."""
+_SAMPLED_FLOATS = 2**24
+"""The most for all that works on a chunk or a sample of the rows, such as a first linear model."""
+_CANDIDATE_BYTES = 2**29
+"""What `auto` may spend on a network, beyond its data."""
 _CHOOSING_FLOATS = 7
 """For each row of the data, used or not, while the rows are chosen and put in order."""
 _GRID_FLOATS = 16
@@ -43,8 +52,15 @@ def check_data_memory(
 
 
 def _row_floats(inputs: int, outputs: int) -> int:
-    """The samples, the outputs and errors of a pass, and one column on its way in."""
-    return inputs + 3 * outputs + 3
+    """The samples, a copy without the reserved rows, the outputs and errors of a pass, and one
+    column on its way in."""
+    return 2 * inputs + 5 * outputs + 4
+
+
+class DataSize(NamedTuple):
+    rows: int
+    sequences: int
+    horizon: int | None
 
 
 class Memory(NamedTuple):
@@ -55,12 +71,16 @@ class Memory(NamedTuple):
 
 
 def costed(
-    draft: Draft, initial: Model | None, widths: tuple[int, int], rows: int, limits: Limits
+    draft: Draft, initial: Model | None, widths: tuple[int, int], data: DataSize, limits: Limits
 ) -> tuple[Method, Memory]:
     """The method with its restarts, and the memory that its largest candidate needs."""
     if isinstance(draft.network, Auto):  # it tries only what fits, so the least must fit
-        least = _checked_memory([Mlp().dynamics(*widths)], _LIGHTEST, 1, rows, limits)
-        return AutoSearch(training=draft.training), least
+        smallest = (
+            Narx(hidden=[], input_delays=[0, 1], output_delays=[1]) if draft.dynamic else Mlp()
+        )
+        least = _checked_memory([smallest.dynamics(*widths)], _LIGHTEST, 1, data, limits).bytes
+        most = min(2 * least + _CANDIDATE_BYTES, limits.max_job_memory_bytes)
+        return AutoSearch(training=draft.training, max_memory_bytes=most), Memory(most, None)
     affordable, needs = [], []
     for (values, network, training), _ in draft.needs:
         runs = 1
@@ -71,11 +91,11 @@ def costed(
             network.check_widths(*widths)
             members = [network.dynamics(*widths)]
             if not network.is_linear:
-                runs = default_restarts(members[0], rows)
+                runs = default_restarts(members[0], data.rows)
                 affordable.append(runs)
         with blaming(values):
             runs = training.restarts or runs
-            needs.append(_checked_memory(members, training.algorithm, runs, rows, limits))
+            needs.append(_checked_memory(members, training.algorithm, runs, data, limits))
     max_threads = min((need.max_threads for need in needs if need.max_threads), default=None)
     memory = Memory(max(need.bytes for need in needs), max_threads)
     filled = draft.training.filled(restarts=draft.training.restarts or min(affordable, default=1))
@@ -99,7 +119,7 @@ def _taper(most: int, cost: float, start: float, end: float) -> int:
 
 
 def _checked_memory(
-    members: Sequence[Dynamics], algorithm: str, restarts: int, rows: int, limits: Limits
+    members: Sequence[Dynamics], algorithm: str, restarts: int, data: DataSize, limits: Limits
 ) -> Memory:
     """An estimate for these members. They are refused only if one thread passes the limit."""
     largest = max(members, key=lambda dynamics: dynamics.weight_count)
@@ -111,8 +131,8 @@ def _checked_memory(
         mend="Use fewer inputs, delays or hidden nodes",
         pointer="/network/hidden",
     )
-    needed = _memory(largest, algorithm, rows, runs)
-    found = f"Training {weights:,} weights on {rows:,} rows with `{algorithm}`"
+    needed = training_bytes(largest, algorithm, data, runs)
+    found = f"Training {weights:,} weights on {data.rows:,} rows with `{algorithm}`"
     size = f"{needed / 2**30:,.1f} GiB of memory"
     mend, pointer = "Use fewer rows, columns or weights", "/data"
     if ALGORITHMS[algorithm].traits.is_dense:
@@ -124,19 +144,31 @@ def _checked_memory(
             mend=lighter,
             pointer="/training/algorithm",
         )
-        if _memory(largest, _LIGHTEST, rows, runs) <= limits.max_job_memory_bytes:
+        if training_bytes(largest, _LIGHTEST, data, runs) <= limits.max_job_memory_bytes:
             mend, pointer = lighter, "/training/algorithm"
     found = f"{found} would need about {size} ({needed:,} bytes)"
     limits.check("max_job_memory_bytes", needed, found=found, mend=mend, pointer=pointer)
-    each = _memory(largest, algorithm, rows, runs, threads=2) - needed
+    each = training_bytes(largest, algorithm, data, runs, threads=2) - needed
     if not each:
         return Memory(needed, None)
     max_threads = 1 + (limits.max_job_memory_bytes - needed) // each
     return Memory(needed + each * (min(max_threads, usable_cores()) - 1), max_threads)
 
 
-def _memory(dynamics: Dynamics, algorithm: str, rows: int, runs: int, threads: int = 1) -> int:
+def training_bytes(
+    dynamics: Dynamics, algorithm: str, data: DataSize, runs: int, threads: int = 1
+) -> int:
+    """At the peak of a job, from its samples to its assessment."""
     weights, carried = dynamics.weight_count, dynamics.state_size if dynamics.is_recurrent else 0
-    size = ProblemSize(weights, rows * dynamics.outputs, carried, runs, threads)
-    floats = rows * _row_floats(dynamics.inputs, dynamics.outputs) + _VECTORS * weights * runs
-    return 8 * (floats + ALGORITHMS[algorithm].matrix_floats(size))
+    inputs, outputs, learned = dynamics.inputs, dynamics.outputs, 0
+    if dynamics.has_hidden_state:  # each sequence, or each piece of one, may learn its start
+        horizon = data.horizon or (None if inputs else SERIES_HORIZON)
+        pieces = data.sequences + (data.rows // (horizon + 1) if horizon else 0)
+        learned = pieces * carried
+    size = ProblemSize(weights, data.rows * outputs, carried, runs, threads, learned)
+    floats = ALGORITHMS[algorithm].matrix_floats(size)
+    floats += _VECTORS * (weights + learned) * runs + 4 * learned * carried
+    floats += data.rows * _row_floats(inputs, outputs) * (3 if dynamics.memory else 1)
+    floats += _SEQUENCE_FLOATS * data.sequences + _SIGNAL_FLOATS * (inputs + outputs)
+    floats += min(_SAMPLED_FLOATS, 200 * data.rows * (inputs + outputs + weights))
+    return 8 * floats

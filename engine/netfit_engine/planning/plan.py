@@ -50,6 +50,8 @@ class AutoSearch(Schema):
     kind: Literal["auto"] = "auto"
     training: Training
     """What holds for every candidate."""
+    max_memory_bytes: int | None = None
+    """For one trial. A candidate that would need more is not tried."""
 
 
 Method = SingleFit | GridSearch | AutoSearch

@@ -9,7 +9,7 @@ from netfit_engine.data.table import Table
 from netfit_engine.model.model import Model
 from netfit_engine.planning.codings import range_notes, signal_counts
 from netfit_engine.planning.columns import choose_columns
-from netfit_engine.planning.cost import check_data_memory, costed
+from netfit_engine.planning.cost import DataSize, check_data_memory, costed
 from netfit_engine.planning.duration import expected_seconds
 from netfit_engine.planning.method import choose_method
 from netfit_engine.planning.plan import Plan
@@ -37,7 +37,8 @@ def make_plan(
         )
     roles, clock, selection = choose_rows(draft, columns, roles, tables, initial)
     widths = signal_counts(columns, tables, selection, initial, limits)
-    method, memory = costed(draft, initial, widths, selection.total, limits)
+    size = DataSize(selection.total, len(selection.lengths), draft.training.horizon)
+    method, memory = costed(draft, initial, widths, size, limits)
     notes = selection.notes + range_notes(method, columns.targets, tables)
     screening = choose_screening(draft, columns.task, widths, selection.total, limits)
     plan = Plan(

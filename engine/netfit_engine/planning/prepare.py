@@ -6,6 +6,7 @@ Columns are loaded one at a time and not kept, so the samples are the only copy 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import starmap
+from typing import cast
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from netfit_engine.data.encoding import (
     width,
 )
 from netfit_engine.data.logs import clock_for, with_found_columns
+from netfit_engine.data.packed import PackedSignals
 from netfit_engine.data.roles import ColumnRoles, DataOptions
 from netfit_engine.data.samples import Samples, end_to_end
 from netfit_engine.data.selection import Selection, select_rows
@@ -118,8 +120,14 @@ def samples_for(model: Model, tables: Sequence[Table], roles: ColumnRoles) -> Sa
 
 
 def selected_samples(
-    model: Model, tables: Sequence[Table], roles: DataOptions, warmup: int = 0
+    model: Model,
+    tables: Sequence[Table],
+    roles: DataOptions,
+    warmup: int = 0,
+    *,
+    packs: bool = False,
 ) -> tuple[Samples, Selection]:
+    """If it `packs` their categories, the samples can only be scored."""
     for coding in (*model.inputs, *model.targets):
         check_values(coding.name, tables, "", coding)
     inputs = [coding.name for coding in model.inputs]
@@ -131,7 +139,9 @@ def selected_samples(
     selection = select_rows(tables, inputs, targets, roles.weight_column, clock, warmup=warmup)
     if not selection.total:
         raise InvalidInput("No row has all the inputs and a target. Fill in the gaps.")
-    samples = _samples(tables, selection, roles, inputs, targets, model.inputs, model.targets)
+    samples = _samples(
+        tables, selection, roles, inputs, targets, model.inputs, model.targets, packs=packs
+    )
     return samples, selection
 
 
@@ -143,6 +153,8 @@ def _samples(
     targets: Sequence[str],
     input_codings: tuple[Coding, ...],
     target_codings: tuple[Coding, ...],
+    *,
+    packs: bool = False,
 ) -> Samples:
     row_weights = None
     if roles.weight_column is not None:
@@ -152,22 +164,28 @@ def _samples(
     return Samples(
         input_codings=input_codings,
         target_codings=target_codings,
-        inputs=_signals(inputs, input_codings, tables, selection),
-        targets=_signals(targets, target_codings, tables, selection),
+        inputs=_signals(inputs, input_codings, tables, selection, packs),
+        targets=_signals(targets, target_codings, tables, selection, packs),
         row_weights=row_weights,
         sequences=end_to_end(selection.lengths),
     )
 
 
 def _signals(
-    names: Sequence[str], codings: Sequence[Coding], tables: Sequence[Table], selection: Selection
+    names: Sequence[str],
+    codings: Sequence[Coding],
+    tables: Sequence[Table],
+    selection: Selection,
+    packs: bool,
 ) -> Floats:
     """The selected rows of the named columns, each in its coding."""
-    out = np.empty((selection.total, width(codings)))
+    packs = packs and width(codings) > len(codings)
+    places = [slice(n, n + 1) for n in range(len(codings))] if packs else spans(codings)
+    out = np.empty((selection.total, len(codings) if packs else width(codings)))
     blocks = np.split(out, np.cumsum(selection.counts[:-1], dtype=int))
-    for name, coding, span in zip(names, codings, spans(codings), strict=True):
+    for name, coding, span in zip(names, codings, places, strict=True):
         parts = zip(selection.sources(named(name, tables)), blocks, strict=True)
         for number, ((column, rows), block) in enumerate(parts, 1):
             with in_dataset(number, tables):
-                encode_column(coding, column, rows, block[:, span])
-    return out
+                encode_column(coding, column, rows, block[:, span], packs=packs)
+    return cast(Floats, PackedSignals(codings, out)) if packs else out

@@ -7,7 +7,7 @@ from netfit_engine.fitting.assessment import reserve_for
 from netfit_engine.fitting.outcome import Outcome
 from netfit_engine.fitting.serial import rows_are_serial
 from netfit_engine.planning.method import AUTO_SECONDS
-from netfit_engine.planning.plan import Plan
+from netfit_engine.planning.plan import AutoSearch, Plan
 from netfit_engine.search.assembly import assemble
 from netfit_engine.search.budget import Budget
 from netfit_engine.search.dead_time import dead_times
@@ -43,7 +43,9 @@ class AutoStep:
             self._dead_times = dead_times(samples) if plan.dynamic else ()
         space = search_space(samples, plan.dynamic, asked, self._dead_times)
         seconds = asked.max_seconds or AUTO_SECONDS
-        self._budget = Budget(samples, asked.replace(horizon=space.horizon), seconds)
+        assert isinstance(plan.method, AutoSearch)
+        memory = plan.method.max_memory_bytes
+        self._budget = Budget(samples, asked.replace(horizon=space.horizon), seconds, memory)
         if results:
             self._validation = results[0].trial.validation
         else:

@@ -9,6 +9,8 @@ import numpy as np
 from netfit_engine.data.samples import Samples
 from netfit_engine.dynamics.interface import Dynamics
 from netfit_engine.families.family import Family
+from netfit_engine.fitting.closing import allowed_seconds, pass_seconds, scoring_seconds
+from netfit_engine.planning.cost import DataSize, training_bytes
 from netfit_engine.search.policy import POLICY
 from netfit_engine.search.trials import Candidate, Validation
 from netfit_engine.training.options import FilledTraining, Training
@@ -19,6 +21,7 @@ class Budget:
     samples: Samples
     asked: Training
     seconds: float
+    memory_bytes: int | None = None
 
     def _dynamics(self, candidate: Candidate) -> Dynamics:
         assert isinstance(candidate.network, Family)
@@ -29,9 +32,21 @@ class Budget:
         is_small = len(self.samples.targets) <= POLICY.small_classifier_rows
         return POLICY.small_classifier_stretch if self.samples.is_classification and is_small else 1
 
+    def _is_large(self, candidate: Candidate) -> bool:
+        return self._dynamics(candidate).weight_count > POLICY.most_lm_weights
+
+    def fits(self, candidate: Candidate, validation: Validation) -> bool:
+        """Whether its trials stay within the job's memory."""
+        data = DataSize(len(self.samples.targets), len(self.samples.sequences), self.asked.horizon)
+        algorithm = "lbfgs" if self._is_large(candidate) else "lm"
+        needed = training_bytes(
+            self._dynamics(candidate), algorithm, data, validation.folds, POLICY.nominal_cores
+        )
+        return self.memory_bytes is None or needed <= self.memory_bytes
+
     def training(self, candidate: Candidate, number: int, iterations: int) -> FilledTraining:
         """`iterations` are LM's. A `max_iterations` of the user's own bounds every run."""
-        is_large = self._dynamics(candidate).weight_count > POLICY.most_lm_weights
+        is_large = self._is_large(candidate)
         iterations *= self._stretch * (POLICY.lbfgs_iterations if is_large else 1)
         if self.asked.max_iterations is not None:
             iterations = min(iterations, self.asked.max_iterations)
@@ -45,7 +60,7 @@ class Budget:
     def iteration_seconds(self, candidate: Candidate, rows: int) -> float:
         dynamics = self._dynamics(candidate)
         weights, outputs = dynamics.weight_count, dynamics.outputs
-        one_pass = _pass_seconds(dynamics, rows)
+        one_pass = pass_seconds(dynamics, rows)
         if weights > POLICY.most_lm_weights:
             return POLICY.lbfgs_iterations * (5 * one_pass + 2e-7 * weights)
         if dynamics.is_recurrent:
@@ -61,7 +76,8 @@ class Budget:
 
     def affords(self, candidate: Candidate, validation: Validation, times: float = 1.0) -> bool:
         cost = validation.folds * self.first_rung_seconds(candidate, validation.rows)
-        return cost <= times * POLICY.candidate_share * POLICY.nominal_cores * self.seconds
+        allowed = times * POLICY.candidate_share * POLICY.nominal_cores * self.seconds
+        return cost <= allowed and self.fits(candidate, validation)
 
     def validation(
         self, first: Sequence[Candidate], dynamic: bool, contiguous: bool, history: int
@@ -95,12 +111,7 @@ class Budget:
 
     def last_deadline(self, members: Sequence[Candidate]) -> float:
         """Leaves the time that scoring a model of these members takes."""
-        scoring = 0.0
-        for dynamics in map(self._dynamics, members):
-            observing = 0.05 if dynamics.is_recurrent else 0.0
-            scoring += 4 * _pass_seconds(dynamics, len(self.samples.targets)) + observing
+        networks = list(map(self._dynamics, members))
+        scoring = min(scoring_seconds(networks, self.samples), allowed_seconds(self.seconds))
+        scoring += 0.08 * sum(dynamics.is_recurrent for dynamics in networks)
         return max(0.98 * self.seconds - scoring - 0.05, 0.6 * self.seconds)
-
-
-def _pass_seconds(dynamics: Dynamics, rows: int) -> float:
-    return rows * (3e-8 + 1e-10 * dynamics.weight_count)

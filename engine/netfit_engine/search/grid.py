@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from netfit_engine.data.samples import Samples
 from netfit_engine.fitting.assessment import Unseen, reserve_for
+from netfit_engine.fitting.closing import training_seconds
 from netfit_engine.fitting.outcome import Outcome, outcome_of
 from netfit_engine.fitting.runs import leader, model_of, schedules_for, validation_of
 from netfit_engine.fitting.serial import rows_are_serial
@@ -48,7 +49,10 @@ class GridStep:
             and not cancelled
             and (reserve.rows.any() or not stops_early)
         ):
-            deadline = self._training.max_seconds
+            if deadline := self._training.max_seconds:
+                trainer, _ = trained_by(self._plan, reserve, self._initial, tested).final[0]
+                members = [trainer.schedule.dynamics] * len(tested.folds[0].runs)
+                deadline = training_seconds(deadline, members, self._samples)
             final = winner.trial.on_all_rows(round=1, seconds=None, deadline=deadline)
             if stops_early:  # it keeps its held-out rows, and carries on with the reserved ones
                 final = final.replace(folds=(0,), runs=tested.folds[0].runs)

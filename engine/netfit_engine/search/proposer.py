@@ -79,7 +79,8 @@ class Proposer:
     def propose(self, ranking: Sequence[Standing], round_number: int) -> list[Candidate]:
         """The linear round is over in a moment, and gives users a first result to look at."""
         if round_number == 0:
-            return starting_candidates(self._space, linear=True)
+            first, *others = starting_candidates(self._space, linear=True)
+            return [first, *(c for c in others if self._budget.fits(c, self._validation))]
         return self._varied() if round_number == 1 else self._near_the_best(ranking, round_number)
 
     def _varied(self) -> list[Candidate]:

@@ -1,12 +1,14 @@
 """One trial."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from netfit_engine.base.errors import Diverged
+from netfit_engine.base.interruption import interruptible
 from netfit_engine.base.numerics import numerics
 from netfit_engine.data.samples import Samples
 from netfit_engine.fitting.assessment import reserve_for
@@ -19,7 +21,7 @@ from netfit_engine.search.stability import long_run
 from netfit_engine.search.trials import FoldResult, Trial, TrialResult
 from netfit_engine.training.checkpoint import saved_runs
 from netfit_engine.training.loop import drive
-from netfit_engine.training.monitor import Monitor
+from netfit_engine.training.monitor import Interrupted, Monitor, stop_check
 from netfit_engine.training.run import Run
 from netfit_engine.training.split import Reserve, Split
 from netfit_engine.training.trainer import Trainer
@@ -98,14 +100,16 @@ def run_trial(
     limits = (trial.deadline, None if trial.seconds is None else began + trial.seconds)
     deadline = min((limit for limit in limits if limit is not None), default=None)
     is_late = (deadline is not None and began >= deadline) or monitor.interruption() == "cancel"
-    if is_late and trial.number and not checkpoint:  # the first candidate always gives a model
+    is_first = not (trial.number or trial.round)  # it always gives a model
+    if is_late and not (is_first or checkpoint):
         return TrialResult(trial=brief, cut_short=True)
 
     reserve = reserve_for(plan, samples, trial.validation.contiguous)
     splits = [trial.validation.split(reserve.known, fold) for fold in trial.folds]
     groups = [trainers_on(plan, split, initial, trial) for split in splits]
     try:
-        runs = saved_runs(checkpoint) or _first_runs(groups, trial, initial)
+        with nullcontext() if is_first else interruptible(stop_check(monitor, deadline)):
+            runs = saved_runs(checkpoint) or _first_runs(groups, trial, initial)
         if trial.kind == "final" and reserve.rows.any():
             trainers = groups[0][: len(trial.runs) or None]
             on_all_rows = partial(trainers_on, plan, reserve.widened(splits[0]), initial, trial)
@@ -119,6 +123,8 @@ def run_trial(
             trainers = [trainer for group in groups for trainer in group]
             runs, cut_short = drive(trainers, runs, monitor, deadline=deadline)
             folds = _fold_results(groups, runs, initial, reserve.known)
+    except Interrupted:
+        return TrialResult(trial=brief, cut_short=True)
     except (Diverged, np.linalg.LinAlgError) as error:
         return TrialResult.lost(brief, str(error))
     seconds = monitor.elapsed() - began

@@ -1,7 +1,9 @@
 """A search, as a function from its results to its next round. `running` runs the trials."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 
+from netfit_engine.base.interruption import interruptible
 from netfit_engine.base.numerics import numerics
 from netfit_engine.data.samples import Samples
 from netfit_engine.fitting.outcome import Outcome
@@ -10,6 +12,7 @@ from netfit_engine.planning.plan import GridSearch, Plan
 from netfit_engine.search.auto import AutoStep
 from netfit_engine.search.grid import GridStep
 from netfit_engine.search.trials import Round, TrialResult
+from netfit_engine.training.monitor import Interrupted
 
 
 @numerics()
@@ -22,13 +25,22 @@ def advance(
     elapsed: float,
     slots: int,
     cancelled: bool,
+    check: Callable[[], None] = lambda: None,
 ) -> Round | Outcome:
     """From all results so far, in the order of their trials, to further trials or a choice.
 
     `elapsed` and `slots` change the outcome only where its stop reason is `max_seconds`. Raises
-    NetfitError if the search is over and no trial gave a model.
+    NetfitError if the search is over and no trial gave a model. `check` raises Interrupted if a
+    cancel comes meanwhile.
     """
-    if isinstance(plan.method, GridSearch):
-        step = GridStep(plan, plan.method, samples, initial)
-        return step.take(results, elapsed, slots, cancelled)
-    return AutoStep(plan, samples, results, slots).take(elapsed, cancelled)
+
+    def step(cancelled: bool) -> Round | Outcome:
+        if isinstance(plan.method, GridSearch):
+            grid = GridStep(plan, plan.method, samples, initial)
+            return grid.take(results, elapsed, slots, cancelled)
+        return AutoStep(plan, samples, results, slots).take(elapsed, cancelled)
+
+    if not cancelled:
+        with suppress(Interrupted), interruptible(check) if results else nullcontext():
+            return step(cancelled=False)
+    return step(cancelled=True)

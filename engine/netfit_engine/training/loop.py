@@ -5,19 +5,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from netfit_engine.base.cores import Cores
+from netfit_engine.base.interruption import interruptible
 from netfit_engine.training.checkpoint import checkpoint_of
-from netfit_engine.training.monitor import Monitor, Paused, StopReason
+from netfit_engine.training.monitor import Interrupted, Monitor, Paused, StopReason, stop_check
 from netfit_engine.training.run import Run
 from netfit_engine.training.trainer import Trainer
 
 _WORTH_A_THREAD = 2e7
 """Rows × weights². Smaller iterations are mostly Python, which threads only slow down."""
 _WORTH_ALL_THREADS = 2e9
-
-
-class _Interrupted(Exception):
-    def __init__(self, reason: StopReason | None) -> None:
-        self.reason = reason
 
 
 def drive(
@@ -33,21 +29,16 @@ def drive(
 
     An interrupted iteration is dropped whole, so a resumed job repeats an undisturbed one.
     """
-
-    def check() -> None:
-        if interruption := monitor.interruption():
-            raise _Interrupted("cancelled" if interruption == "cancel" else None)
-        if deadline is not None and monitor.elapsed() >= deadline:
-            raise _Interrupted("max_seconds")
-
+    check = stop_check(monitor, deadline, pauses=True)
     cores = Cores(monitor.cores, check)
     try:
         while not (finished(runs) or all(run.stop_reason for run in runs)):
-            runs = _advanced(trainers, runs, cores)
+            with interruptible(check):
+                runs = _advanced(trainers, runs, cores)
             report(runs)
             if monitor.wants_checkpoint():
                 monitor.save(checkpoint_of(runs))
-    except _Interrupted as interrupted:
+    except Interrupted as interrupted:
         if interrupted.reason:
             return runs, interrupted.reason
         monitor.save(checkpoint_of(runs))

@@ -1,5 +1,6 @@
 """What a running job and its host tell each other."""
 
+from collections.abc import Callable
 from typing import Literal, Protocol
 
 from netfit_engine.base.schema import Schema
@@ -23,6 +24,13 @@ class Paused(Exception):
     """Training gave way at the host's request, after saving a checkpoint."""
 
 
+class Interrupted(Exception):
+    """Abandons the work in hand. With no reason, the job is to pause."""
+
+    def __init__(self, reason: StopReason | None) -> None:
+        self.reason = reason
+
+
 class Monitor(Protocol):
     """The host's side of a running job. Every method but `save` must return at once."""
 
@@ -41,3 +49,19 @@ class Monitor(Protocol):
 
     def cores(self) -> int:
         """The number of threads that the job may use now. It never changes the result."""
+
+
+def stop_check(
+    monitor: Monitor, deadline: float | None = None, *, pauses: bool = False
+) -> Callable[[], None]:
+    """For `interruptible`: it raises Interrupted after a cancel, and from the deadline on."""
+
+    def check() -> None:
+        if (interruption := monitor.interruption()) == "cancel":
+            raise Interrupted("cancelled")
+        if interruption and pauses:
+            raise Interrupted(None)
+        if deadline is not None and monitor.elapsed() >= deadline:
+            raise Interrupted("max_seconds")
+
+    return check

@@ -39,8 +39,9 @@ def changes_of(samples: Samples) -> Floats:
 
 def rows_with_a_past(samples: Samples, steps: int) -> Ints:
     """A bounded number of them, spread over the record."""
-    spans = [slice(rows.start + steps + 1, rows.stop) for rows in samples.sequences]
-    rows = np.asarray(np.r_[tuple(spans)], np.int64)
+    lengths = [len(rows) for rows in samples.sequences]
+    starts = np.repeat([rows.start for rows in samples.sequences], lengths)
+    rows = np.flatnonzero(np.arange(len(starts)) - starts > steps)
     rows = rows[~np.isnan(samples.targets[rows]).any(axis=1)]
     return rows[:: len(rows) // _MOST_ROWS + 1]
 
@@ -111,12 +112,13 @@ class Pilot:
         centre = samples.inputs.mean(axis=0)
         targets = interpolated(samples.targets)
         level, run = targets.mean(axis=0), targets.copy()
+        bound = _RUNAWAY * np.abs(targets - level).max()
         for sequence in samples.sequences:
             rows, state = slice(sequence.start, sequence.stop), np.zeros(graph.state_size)
             graph.past(state, INPUT)[:] = samples.inputs[sequence.start] - centre
             graph.past(state, 0)[:] = targets[sequence.start] - level
             free = level + simulate(graph, weights, samples.inputs[rows] - centre, state).outputs
-            if np.abs(free - level).max() < _RUNAWAY * np.abs(targets - level).max():
+            if np.abs(free - level).max() < bound:
                 run[rows] = free
         run += self.innovations(samples) + level - run.mean(axis=0)
         return np.where(np.isnan(samples.targets), np.nan, run)

@@ -1,5 +1,6 @@
 """Samples, divided into the rows that train and the rows that are held out."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,7 @@ _MOST_STRETCHES = 3
 _LEAST_STRETCH = 150
 _TESTED_SHARE = 0.15
 _LEAST_TESTED = 20
+_LEAST_THINNED = 200
 _MOST_TESTED = (2000, 6000)
 """Of random rows, and of contiguous ones."""
 
@@ -83,6 +85,26 @@ class Reserve:
         """The rest."""
         return self.samples.subset(~self.rows, dynamic=self.dynamic)
 
+    def thinned(self, share: float, least_steps: int) -> "Reserve":
+        """About this share of the scored rows, with up to half of them reserved ones. Time steps
+        are one stretch around the first reserved row. It is all where that would not do."""
+        scored = np.flatnonzero(_scored_rows(self.samples))
+        count = max(int(share * len(scored)), _LEAST_THINNED, 4 * least_steps)
+        known, tested = scored[~self.rows[scored]], scored[self.rows[scored]]
+        if count >= len(scored):
+            return self
+        kept = np.zeros(len(self.rows), bool)
+        if self.dynamic:
+            tested = tested[: count // 2]
+            known = known[len(tested) - count :]
+            kept[max(known[0] - least_steps, 0) : np.append(known, tested)[-1] + 1] = True
+        else:
+            tested = tested[:: 2 * len(tested) // count + 1]
+            kept[tested] = kept[known[:: len(known) // (count - len(tested)) + 1]] = True
+        fewer = self.samples.subset(kept, dynamic=self.dynamic)
+        thinned = Reserve(fewer, self.rows[kept], self.dynamic)
+        return thinned if max(map(len, thinned.known.sequences)) >= least_steps else self
+
     def widened(self, split: "Split") -> "Split":
         """A split of the known rows, in which the reserved ones train too."""
         if split.held_out is None:
@@ -109,14 +131,14 @@ class Split:
     def stretches(self, warmup: int) -> list[range]:
         """The held-out runs, each led by `warmup` rows of history: those before it if there are
         any, otherwise its own first ones."""
-        stretches: list[range] = []
         if self.held_out is None:
-            return stretches
-        for sequence in self.samples.sequences:
-            free = sequence.start
-            for rows in marked_ranges(self.held_out, [sequence]):
-                stretches.append(range(max(rows.start - warmup, free), rows.stop))
-                free = rows.stop
+            return []
+        sequences, stretches, free = self.samples.sequences, [], 0
+        starts = [sequence.start for sequence in sequences]
+        for rows in marked_ranges(self.held_out, sequences):
+            free = max(free, starts[bisect_right(starts, rows.start) - 1])
+            stretches.append(range(max(rows.start - warmup, free), rows.stop))
+            free = rows.stop
         return [rows for rows in stretches if len(rows) > warmup]
 
     def weights(self, sequences: Sequence[range], warmup: int = 0) -> Floats:

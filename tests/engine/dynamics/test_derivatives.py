@@ -120,9 +120,21 @@ def test_derivatives_match_finite_differences(seed):
 
 
 @pytest.mark.parametrize("seed", range(20))
+def test_the_dual_form_equals_the_plain_one(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    loss, point = random_loss(rng, recurrent=True)
+    right, shift, found = rng.normal(size=loss.size), rng.uniform(0.5, 2, loss.size), []
+    for is_dual in (False, True):
+        monkeypatch.setattr(gauss_newton, "suits_dual", lambda *_, chosen=is_dual, **__: chosen)
+        local = GaussNewton(loss)(point, Cores())
+        found.append([local.gradient, local.curvature.factor(shift).solve(right)])
+    np.testing.assert_allclose(*found, atol=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(20))
 def test_the_structured_product_equals_the_plain_one(seed, monkeypatch):
     monkeypatch.setattr(gauss_newton, "is_worthwhile", lambda *_: False)
-    monkeypatch.setattr(gauss_newton, "_DUAL_SHARE", 0)
+    monkeypatch.setattr(gauss_newton, "suits_dual", lambda *_, **__: False)
     loss, point = random_loss(np.random.default_rng(seed), recurrent=False)
     plain = GaussNewton(loss)(point, Cores()).curvature.matrix
     structured = StructuredGram(loss)

@@ -47,6 +47,10 @@ def drawn_case(seed):
 def session_of(model):
     content = export_model(model, "onnx").content
     onnx.checker.check_model(content, full_check=True)
+    # ONNX Runtime 1.15 fuses these with their neighbours into kernels that have no float64.
+    assert not {"Gemm", "Sigmoid"} & {
+        node.op_type for node in onnx.load_from_string(content).graph.node
+    }
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(content, options)

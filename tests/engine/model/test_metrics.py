@@ -46,7 +46,7 @@ def figures(result, name):
 
 @pytest.mark.parametrize("seed", range(16))
 def test_metrics_equal_what_predict_gives(seed, monkeypatch):
-    monkeypatch.setattr(forecasts, "_CHUNK_VALUES", 7)
+    monkeypatch.setattr("netfit_engine.model.model.CHUNK_VALUES", 40)
     rng = np.random.default_rng(seed)
     model = random_model(rng, dynamic=True, modes=["replay"] if seed < 4 else None)
     data = [[random_rows(rng, part, n) for part in (model.inputs, model.targets)] for n in (22, 15)]

@@ -11,6 +11,7 @@ from netfit_engine.likelihoods.likelihood import WeightedRows
 _MOST_VALUES = 4_000_000
 _MOST_ROWS = 50_000
 """Regressors only serve to start training, so an even sample of the rows will do."""
+_WIDE = 1000
 
 
 def is_measured(graph: Graph, link: Link) -> bool:
@@ -66,6 +67,11 @@ def open_loop(graph: Graph, rows: WeightedRows) -> OpenLoop | None:
 
 def ridge(inputs: Floats, targets: Floats, strength: float = 1e-9) -> Floats:
     """Least-squares coefficients, with a penalty relative to the inputs' mean square."""
+    rows, columns = inputs.shape
+    if columns > max(rows, _WIDE):  # the same solution, from the smaller square
+        gram = inputs @ inputs.T
+        gram[np.diag_indices_from(gram)] += strength * gram.trace() / columns + 1e-300
+        return np.asarray(inputs.T @ np.linalg.solve(gram, targets), np.float64)
     gram = inputs.T @ inputs
     gram[np.diag_indices_from(gram)] += strength * gram.trace() / len(gram) + 1e-300
     return np.asarray(np.linalg.solve(gram, inputs.T @ targets), np.float64)

@@ -30,7 +30,7 @@ from netfit_engine.training.split import Split
 
 _LINEAR_SHARE = 0.15
 _FIT_WINDOW = 50
-_SERIES_HORIZON = 20
+SERIES_HORIZON = 20
 _MOST_ROWS = 20_000
 _GOOD_START = 2.0
 _LONG_SPAN = 30
@@ -89,7 +89,7 @@ class StateSpaceSchedule(GraphSchedule):
 
     @cached_property
     def _horizon(self) -> int | None:
-        return self.training.horizon or (None if self.graph.inputs else _SERIES_HORIZON)
+        return self.training.horizon or (None if self.graph.inputs else SERIES_HORIZON)
 
     @cached_property
     def _linear_graph(self) -> Graph:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netfit_engine.base.arrays import Floats, Ints
+from netfit_engine.base.interruption import check
 from netfit_engine.training.schedules.regressors import ridge
 
 _MOST_VALUES = 2_000_000
@@ -55,13 +56,15 @@ def _stabilised(transition: Floats) -> Floats:
 def identify(
     inputs: Floats, targets: Floats, sequences: Sequence[range], states: int, span: int
 ) -> LinearModel | None:
-    """From about `span` rows of past and of future. None where the sequences are too short."""
+    """From about `span` rows of past and of future. None where the data is too short or wide."""
     channels = inputs.shape[1] + targets.shape[1]
     longest, total = max(map(len, sequences)), sum(map(len, sequences))
     affordable = min(_MOST_REGRESSORS // channels, total // (12 * channels))
     span = min(max(min(span, affordable), states), (longest - 2) // 2)
-    if span * targets.shape[1] < states:
+    futures = span * targets.shape[1]
+    if futures < states or futures * span * channels > _MOST_VALUES:
         return None
+    check()
     origins = np.r_[tuple(slice(rows.start + span, rows.stop - span) for rows in sequences)]
     if len(origins) > (most := max(_MOST_VALUES // (2 * span * channels), 1)):
         origins = np.random.default_rng(0).choice(origins, most, replace=False)

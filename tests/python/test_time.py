@@ -34,7 +34,7 @@ def logger():
 
 @pytest.fixture(scope="module")
 def local(logger):
-    return netfit.fit(logger, "level", network=LAG, noise="white")
+    return netfit.fit(logger, "level", network=LAG)
 
 
 def test_a_log_trains_and_is_predicted_as_it_stands(local, place, logger):
@@ -73,8 +73,7 @@ def test_a_forecast_has_its_dates(place):
 def test_every_form_of_reply_and_the_command_line(service, logger, tmp_path):
     client, content = service.client, logger.to_csv(index=False)
     data = {"dataset": upload(client, content), "time_zone": "Europe/Berlin"}
-    request = {"data": data, "targets": ["level"], "network": LAG, "training": {"noise": "white"}}
-    job = train(client, request)
+    job = train(client, {"data": data, "targets": ["level"], "network": LAG})
     assert (job["step"], job["needs_time"], job["request"]["data"]["step"]) == (60, False, 60)
     route = f"/v1/models/{job['model']}/predict"
     times = [moment.isoformat() + "+02:00" for moment in logger["when"]]

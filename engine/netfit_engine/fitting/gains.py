@@ -11,7 +11,7 @@ from netfit_engine.data.samples import Samples
 from netfit_engine.model.ensemble import combined
 from netfit_engine.model.forecasts import stretches, whole_run
 from netfit_engine.model.model import Estimate, Member, Model, SteadyGains
-from netfit_engine.training.pilot import Pilot
+from netfit_engine.training.pilot import Pilot, as_read
 
 _MOST_ROWS = 20_000
 _SEEN_SHARE = 0.2
@@ -89,5 +89,5 @@ def _unexplained_gain(model: Model, samples: Samples) -> Floats:
     for part in stretches(model, samples, model.min_history):
         for rows, outputs in whole_run(model, samples, part):
             residuals[rows] = np.clip(samples.targets[rows] - outputs, -1e6, 1e6)
-    pilot = Pilot.of(replace(samples, targets=residuals))
+    pilot = Pilot.of(as_read(replace(samples, targets=residuals)))
     return np.hypot(*pilot.steady_gain()) if pilot else np.full(samples.widths, np.nan)

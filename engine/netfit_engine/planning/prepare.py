@@ -37,7 +37,7 @@ from netfit_engine.planning.rows import training_rows
 from netfit_engine.screening.gross import RULES
 from netfit_engine.screening.screen import screened
 from netfit_engine.training.disturbance import drifts, has_feedback
-from netfit_engine.training.pilot import Pilot
+from netfit_engine.training.pilot import Pilot, as_read
 
 
 def training_samples(plan: Plan, tables: Sequence[Table], initial: Model | None) -> Samples:
@@ -108,7 +108,9 @@ def _with_disturbance(plan: Plan, samples: Samples) -> Samples:
     samples = replace(samples, feedback=feedback)
     if noise == "white":
         return samples
-    undisturbed = pilot.without_disturbance(samples)
+    read = as_read(samples)
+    pilot = pilot if feedback else Pilot.of(read) or pilot
+    undisturbed = pilot.without_disturbance(read)
     if noise == "colored" or feedback or drifts(samples.targets, undisturbed):
         return replace(samples, undisturbed=undisturbed)
     return samples

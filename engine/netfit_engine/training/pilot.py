@@ -5,7 +5,7 @@ Identification, section 13.4). It tells feedback, cleans a record for the first 
 and says how well a record determines the gains.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -44,6 +44,16 @@ def rows_with_a_past(samples: Samples, steps: int) -> Ints:
     rows = np.flatnonzero(np.arange(len(starts)) - starts > steps)
     rows = rows[~np.isnan(samples.targets[rows]).any(axis=1)]
     return rows[:: len(rows) // _MOST_ROWS + 1]
+
+
+def as_read(samples: Samples) -> Samples:
+    """For a pilot, which reads from delay 1. With no feedback an input may act within its own row,
+    so it is moved a row earlier."""
+    if samples.feedback:
+        return samples
+    rows = np.arange(1, len(samples.inputs) + 1)
+    rows[[sequence.stop - 1 for sequence in samples.sequences]] -= 1
+    return replace(samples, inputs=samples.inputs[rows])
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from netfit_engine.base.cores import Cores
 from netfit_engine.dynamics.colored import ColoredLoss
@@ -87,6 +88,18 @@ def test_a_plant_that_passes_its_input_through_shows_no_feedback(seed):
     lag = np.convolve(np.tanh(u), 0.2 * 0.8 ** np.arange(40))[:2000]
     y = rng.choice([-1, 0.5, 2]) * u + lag + rng.normal(0, 0.02, 2000)
     assert not samples_of({"u": u, "y": y + rng.normal(0, 0.005, 2000).cumsum()}).feedback
+
+
+@pytest.mark.parametrize("drift", [0.0, 0.02])
+@pytest.mark.parametrize("seed", range(4))
+def test_an_input_that_acts_within_its_row_keeps_its_gain_and_is_no_drift(seed, drift):
+    rng = np.random.default_rng(seed)
+    u = rng.normal(size=200).repeat(15)
+    log = {"u": u, "y": lfilter([0.2], [1, -0.8], u) + drift * rng.normal(size=3000).cumsum()}
+    assert (samples_of(log).undisturbed is not None) == bool(drift)
+    outcome = train(log, network={"hidden": [], "input_delays": [0], "output_delays": [1]})
+    assert outcome.model.steady_gain["y"]["u"].value == pytest.approx(1.0, abs=2 * drift + 1e-6)
+    assert not outcome.notes
 
 
 @pytest.mark.parametrize("network", [NARX, STATE_SPACE], ids=["narx", "state_space"])

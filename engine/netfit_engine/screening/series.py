@@ -97,8 +97,10 @@ class SeriesScreen:
             smooth = median_filter(values, 5, mode="mirror")
             gaps = np.abs(values - smooth)
             doubted = gaps > max(3.0 * np.quantile(gaps, 0.9), found.rule.least)
+            jump = np.quantile(np.abs(np.diff(smooth)), 0.995)
+            # With rows on one side only, the median lags behind any slope.
+            doubted &= (self.age > 1) | (gaps > 3.0 * jump)
             if column in found.inputs:  # it may jump as it often does, if only for one step
-                jump = np.quantile(np.abs(np.diff(smooth)), 0.995)
                 doubted &= (gaps > 1.5 * jump) | far_out(values)
             self.doubted[:, column] = doubted
             self.mended[:, column] = np.where(doubted, smooth, values)

@@ -19,6 +19,9 @@ from netfit_engine.kernels.observer import (
 )
 from netfit_engine.likelihoods.likelihood import WeightedRows
 
+START_ROWS = 50
+"""So many rows of a history set the state as if there were no observer. A filter with a steady gain
+would take the error of a start from fewer for a shift of the plant."""
 _FORGOTTEN = 1e-300
 
 

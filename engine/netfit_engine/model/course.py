@@ -17,6 +17,7 @@ from netfit_engine.data.pace import JITTER, seconds_of
 from netfit_engine.data.table import Table
 from netfit_engine.data.timeline import Channel, Log, arrange
 from netfit_engine.data.times import Step, Times
+from netfit_engine.dynamics.observed import START_ROWS
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import Rows, State
 
@@ -32,11 +33,13 @@ class Tail(NamedTuple):
     """The signals of each input's last reading."""
     ages: Sequence[int] | None = None
     """For each input, the steps since that reading; None if all are 0."""
+    start: Floats | None = None
+    """The inputs and targets of every step so far, while an observer waits for more."""
 
     def write_into(self, state: State | None) -> None:
         if state is not None:
             state.time = self.time.cells()[0] if self.time else None
-            state.inputs, state.ages = self.inputs, self.ages
+            state.inputs, state.ages, state.start = self.inputs, self.ages, self.start
 
 
 class Signals(NamedTuple):
@@ -87,7 +90,16 @@ class Course:
         return step - run.start, grid.line.order[first:after] - self._lead
 
     def tail(self, stop: int) -> Tail:
-        """After the steps up to `stop`."""
+        """After a free run over the steps up to `stop`."""
+        tail, earlier, start = self._readings(stop), self.before.start, None
+        if earlier is None:
+            return tail
+        if len(earlier) + stop < START_ROWS and len(self.runs) == 1:
+            start = np.pad(earlier, ((0, stop), (0, 0)), constant_values=np.nan)
+            start[len(earlier) :, : self.inputs.shape[1]] = self.inputs[:stop]
+        return tail._replace(start=start)
+
+    def _readings(self, stop: int) -> Tail:
         grid, inputs, times = self.grid, self.sent.inputs, self.sent.times
         if grid is None:
             if not stop:

@@ -1,13 +1,14 @@
 """A model's members run together, on scaled signals and one joint state."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from netfit_engine.base.arrays import Floats
 from netfit_engine.dynamics.history import state_after
 from netfit_engine.dynamics.interface import Simulation
-from netfit_engine.dynamics.observed import Observed
+from netfit_engine.dynamics.observed import START_ROWS, Observed
 from netfit_engine.model.model import Combine, Member, Model
 
 
@@ -65,16 +66,17 @@ def measurements(model: Model, targets: Floats) -> Floats:
 
 
 def member_state(
-    member: Member, inputs: Floats, measured: Floats, prior: Floats | None, first_rows: int
+    member: Member, inputs: Floats, measured: Floats, prior: Floats | None, min_history: int
 ) -> Floats:
     """An observer takes over from `prior` or, with none, from a start on the first rows."""
     dynamics, weights = member.dynamics, member.weights
     if not isinstance(dynamics, Observed):
         return _plant_state(member, inputs, measured, prior)
     if prior is None:
-        first = measured[:first_rows]
-        prior = dynamics.extended(_plant_state(member, inputs[:first_rows], first, None), first)
-        inputs, measured = inputs[first_rows:], measured[first_rows:]
+        rows = max(min_history, START_ROWS)
+        start = _plant_state(replace(member, fit_window=0), inputs[:rows], measured[:rows], None)
+        prior = dynamics.extended(start, measured[:rows])
+        inputs, measured = inputs[rows:], measured[rows:]
     return dynamics.simulate(weights, inputs, prior, measured=measured).state
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.data.samples import Samples
+from netfit_engine.dynamics.observed import START_ROWS
 from netfit_engine.model.ensemble import (
     combined,
     joint_state,
@@ -164,6 +165,8 @@ def states_at(
             carried = run.state
             yield member_state(member, inputs[rest], measured[rest], carried, min_history)
         else:
+            if reached < START_ROWS:
+                carried, rows = None, slice(origin)
             carried = member_state(member, inputs[rows], measured[rows], carried, min_history)
             yield carried
         reached = shared

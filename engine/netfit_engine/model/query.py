@@ -64,6 +64,10 @@ class State:
     """The last readings, which are held where the next rows have none."""
     ages: Annotated[Sequence[int], bulk(list[int])] | None = None
     """The steps since each of those readings, unless all are 0."""
+    start: (
+        Annotated[Sequence[Sequence[float | None]] | Floats, bulk(list[list[float | None]])] | None
+    ) = None
+    """Each row so far, while they are so few that later ones will improve the start."""
 
 
 @dataclass(slots=True)

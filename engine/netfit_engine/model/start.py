@@ -13,6 +13,7 @@ from netfit_engine.base.errors import Diverged, InvalidInput, StateMismatch
 from netfit_engine.base.limits import Limits
 from netfit_engine.data.clock import Clock
 from netfit_engine.data.times import Times
+from netfit_engine.dynamics.observed import START_ROWS, Observed
 from netfit_engine.model.coder import Coder
 from netfit_engine.model.course import Signals, Tail, counted_from, course_of, times_of
 from netfit_engine.model.ensemble import (
@@ -90,7 +91,11 @@ class Starter:
         if not self.model.is_dynamic:
             return NO_PAST
         self.check_one_start(query)
-        past = NO_PAST if query.state is None else Past(prior, self._tail_of(query.state))
+        past = NO_PAST
+        if query.state is not None:
+            past = Past(
+                prior, self._tail_of(query.state)._replace(start=self._start_of(query.state))
+            )
         if query.history is None:
             return past
         return self._after_history(query.history, past, query.category_indices, clock, notices)
@@ -198,6 +203,19 @@ class Starter:
             "/state",
         )
 
+    def _start_of(self, state: State) -> Floats | None:
+        if state.start is None:
+            return None
+        inputs, targets = len(self.inputs.scale), len(self.targets.scale)
+        with suppress(TypeError, ValueError, OverflowError):
+            rows = np.array(state.start, dtype=np.float64)
+            if rows.shape[1:] == (inputs + targets,) and np.isfinite(rows[:, :inputs]).all():
+                return rows
+        raise InvalidInput(
+            "The state's rows do not fit this model. Pass `state` back as the last result gave it.",
+            "/state/start",
+        )
+
     def _steady(self, row: Floats, notices: list[str]) -> Floats:
         states, members = [], self.model.members
         dispensable = (len(members) - 1) // 2 if self.model.takes_median else 0
@@ -229,7 +247,7 @@ class Starter:
         notices += [IN_HISTORY + notice for notice in said]
         self._check_history_size(count := len(course.inputs))
         if past.state is not None and not count:
-            return Past(past.state, course.tail(0))
+            return Past(past.state, course.tail(0)._replace(start=past.tail.start))
         # After a long gap, what came before it no longer counts.
         run = course.runs[-1] if course.runs else range(0)
         is_whole = course.follows_on and not run.start
@@ -240,7 +258,19 @@ class Starter:
         inputs, targets = course.inputs[run.start :], course.targets[run.start :]
         if prior is None:
             self._check_history_length(targets)
-        return Past(finite_state(self.model, inputs, targets, prior), course.tail(count))
+        elif past.tail.start is not None:
+            earlier_inputs, earlier_targets = np.hsplit(past.tail.start, [inputs.shape[1]])
+            inputs, targets = (
+                np.vstack([earlier_inputs, inputs]),
+                np.vstack([earlier_targets, targets]),
+            )
+            prior = None
+        is_observed = any(isinstance(member.dynamics, Observed) for member in self.model.members)
+        is_starting = is_observed and prior is None and len(inputs) < START_ROWS
+        tail = course.tail(count)._replace(
+            start=np.hstack([inputs, targets]) if is_starting else None
+        )
+        return Past(finite_state(self.model, inputs, targets, prior), tail)
 
     def _check_history_size(self, rows: int) -> None:
         found, mend = f"`history` has {rows:,} rows", "Give only the latest"

@@ -13,7 +13,7 @@ import numpy as np
 
 from netfit_engine.base.arrays import Floats, Mask
 from netfit_engine.data.samples import Samples
-from netfit_engine.dynamics.observed import Observed
+from netfit_engine.dynamics.observed import START_ROWS, Observed
 from netfit_engine.kernels.observer import FAST, GAPS, PARTS, SLOW, Observer
 from netfit_engine.model.ensemble import member_state
 from netfit_engine.model.model import Member, Model
@@ -25,9 +25,9 @@ _LINEARIZED_ROWS = 2**20
 _MOST_STATES = 300
 """A larger member keeps to replaying its measurements."""
 _FAST_DECAY = 0.9
-_TAKE_UP_STEPS = 20
+_TAKE_UP_STEPS = 40
 """A lasting offset is taken up about this fast, even where the record has none."""
-_SPARSE_TAKE_UP = 8.0
+_SPARSE_TAKE_UP = 32.0
 """And this much more readily after a gap, since such measurements are few."""
 _SHIFT = 4.0
 """Times the slow disturbance's spread in the record."""
@@ -66,13 +66,15 @@ def tuned_noises(model: Model, samples: Samples) -> Noises:
 
 
 def with_observers(model: Model, samples: Samples, noises: Noises) -> Model:
-    """A constant gain can unsettle a nonlinear member. That one corrects only its disturbances."""
+    """A constant gain can unsettle a nonlinear member. That one corrects only its disturbances,
+    and one that fits better than the first may correct even less."""
     if not all(map(_can_observe, model.members)):
         return model
     members = []
     for member in model.members:
         design = _Design(member, samples, model.min_history)
-        chosen = min(dict.fromkeys([noises, noises._replace(state=0.0)]), key=design.score)
+        choices = dict.fromkeys([noises, noises._replace(state=0.0), Noises(state=0.0)])
+        chosen = min(choices, key=design.score)
         members.append(design.member(chosen))
     return replace(model, members=tuple(members))
 
@@ -93,7 +95,7 @@ class _Design:
             longest.start, longest.start + min(_ROWS * self._stride, _MOST_ROWS, len(longest))
         )
         inputs, targets = samples.inputs[rows], samples.targets[rows]
-        first = min(min_history, len(inputs) - 1)
+        first = min(max(min_history, min(START_ROWS, len(inputs) // 4)), len(inputs) - 1)
         self._start = member_state(member, inputs[:first], targets[:first], None, first)
         self._inputs, self._targets = inputs[first:], targets[first:]
         self._transition, self._state_noise, self._sensor = self._linear_model()
@@ -165,7 +167,7 @@ class _Design:
         except np.linalg.LinAlgError:
             return np.inf
         steps = np.arange(len(self._inputs)) // self._stride
-        bands = [(self._errors(observer, steps >= 0), self._targets)]
+        bands = [(self._errors(observer, steps >= 0), self._targets)] * 2  # as each band below
         if self._inputs.shape[1]:  # a series has no long free run to keep
             for offset in (0, (_SEEN + _UNSEEN) // 2):
                 leads = (steps + offset) % (_SEEN + _UNSEEN) - _SEEN

@@ -1,5 +1,7 @@
 """Measurements correct a dynamic model, as a Kalman filter does."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.signal import lfilter
@@ -41,9 +43,32 @@ def test_a_state_and_new_rows_equal_the_whole_history(seed):
         return predict(model, **future(model, rows[:5]), history=history, state=state)
 
     reply, reached = None, 0
-    for stop in [*np.sort(rng.choice(range(model.min_history, 300), 6, replace=False)), 300]:
+    early = rng.choice(range(model.min_history, 50), seed % 4)
+    for stop in np.unique([*early, *rng.choice(range(model.min_history, 300), 6), 300]):
         reply, reached = after(reached, stop, reply and reply.state_before), stop
     np.testing.assert_allclose(reply.outputs, after(0, 300).outputs, atol=1e-12)
+
+
+@pytest.mark.parametrize("unmeasured", [5, 40])
+def test_rows_that_were_predicted_count_as_history_with_no_measurement(model, unmeasured):
+    test, stop = plant(120, noise=0.05, seed=1), 20 + unmeasured
+    inputs, measured = test["u"][:, None], test["y"][:, None].copy()
+    measured[20:stop] = np.nan
+    first = predicted(model, inputs[20:stop], history=History(inputs[:20], measured[:20]))
+    later = History(inputs[stop:100], measured[stop:100])
+    np.testing.assert_allclose(
+        predicted(model, inputs[100:], state=first.state, history=later).outputs,
+        predicted(model, inputs[100:], history=History(inputs[:100], measured[:100])).outputs,
+        atol=1e-9,
+    )
+
+
+def test_a_short_history_is_not_taken_for_a_shift(model):
+    test = plant(600, noise=0.05, seed=1)
+    bare = replace(model, members=tuple(replace(m, dynamics=m.plant) for m in model.members))
+    history = History(test["u"][100:140, None], test["y"][100:140, None])
+    with_observer, without = (predicted(m, test["u"][140:], history=history) for m in (model, bare))
+    np.testing.assert_allclose(with_observer.outputs, without.outputs, atol=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -118,6 +118,13 @@ def test_a_bad_input_is_interpolated_only_where_that_is_accurate():
         assert np.abs(samples.inputs).max() < 4
 
 
+@pytest.mark.parametrize("frequency", [0.1, 0.3, 0.35, 0.7])
+def test_a_steep_start_is_no_spike(frequency):
+    series = table(y=np.sin(frequency * np.arange(200)))
+    network = {"hidden": [], "output_delays": [1, 2]}
+    assert not planned_samples(series, targets=["y"], inputs=[], network=network)[1].left_out
+
+
 @pytest.mark.parametrize("every", [1, 10])
 def test_spikes_are_found_among_missing_targets(every):
     rng, columns = drawn(readings.slow_and_noisy, rows=3000)

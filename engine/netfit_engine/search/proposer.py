@@ -47,7 +47,10 @@ def search_space(
 
 def _is_slow(samples: Samples) -> bool:
     targets = samples.targets[:_SLOWNESS_ROWS]
-    steps = np.nanmean(np.abs(np.diff(targets, axis=0)), axis=0)
+    changes = np.abs(np.diff(targets, axis=0))
+    if np.isnan(changes).all(axis=0).any():
+        return False
+    steps = np.nanmean(changes, axis=0)
     return bool(np.all(steps < POLICY.slow_change * np.nanstd(targets, axis=0)))
 
 

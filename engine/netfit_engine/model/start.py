@@ -209,7 +209,8 @@ class Starter:
         inputs, targets = len(self.inputs.scale), len(self.targets.scale)
         with suppress(TypeError, ValueError, OverflowError):
             rows = np.array(state.start, dtype=np.float64)
-            if rows.shape[1:] == (inputs + targets,) and np.isfinite(rows[:, :inputs]).all():
+            fits = rows.shape[1:] == (inputs + targets,) and len(rows) < START_ROWS
+            if fits and np.isfinite(rows[:, :inputs]).all():
                 return rows
         raise InvalidInput(
             "The state's rows do not fit this model. Pass `state` back as the last result gave it.",

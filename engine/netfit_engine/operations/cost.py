@@ -13,6 +13,7 @@ import numpy as np
 from netfit_engine.base.limits import CHUNK_VALUES
 from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.data.table import Table
+from netfit_engine.dynamics.observed import START_ROWS
 from netfit_engine.model.course import SPARE_STEPS_PER_ROW
 from netfit_engine.model.forecasts import most_origins, refits, replays_exactly
 from netfit_engine.model.model import Member
@@ -112,6 +113,8 @@ class ModelCosts:
         """Of the state that the query's first row starts from."""
         if query.history is not None:
             rows = max(_rows(query.history.inputs), _rows(query.history.outputs))
+            if query.state is not None and query.state.start is not None:
+                return self._history(rows + START_ROWS)
             return self._history(rows, has_state=query.state is not None)
         if query.warmup is not None:
             return self._history(min(query.warmup, _rows(query.inputs)))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.limits import Limits
 from netfit_engine.formats.registry import export_model, import_model
 from netfit_engine.model.query import History
@@ -61,6 +62,13 @@ def test_rows_that_were_predicted_count_as_history_with_no_measurement(model, un
         predicted(model, inputs[100:], history=History(inputs[:100], measured[:100])).outputs,
         atol=1e-9,
     )
+
+
+@pytest.mark.parametrize("rows", [[[0.0]], [[None, 0.0]], [[0.0, 0.0]] * 50, [[0.0, 0.0], [0.0]]])
+def test_a_state_with_changed_rows_is_refused(model, rows):
+    state = replace(predicted(model, [0.0], initial="zero").state, start=rows)
+    with pytest.raises(InvalidInput, match="Pass `state` back"):
+        predicted(model, [0.0], state=state)
 
 
 def test_a_short_history_is_not_taken_for_a_shift(model):

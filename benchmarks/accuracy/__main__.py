@@ -92,7 +92,8 @@ class Bench:
                 self.read(name, file)[: about["warmup"]],
                 self.read(name, file)[about["warmup"] :],
             )
-            history = {side: past.select(about[side]).rows() for side in ("inputs", "targets")}
+            inputs, targets = (past.select(about[side]).rows() for side in ("inputs", "targets"))
+            history = {"inputs": inputs, "outputs": targets}
             body = {"inputs": rest.select(about["inputs"]).rows(), "history": history}
             reply = self.ask(job, "predict", body | {"interval": 0.9})
             replies.append([reply[key] for key in ("outputs", "lower", "upper")])

@@ -10,6 +10,7 @@ from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.limits import Limits
 from netfit_engine.formats.registry import export_model, import_model
 from netfit_engine.model.query import History
+from netfit_engine.training.kalman import Noises, with_observers
 from tests.support.models import (
     future,
     gappy_measurements,
@@ -17,6 +18,8 @@ from tests.support.models import (
     random_observed_model,
     random_rows,
 )
+from tests.support.plans import planned_samples
+from tests.support.tables import table
 from tests.support.training import plant, predicted, rmse, train
 
 NETWORKS = {
@@ -121,6 +124,29 @@ def test_a_slow_disturbance_is_forecast_nearly_as_well_as_it_can_be():
     histories = (History(test["u"][:row, None], test["y"][:row, None]) for row in range(100, 900))
     ahead = [predicted(model, [0.0], history=history).outputs for history in histories]
     assert rmse(ahead, test["y"][100:900]) < 1.25 * np.hypot(0.03, 0.01)
+
+
+def test_a_start_does_not_throw_off_a_state_that_its_rows_hardly_show():
+    rng = np.random.default_rng(0)
+    u = rng.normal(size=3000)
+    slow = lfilter([0, 0.01], [1, -0.999], u) + lfilter([0, -0.01], [1, -0.997], u)
+    exact = {"u": u, "y": lfilter([0, 0.5], [1, -0.5], u) + slow}
+    data = exact | {"y": exact["y"] + rng.normal(0, 0.3, 3000)}
+    network, training = {"states": 3, "hidden": []}, {"noise": "white"}
+    model = train(exact, network=network, training=training).model
+    member = replace(model.members[0], dynamics=model.members[0].plant, state_penalty=1e-12)
+    loose = replace(model, members=(member,))
+    samples = planned_samples(table(**data), targets=["y"], network=network)[1]
+
+    def error(model):
+        errors = []
+        for row in range(100, 2500, 200):
+            history = History(u[row - 50 : row, None], data["y"][row - 50 : row, None])
+            outputs = predicted(model, u[row : row + 500], history=history).outputs
+            errors.append(rmse(outputs, exact["y"][row : row + 500]))
+        return np.mean(errors)
+
+    assert error(with_observers(loose, samples, Noises())) < error(loose) / 2
 
 
 def test_a_preset_keeps_to_its_source():

@@ -30,7 +30,7 @@ class Plant:
         slopes = approx_fprime(inputs, lambda u: self.observe(self.rest(u)), 1e-4)
         return slopes.reshape(len(inputs), len(inputs))
 
-    def log(self, seed, rows=3000, *, controlled=True, moves=1 / 120, drift=1.0):
+    def log(self, seed, rows=3000, *, controlled=True, moves=1 / 120, drift=1.0, memory=0.999):
         """Columns u1, …, y1, …. Without control, the inputs step as the setpoints would."""
         rng, usual_inputs = np.random.default_rng(seed), np.array(self.inputs, float)
         state, count = self.rest(usual_inputs), len(self.inputs)
@@ -40,7 +40,7 @@ class Plant:
         for _ in range(rows):
             moved = rng.random(count) < moves
             offsets = np.where(moved, rng.uniform(-1, 1, count) * self.setpoint_range, offsets)
-            disturbance = 0.999 * disturbance + rng.normal(0, drift * self.drift, count)
+            disturbance = memory * disturbance + rng.normal(0, drift * self.drift, count)
             measured = self.observe(state) + rng.normal(0, self.noise, count)
             inputs = usual_inputs + offsets / open_loop_gain
             if controlled:

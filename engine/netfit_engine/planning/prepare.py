@@ -109,7 +109,7 @@ def _with_disturbance(plan: Plan, samples: Samples) -> Samples:
     if noise == "white":
         return samples
     read = as_read(samples)
-    pilot = pilot if feedback else Pilot.of(read) or pilot
+    pilot = pilot.or_stationary(read) if feedback else Pilot.of(read) or pilot
     undisturbed = pilot.without_disturbance(read)
     if noise == "colored" or feedback or drifts(samples.targets, undisturbed):
         return replace(samples, undisturbed=undisturbed)

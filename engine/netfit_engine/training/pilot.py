@@ -5,6 +5,7 @@ Identification, section 13.4). It tells feedback, cleans a record for the first 
 and says how well a record determines the gains.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -31,10 +32,15 @@ def lagged(signals: Floats, rows: Ints, first: int, last: int) -> Floats:
     return windows.reshape(len(rows), (last - first + 1) * signals.shape[1])
 
 
-def changes_of(samples: Samples) -> Floats:
-    """Of the inputs and then the targets. Short gaps are bridged."""
+def levels_of(samples: Samples) -> Floats:
+    """Of the inputs and then the targets, about their means. Short gaps are bridged."""
     signals = np.hstack([samples.inputs, interpolated(samples.targets)])
-    return np.diff(signals, axis=0, prepend=signals[:1])
+    return np.asarray(signals - signals.mean(axis=0))
+
+
+def changes_of(samples: Samples) -> Floats:
+    levels = levels_of(samples)
+    return np.diff(levels, axis=0, prepend=levels[:1])
 
 
 def rows_with_a_past(samples: Samples, steps: int) -> Ints:
@@ -63,9 +69,12 @@ class Pilot:
     inverse_gram: Floats
     variances: Floats
     """Of each target's innovations."""
+    signals_of: Callable[[Samples], Floats]
 
     @classmethod
-    def of(cls, samples: Samples) -> Self | None:
+    def of(
+        cls, samples: Samples, signals_of: Callable[[Samples], Floats] = changes_of
+    ) -> Self | None:
         """With the order that Akaike's criterion picks. None where the data is too short, too wide
         or too full of gaps."""
         channels, longest = sum(samples.widths), max(map(len, samples.sequences))
@@ -76,7 +85,7 @@ class Pilot:
         rows = rows_with_a_past(samples, most)
         if most < 2 or len(rows) < _ROWS_PER_REGRESSOR * most * channels:
             return None
-        changes = changes_of(samples)
+        changes = signals_of(samples)
         known, wanted = lagged(changes, rows, 1, most), changes[rows, samples.widths[0] :]
         gram = known.T @ known
         gram += np.diag(1e-9 * gram.diagonal() + 1e-12)
@@ -90,7 +99,19 @@ class Pilot:
         size = order * channels
         inverse = cho_solve((factor[:size, :size], True), np.eye(size))
         coefficients = inverse @ (known[:, :size].T @ wanted)
-        return cls(coefficients.reshape(order, channels, -1), inverse, variances[order - 1])
+        return cls(
+            coefficients.reshape(order, channels, -1), inverse, variances[order - 1], signals_of
+        )
+
+    def or_stationary(self, samples: Samples) -> Self:
+        """A model of the levels, if the disturbance clearly returns to its mean: a test for
+        cointegration. Changes alone would then waste what the levels say of the gains."""
+        stationary = self.of(samples, levels_of)
+        if stationary is None:
+            return self
+        rows = min(len(samples.targets), _MOST_ROWS)
+        evidence = rows * np.log(self.variances / stationary.variances).min()
+        return stationary if evidence > 20 + 4 * sum(samples.widths) else self
 
     @property
     def order(self) -> int:
@@ -102,7 +123,7 @@ class Pilot:
 
     def innovations(self, samples: Samples) -> Floats:
         """Zero in each sequence's first rows."""
-        changes, found = changes_of(samples), np.zeros_like(samples.targets)
+        changes, found = self.signals_of(samples), np.zeros_like(samples.targets)
         rest = changes[:, self._inputs :].copy()
         for delay, matrix in enumerate(self.coefficients, 1):
             rest[delay:] -= changes[:-delay] @ matrix

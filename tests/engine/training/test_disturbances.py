@@ -12,6 +12,7 @@ from netfit_engine.dynamics.graph_dynamics import GraphLoss
 from netfit_engine.dynamics.rollout import Rollout
 from netfit_engine.kernels.loss import rows_of
 from netfit_engine.training.monitor import Paused
+from netfit_engine.training.pilot import Pilot, changes_of
 from tests.support.graphs import random_graph, random_weights
 from tests.support.plans import planned_samples, refused
 from tests.support.plants import PLANTS
@@ -110,6 +111,27 @@ def test_a_log_under_feedback_gives_the_plants_gains(name, network):
     assert outcome.model.feedback
     assert len(outcome.notes) == 1
     assert gain_errors(name, log, outcome.model).max() < 0.25
+
+
+@pytest.mark.parametrize("name", PLANTS)
+def test_a_drift_is_not_taken_to_return_to_its_mean(name):
+    samples = samples_of(log_of(name))
+    assert Pilot.of(samples).or_stationary(samples).signals_of is changes_of
+
+
+def test_levels_improve_the_gains_where_the_disturbance_returns_to_its_mean(monkeypatch):
+    logs = {name: plant.log(1, drift=5, memory=0.8) for name, plant in PLANTS.items()}
+    request = {"network": STATE_SPACE, "training": BRIEF, "roles": {"feedback": True}}
+
+    def errors():
+        models = (train(log, targets=targets_of(log), **request).model for log in logs.values())
+        return np.array(
+            [gain_errors(*x, m).max() for x, m in zip(logs.items(), models, strict=True)]
+        )
+
+    with_levels = errors()
+    monkeypatch.setattr(Pilot, "or_stationary", lambda pilot, samples: pilot)
+    assert (with_levels < np.minimum(errors() / 2, 0.25)).all()
 
 
 def test_auto_gives_them_too():

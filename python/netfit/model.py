@@ -107,7 +107,7 @@ class Model:
         """The errors on measured data, in the targets' units: `["targets"][name]["rmse"]`.
 
         The first `warmup` rows of each recording are history, and are not scored. `horizon` adds
-        the error at each lead up to that many steps.
+        the error at each lead up to that many steps, and `importance=True` each input's share.
         """
         options = given(warmup=warmup, horizon=horizon, **options)
         reading = take_reading_options(options)

@@ -83,6 +83,17 @@ def _print_metric_details(metrics: dict[str, Any]) -> None:
                 ["True \\ predicted", *labels],
                 ([label, *counts] for label, counts in zip(labels, matrix, strict=True)),
             )
+    if shares := {
+        name: own["importance"] for name, own in targets.items() if own.get("importance")
+    }:
+        print()
+        print_table(
+            ["Input's share in", *shares],
+            (
+                [name, *(own[name] for own in shares.values())]
+                for name in next(iter(shares.values()))
+            ),
+        )
     if any("one_step_rmse" in figures for figures in targets.values()):
         horizon = metrics.get("horizon")
         run = f"forecasts {horizon} steps ahead" if horizon else "a free run"

@@ -93,6 +93,9 @@ def evaluate(
     file: Annotated[Path, Argument(help="A table with the model's inputs and targets, or -.")],
     warmup: Warmup = None,
     horizon: Horizon = None,
+    importance: Annotated[
+        bool, Option("--importance", help="Add each input's share in moving the predictions.")
+    ] = False,
     time_column: TimeColumn = None,
     sequence_column: SequenceColumn = None,
     max_hold: MaxHold = None,
@@ -105,6 +108,7 @@ def evaluate(
     query = reading(missing, sheet, read) | given(
         warmup=warmup,
         horizon=horizon,
+        importance=importance,
         max_hold=max_hold,
         time_column=time_column,
         sequence_column=sequence_column,

@@ -6,11 +6,12 @@ import numpy as np
 
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput
-from netfit_engine.data.encoding import NumberCoding, listing, spans
+from netfit_engine.data.encoding import NumberCoding, spans
 from netfit_engine.data.samples import Samples
 from netfit_engine.model.ensemble import combined
 from netfit_engine.model.forecasts import stretches, whole_run
 from netfit_engine.model.model import Estimate, Member, Model, SteadyGains
+from netfit_engine.model.warnings import model_warnings
 from netfit_engine.training.pilot import Pilot, as_read
 
 _MOST_ROWS = 20_000
@@ -18,9 +19,6 @@ _SEEN_SHARE = 0.2
 """Of the record. What a step does later than that, the record cannot vouch for."""
 _LOCAL_FACTOR = 2.0
 """A gain at one point is less sure than the mean gain that the residuals are tested for."""
-_MATTERS = 0.25
-"""Of a target's largest gain, with each input in units of its own spread."""
-_UNDETERMINED = 0.5
 _MOST_STATES = 600
 
 
@@ -38,12 +36,8 @@ def steady_gains(model: Model, samples: Samples) -> tuple[SteadyGains, list[str]
     unexplained = _LOCAL_FACTOR * _unexplained_gain(model, samples)
     errors = np.sqrt(unexplained**2 + disagreement**2 + tail**2)
     errors[np.ptp(samples.inputs, axis=0) == 0] = np.inf
-    is_open = errors > _UNDETERMINED * np.maximum(
-        abs(values), _MATTERS * abs(values).max(axis=0, initial=0)
-    )
 
     shown: SteadyGains = {}
-    open_gains = []
     for column, target in enumerate(model.targets):
         assert isinstance(target, NumberCoding)
         shown[target.name] = estimates = {}
@@ -54,16 +48,7 @@ def steady_gains(model: Model, samples: Samples) -> tuple[SteadyGains, list[str]
                     error = errors[place] * unit
                     stderr = error if np.isfinite(error) else None
                     estimates[coding.name] = Estimate(value=value, stderr=stderr)
-                if is_open[place]:
-                    open_gains.append(f"{coding.name} to {target.name}")
-    if not open_gains:
-        return shown, []
-    moves = "each setpoint is stepped" if samples.feedback else "each input moves on its own"
-    note = (
-        f"The data does not determine the steady gain from {listing(open_gains)}, so do not act on "
-        f"it. Record a stretch in which {moves}, and is held until the plant settles."
-    )
-    return shown, [note]
+    return shown, model_warnings(replace(model, steady_gain=shown, feedback=samples.feedback))
 
 
 def _member_gain(member: Member, row: Floats, seen: int) -> Floats:

@@ -193,11 +193,12 @@ class Coder:
         else:
             raise self._wrong_row(row, pointer)
         return [
-            nan if value is None and allow_missing else self._cell(n, value, pointer, key)
+            nan if value is None and allow_missing else self.cell(n, value, pointer, key)
             for n, (key, value) in enumerate(cells)
         ]
 
-    def _cell(self, column: int, value: object, pointer: str, key: str | int) -> float:
+    def cell(self, column: int, value: object, pointer: str, key: str | int) -> float:
+        """The number, or the category's place. `pointer` and `key` say where it was sent."""
         coding = self.codings[column]
         if isinstance(coding, CategoryCoding):
             for spelling in _spellings(value):

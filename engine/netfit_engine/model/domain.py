@@ -46,6 +46,11 @@ class Domain:
         points = np.hstack([inputs, outputs[:, self.outputs]]) if self.outputs else inputs
         return self.distances(points, least)
 
+    @property
+    def centres(self) -> Floats:
+        """Typical points from all over it."""
+        return np.array([part.centre for part in self.ellipsoids]) * self.scale
+
     def distances(self, points: Floats, least: float) -> Floats:
         if points.shape[1] != len(self.scale):
             raise ValueError(f"points of shape {points.shape} do not fit the domain")

@@ -29,7 +29,7 @@ def jacobian(predictor: Predictor, query: Query) -> dict[str, object]:
     predictor.check_result(len(signals), (size + len(targets.scale)) * (size + len(inputs.scale)))
     whole = predictor.run(signals, before, Query())
     prediction = for_rows(whole, course, notices, query.warmup or 0)
-    states, a, b, c, d = _joint_linearization(model, signals, before)
+    states, a, b, c, d = joint_linearization(model, signals, before)
 
     def in_units(matrices: Floats, rows: Floats, columns: Floats) -> Floats:
         matrices *= rows[:, None] / columns
@@ -62,7 +62,7 @@ def jacobian(predictor: Predictor, query: Query) -> dict[str, object]:
     }
 
 
-def _joint_linearization(
+def joint_linearization(
     model: Model, inputs: Floats, state: Floats | None
 ) -> tuple[Floats, Floats, Floats, Floats, Floats]:
     """The states, A, B, C and D in scaled units. Members meet only in the output."""
@@ -73,7 +73,7 @@ def _joint_linearization(
     state = np.zeros(size) if state is None else state
     members = zip(model.members, model.state_spans, strict=True)
     parts = [m.dynamics.linearize(m.weights, inputs, state[span]) for m, span in members]
-    shares = _shares(model, [own.outputs for own in parts])
+    shares = member_shares(model, [own.outputs for own in parts])
     for own, span, share in zip(parts, model.state_spans, shares[..., None], strict=True):
         if model.takes_median:
             own = Linearization(*(np.where(np.isfinite(x), x, 0.0) for x in own))
@@ -87,7 +87,7 @@ def _joint_linearization(
     return states, a, b, c, d
 
 
-def _shares(model: Model, outputs: list[Floats]) -> Floats:
+def member_shares(model: Model, outputs: list[Floats]) -> Floats:
     """(members, rows, outputs): the derivative of the combination by each member's part in it."""
     count = len(outputs)
     if not model.takes_median:

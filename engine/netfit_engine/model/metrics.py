@@ -39,6 +39,8 @@ class RegressionMetrics(Schema):
     max_error: float | None
     r2: float | None
     """Null for a constant target."""
+    importance: dict[str, float | None] | None = _where_it_applies()
+    """Each input's share in moving the prediction."""
 
 
 class DynamicMetrics(RegressionMetrics):
@@ -60,6 +62,8 @@ class ClassMetrics(Schema):
     classes: list[Label]
     confusion_matrix: list[list[int]] | None
     """A row for each true class and a column for each predicted one."""
+    importance: dict[str, float | None] | None = _where_it_applies()
+    """Each input's share in moving the prediction."""
 
 
 class Metrics(Schema):

@@ -15,7 +15,7 @@ from netfit_engine.model.ensemble import combined, joint_state, run_members
 from netfit_engine.model.intervals import error_sizes, spread
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import Prediction, Query, Signal, State, check_numbers, row_ranges
-from netfit_engine.model.start import Starter, sendable
+from netfit_engine.model.start import Past, Starter, sendable
 
 _MOST_NOTICES = 10
 
@@ -69,16 +69,17 @@ class Predictor:
         return for_rows(prediction, course, notices, query.warmup or 0)
 
     def setting_out(
-        self, query: Query, notices: list[str], clock: Clock | None = None
+        self, query: Query, notices: list[str], clock: Clock | None = None, past: Past | None = None
     ) -> tuple[Course, Floats | None]:
-        """The query's rows as one unbroken run of steps, and the joint state before it."""
+        """The query's rows as one unbroken run of steps, and the joint state before it. `past`
+        stands in for the query's own."""
         if query.warmup is not None:
             query = self.starter.with_history(query)
         clock = clock or self.model.clock
         if query.max_hold is not None:
             clock = clock.replace(max_hold=query.max_hold)
         model, inputs = self.model, self._input_signals(query, notices)
-        past = self.starter.past_of(query, clock, notices)
+        past = past or self.starter.past_of(query, clock, notices)
         try:
             times = times_of(query.inputs, clock, "/inputs")
         except InvalidInput:

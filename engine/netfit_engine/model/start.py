@@ -69,9 +69,19 @@ def check_warmup(model: Model, warmup: int) -> None:
         )
 
 
+class Measured(NamedTuple):
+    """Steps that have happened, as signals, and the state before them if one is known."""
+
+    inputs: Floats
+    targets: Floats
+    prior: Floats | None
+
+
 class Past(NamedTuple):
     state: Floats | None = None
     tail: Tail = Tail()
+    measured: Measured | None = None
+    """What led to the state."""
 
 
 NO_PAST = Past()
@@ -271,7 +281,8 @@ class Starter:
         tail = course.tail(count)._replace(
             start=np.hstack([inputs, targets]) if is_starting else None
         )
-        return Past(finite_state(self.model, inputs, targets, prior), tail)
+        measured = Measured(inputs, targets, prior)
+        return Past(finite_state(self.model, *measured), tail, measured)
 
     def _check_history_size(self, rows: int) -> None:
         found, mend = f"`history` has {rows:,} rows", "Give only the latest"

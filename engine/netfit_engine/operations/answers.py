@@ -6,6 +6,7 @@ from netfit_engine.base.errors import InvalidInput
 from netfit_engine.data.roles import ColumnRoles, DataOptions
 from netfit_engine.data.table import Table
 from netfit_engine.model.aligned import predict_table
+from netfit_engine.model.importance import importance
 from netfit_engine.model.metrics import Metrics, score
 from netfit_engine.model.model import Model
 from netfit_engine.model.predict import Predictor
@@ -44,4 +45,13 @@ def evaluate_on(
     metrics = score(
         model, samples, warmup=options.warmup, horizon=options.horizon, warm_steps=warm_steps
     )
+    if options.importance:
+        metrics = _with_importance(
+            metrics, importance(model, samples, warm_steps or metrics.warmup)
+        )
     return metrics.replace(notices=rows.notes) if rows.notes else metrics
+
+
+def _with_importance(metrics: Metrics, shares: Sequence[object]) -> Metrics:
+    pairs = zip(metrics.targets.items(), shares, strict=True)
+    return metrics.replace(targets={name: own.replace(importance=x) for (name, own), x in pairs})

@@ -14,6 +14,7 @@ from netfit_engine.base.limits import CHUNK_VALUES
 from netfit_engine.data.roles import ColumnRoles
 from netfit_engine.data.table import Table
 from netfit_engine.dynamics.observed import START_ROWS
+from netfit_engine.model import importance
 from netfit_engine.model.course import SPARE_STEPS_PER_ROW
 from netfit_engine.model.forecasts import most_origins, refits, replays_exactly
 from netfit_engine.model.model import Member
@@ -164,6 +165,8 @@ class ModelCosts:
         cost += Cost(2 * self.run(rows).seconds, self._call.bytes + 16 * 8 * CHUNK_VALUES)
         if model.classes:
             cost += _NUMBER_OUT * self._outputs**2
+        if options.importance:
+            cost += self._importance(min(rows, importance.most_rows(model)))
         if not model.is_dynamic:
             return cost
         longest = max(table.rows for table in tables)
@@ -194,6 +197,12 @@ class ModelCosts:
         cost = self._call + (_SIGNAL_IN * (self._inputs + self._outputs) + Cost(self._step)) * rows
         fits = [_fit(member, rows) for member in (self._refitting if has_state else self._fitting)]
         return cost + Cost(sum(f.seconds for f in fits), max((f.bytes for f in fits), default=0))
+
+    def _importance(self, rows: int) -> Cost:
+        runs = importance.MOST_SEQUENCES if self._model.is_dynamic else 1
+        each = self._call.repeated(runs) + (Cost(self._step) + _FLOAT * (4 * self._inputs)) * rows
+        shares = _NUMBER_OUT * (len(self._model.inputs) * len(self._model.targets))
+        return each.repeated(len(importance.SHIFTS) * len(self._model.inputs)) + shares
 
     def _zero_start(self) -> Cost:
         return self._history(zero_rows(self._model))

@@ -60,6 +60,8 @@ class PredictOptions(Schema):
 class EvaluateOptions(ColumnRoles):
     warmup: int | None = Field(default=None, ge=0)
     horizon: int | None = Field(default=None, ge=1)
+    importance: bool = False
+    """Add each input's share in moving each target's prediction."""
     max_hold: int | None = Field(default=None, ge=0, le=10**9)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, StrictBool, model_validator
 
 from netfit_engine.base.fields import Count, refusal
 from netfit_engine.base.schema import Schema
@@ -82,6 +82,8 @@ class EvaluateRequest(EvaluateOptions):
     """This many first rows of each sequence are history, and are not scored."""
     horizon: Count | None = None
     """Also report the error at each lead up to this many steps."""
+    importance: StrictBool = False
+    """Add each input's share in moving each target's prediction."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

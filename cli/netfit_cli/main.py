@@ -5,7 +5,7 @@ Heavy libraries are imported only when a command needs them, so that `--help` an
 
 import typer
 
-from netfit_cli.client import resources, training, using
+from netfit_cli.client import inspecting, resources, training, using
 from netfit_cli.client.wording import exiting_on_refusal
 from netfit_cli.hosting import commands as hosting
 
@@ -24,6 +24,8 @@ for command in (
     training.train,
     using.predict,
     using.evaluate,
+    inspecting.diagnose,
+    inspecting.response,
     using.export,
     using.import_,
     using.promote,

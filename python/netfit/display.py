@@ -20,7 +20,7 @@ METRIC_TITLES = {
 LEADERBOARD_TITLES = {
     "candidate": "Candidate",
     "weights": "Weights",
-    "validation_error": "Held-out error",
+    "held_out": "Held-out error",
     "status": "Status",
 }
 _MOST_ROWS = 12

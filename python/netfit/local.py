@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,17 +18,22 @@ from netfit_engine.formats.registry import export_model, import_model
 from netfit_engine.model.jacobian import jacobian
 from netfit_engine.model.predict import Predictor
 from netfit_engine.operations.answers import evaluate_on, predict_on
+from netfit_engine.operations.diagnosis import diagnose
 from netfit_engine.operations.requests import (
+    DiagnoseOptions,
     EvaluateOptions,
     ExportOptions,
     PredictOptions,
+    ResponseRequest,
     RowsRequest,
 )
+from netfit_engine.operations.response import respond
 from netfit_engine.operations.validation import validate
 
 _OPERATIONS: dict[str, tuple[Any, Callable[[Predictor, Any], Document]]] = {
     "predict": (RowsRequest, lambda model, request: model.predict(request.to_query()).reply()),
     "jacobian": (RowsRequest, lambda model, request: jacobian(model, request.to_query())),
+    "response": (ResponseRequest, lambda model, request: vars(respond(model, request))),
 }
 """The schema of each route that takes a JSON request, and what answers it."""
 
@@ -73,7 +79,10 @@ class LocalBackend:
             prediction.times = None  # they are not shown beside the caller's own rows
         return prediction.reply()
 
-    def evaluate(self, data: Sequence[Source], options: Document) -> Document:
+    def judge(self, operation: str, data: Sequence[Source], options: Document) -> Document:
+        if operation == "diagnose":
+            asked = validate(DiagnoseOptions, options)
+            return asdict(diagnose(self.predictor, [self._read(s) for s in data], asked))
         wanted = validate(EvaluateOptions, options)
         metrics = evaluate_on(self.predictor.model, [self._read(s) for s in data], wanted)
         return metrics.model_dump(mode="json") | {"model": self.predictor.model_id}

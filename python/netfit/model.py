@@ -10,7 +10,7 @@ from netfit import display
 from netfit.documents import Document, given
 from netfit.errors import warn
 from netfit.files import export_format, write_file
-from netfit.rows import prediction_table, records, with_arrays
+from netfit.rows import diagnosis_with_arrays, prediction_table, records, with_arrays
 from netfit.stream import Stream
 from netfit.tables import Data, Source, recordings, take_reading_options
 from netfit_engine.base.errors import InvalidInput
@@ -29,7 +29,8 @@ class Backend(Protocol):
         self, data: Source | None, history: Source | None, options: Document
     ) -> Document: ...
 
-    def evaluate(self, data: Sequence[Source], options: Document) -> Document: ...
+    def judge(self, operation: str, data: Sequence[Source], options: Document) -> Document:
+        """For the routes that take measured recordings."""
 
     def export(self, format: str) -> bytes: ...
 
@@ -109,12 +110,20 @@ class Model:
         The first `warmup` rows of each recording are history, and are not scored. `horizon` adds
         the error at each lead up to that many steps, and `importance=True` each input's share.
         """
-        options = given(warmup=warmup, horizon=horizon, **options)
-        reading = take_reading_options(options)
-        sources = [self._source(table, reading, options) for table in recordings(data)]
-        scores = self._backend.evaluate(sources, options)
-        warn(scores.get("notices") or ())
-        return scores
+        return self._judge("evaluate", data, given(warmup=warmup, horizon=horizon, **options))
+
+    def diagnose(self, data: Data, *, target: str | None = None, **options: Any) -> Document:
+        """One target, `measured` and `predicted` on the model's steps, as arrays, with the
+        `recordings` and `gaps` among them and the residuals' correlations."""
+        reply = self._judge("diagnose", data, given(target=target, **options))
+        return diagnosis_with_arrays(reply)
+
+    def response(self, input: str | None = None, **fields: Any) -> Document:
+        """The response to a step in one input or, for a static model, the curve along it.
+
+        `between` gives the input's two levels, and `at` the other inputs by name.
+        """
+        return self.ask("response", input=input, **fields)
 
     def jacobian(self, data: Data = None, *, history: Data = None, **fields: Any) -> Document:
         """The derivatives at each row, as arrays, in the columns' own units.
@@ -177,6 +186,13 @@ class Model:
 
     def _repr_html_(self) -> str:
         return display.as_html(self.details)
+
+    def _judge(self, operation: str, data: Data, options: Document) -> Document:
+        reading = take_reading_options(options)
+        sources = [self._source(table, reading, options) for table in recordings(data)]
+        reply = self._backend.judge(operation, sources, options)
+        warn(reply.get("notices") or ())
+        return reply
 
     def _source(self, data: Data, reading: Document, options: Document) -> Source:
         roles = filter(None, (self.clock.time_column, self.clock.sequence_column))

@@ -26,9 +26,10 @@ def describe(job: Document) -> str:
     if job["waiting"] or not progress:
         return str(job["waiting"] or job["status"].capitalize())
     count = f"{job['trials']} trials" if job["trials"] else f"Iteration {progress['iteration']}"
-    if progress["validation_error"] is not None:
-        return f"{count}, held-out error {progress['validation_error']:.3g}"
-    return f"{count}, error {progress['error']:.3g}"
+    for field, label in (("held_out", "held-out error"), ("training", "error")):
+        if progress[field] is not None:
+            return f"{count}, {label} {progress[field]:.3g}"
+    return count
 
 
 def _fraction(job: Document) -> float | None:

@@ -28,11 +28,11 @@ class RemoteBackend:
         reading = {k: v for source in sources.values() if source for k, v in source.options.items()}
         return self._post("predict", params=reading | options, **files)
 
-    def evaluate(self, data: Sequence[Source], options: Document) -> Document:
+    def judge(self, operation: str, data: Sequence[Source], options: Document) -> Document:
         if len(data) == 1:
-            return self._post("evaluate", params=data[0].options | options, file=data[0].as_file())
+            return self._post(operation, params=data[0].options | options, file=data[0].as_file())
         stored = [self.client.store(s.as_file(), name=s.name, **s.options) for s in data]
-        return self.ask("evaluate", {"datasets": [dataset["id"] for dataset in stored], **options})
+        return self.ask(operation, {"datasets": [dataset["id"] for dataset in stored], **options})
 
     def export(self, format: str) -> bytes:
         return self.client.export(self.model_id, format)

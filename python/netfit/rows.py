@@ -97,6 +97,19 @@ def with_arrays(value: Any) -> Any:
     return value
 
 
+def diagnosis_with_arrays(diagnosis: Document) -> Document:
+    """Series have NaN for null, and marks can index them."""
+    kinds = dict.fromkeys(("times", "measured", "predicted", "lower", "upper", "values"), "f8")
+    kinds |= dict.fromkeys(("gaps", "unfamiliar", "bad", "held"), "i8")
+
+    def converted(part: Document) -> Document:
+        present = (name for name in kinds if part.get(name) is not None)
+        return part | {name: np.asarray(part[name], kinds[name]) for name in present}
+
+    inputs = {name: converted(part) for name, part in diagnosis["inputs"].items()}
+    return converted(diagnosis) | {"inputs": inputs}
+
+
 def prediction_table(
     reply: Document,
     model: "Model",

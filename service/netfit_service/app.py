@@ -14,7 +14,15 @@ from netfit_service import background, openapi
 from netfit_service.context import Context
 from netfit_service.gateway import Gateway, Handler
 from netfit_service.problems import refuse_parameters
-from netfit_service.routes import datasets, inference, jobs, models, operation, predictions
+from netfit_service.routes import (
+    datasets,
+    inference,
+    inspection,
+    jobs,
+    models,
+    operation,
+    predictions,
+)
 from netfit_service.settings import ServiceSettings
 from netfit_store.models import netfit_version
 from netfit_worker.logs import configure_logging
@@ -48,7 +56,7 @@ def create_app() -> Gateway:
         ),
         lifespan=lambda _: background.running(context),
     )
-    for resource in (datasets, jobs, models, predictions, inference, operation):
+    for resource in (datasets, jobs, models, predictions, inspection, inference, operation):
         app.include_router(resource.router)
     app.add_route("/", _index, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_PAGE))

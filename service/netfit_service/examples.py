@@ -48,6 +48,8 @@ PREDICTIONS: Examples = {
     "records": {"summary": "Records by column name", "value": {"inputs": [{"x": 1.5}]}},
 }
 
+RESPONSES: Examples = {"usual": {"summary": "Along the first input", "value": {}}}
+
 ALIASES: Examples = {"promote": {"summary": "Point at version 1", "value": {"version": 1}}}
 
 INFERENCES: Examples = {

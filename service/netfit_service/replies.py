@@ -51,6 +51,21 @@ def binary_reply(columns: Iterable[Floats]) -> Response:
     return Response(content, media_type="application/octet-stream")
 
 
+def packed_reply(document: dict[str, Any]) -> Response:
+    """The document's arrays as raw floats, and then its JSON, which says where each one lies."""
+    arrays: list[Floats] = []
+
+    def place_of(array: Floats) -> dict[str, int]:
+        start = sum(map(len, arrays))
+        arrays.append(array)
+        return {"floats_from": start, "floats_to": start + len(array)}
+
+    text = orjson.dumps(document, default=place_of)
+    floats = (np.ascontiguousarray(array, "<f8").data for array in arrays)
+    headers = {"Netfit-Json-Bytes": str(len(text))}
+    return Response(b"".join([*floats, text]), 200, headers, "application/octet-stream")
+
+
 def prediction_reply(prediction: Prediction, model: Model, form: ReplyFormat) -> Response:
     if form == "json":
         return json_reply(prediction.reply())

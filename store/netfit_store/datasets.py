@@ -25,14 +25,18 @@ class Datasets:
         table: Table,
         *,
         name: str | None = None,
+        options: Mapping[str, Any] | None = None,
         details: Mapping[str, Any] | None = None,
     ) -> Dataset:
-        """Where the id is taken, the dataset that has it stays, and is returned."""
+        """Where the id is taken, the dataset that has it stays, and takes any new name."""
+        size = {"rows": table.rows, "column_count": len(table.columns)}
+        entry = {"name": name, "options": options or {}, **size}
         if existing := self.find(dataset_id):
-            return existing
+            text = orjson.dumps(entry | {"name": name or existing.name}).decode()
+            if fields := self._database.write("label_dataset", id=dataset_id, entry=text):
+                return self._dataset(fields)
         packed = tables.pack(table)
         quota = self._quota.require(packed.size)
-        entry = {"name": name, "rows": table.rows, "column_count": len(table.columns)}
         fields = self._database.write(
             "add_dataset",
             id=dataset_id,

@@ -138,6 +138,7 @@ def parse_job(fields: Fields) -> Job:
         **orjson.loads(fields.get("result", "{}")),
         **{name: fields[name] for name in _PLAIN_FIELDS if name in fields},
         "leaderboard": orjson.loads(fields.get("leaderboard", "[]")),
+        "seconds": fields.get("elapsed", 0.0),
         "waiting": _WAITING.get(fields.get("waiting", "")),
     }
     if fields["status"] == "cancelled":

@@ -88,7 +88,7 @@ class Models:
     def set_alias(
         self, name: str, alias: str, version: int, *, expected: int | None = None
     ) -> Alias:
-        """With `expected`, the alias moves only if it points at that version now."""
+        """With `expected`, the alias moves only if it points at that version now; 0 is none."""
         reply = self._database.write(
             "set_alias",
             name=name,
@@ -99,11 +99,7 @@ class Models:
         if reply is None:
             raise no_model(f"{name}:{version}")
         if "model" not in reply:
-            now = f"points at version {reply['current']}" if reply["current"] else "is not set"
-            raise Conflict(
-                f"{name}@{alias} {now}, and version {expected} was expected. "
-                "Check the alias, and send the request again."
-            )
+            raise _unexpected(f"{name}@{alias}", reply["current"], expected)
         return Alias(name=name, alias=alias, version=version, model=reply["model"])
 
     def aliases(self, name: str) -> builtins.list[Alias]:
@@ -112,9 +108,13 @@ class Models:
             raise no_model(name)
         return sorted((Alias(name=name, **fields) for fields in found), key=lambda a: a.alias)
 
-    def delete_alias(self, name: str, alias: str) -> None:
-        if not self._database.write("delete_alias", name=name, alias=alias):
+    def delete_alias(self, name: str, alias: str, *, expected: int | None = None) -> None:
+        version = None if expected is None else str(expected)
+        reply = self._database.write("delete_alias", name=name, alias=alias, expected=version)
+        if reply is None:
             raise no_model(f"{name}@{alias}")
+        if reply:
+            raise _unexpected(f"{name}@{alias}", reply["current"], expected)
 
     def _fields(self, ref: str) -> Fields:
         parts = _REF.fullmatch(ref)
@@ -143,6 +143,14 @@ def about(model: Model, origin: Origin, result: JobResult) -> str:
 def no_model(ref: str) -> NotFound:
     return NotFound(
         f"There is no model {ref!r}. Use a listed model's id, name, name:version or name@alias."
+    )
+
+
+def _unexpected(ref: str, current: str | None, expected: int | None) -> Conflict:
+    now = f"points at version {current}" if current else "is not set"
+    wanted = f"version {expected}" if expected else "none"
+    return Conflict(
+        f"{ref} {now}, and {wanted} was expected. Check the alias, and send the request again."
     )
 
 

@@ -31,6 +31,8 @@ class DatasetEntry(Schema):
 
     id: str
     name: str | None = None
+    options: dict[str, Any] = Field(default={})
+    """The reading options that were given."""
     rows: int
     column_count: int
     bytes: int
@@ -103,6 +105,7 @@ class Job(JobResult, Submission):
     id: str
     status: JobStatus
     progress: Progress | None = None
+    seconds: float = 0.0
     model: str | None = None
     """The id of the result."""
     version: int | None = None

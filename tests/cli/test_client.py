@@ -208,3 +208,11 @@ def test_help_loads_no_heavy_library():
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"httpx", "numpy", "pydantic", "redis", "rich.console", "uvicorn"}
+
+
+def test_residuals_are_checked_and_a_step_response_is_printed(output, tank):
+    checks = output("diagnose", "cli-tank", TEST, "--warmup=50")
+    assert "their own past" in checks and "pump" in checks
+    step = ("response", "cli-tank", "--input=pump", "--between", 3, 4)
+    gain = json.loads(output(*step, "--json"))["figures"]["level"]["gain"]
+    assert f"{gain:.5g}" in output(*step)

@@ -160,3 +160,15 @@ def test_errors_have_the_services_text(local_tank, remote, log, call):
             call(model, log)
         texts.append(str(caught.value))
     assert texts[0] == texts[1]
+
+
+def test_a_diagnosis_and_a_response_are_the_same_wherever_the_model_is(tank, local_tank, log):
+    found = tank.diagnose([log[:120], log[120:]], warmup=10)
+
+    assert [part["stop"] for part in found["recordings"]] == [120, 200]
+    np.testing.assert_array_equal(found["measured"], log["level"])
+    expected = local_tank.predict(log[:120], warmup=10)["level"]
+    np.testing.assert_allclose(found["predicted"][:120], expected)
+    step, own = (model.response("pump", between=(3, 4)) for model in (tank, local_tank))
+    assert step["figures"] == own["figures"]
+    np.testing.assert_array_equal(step["outputs"], own["outputs"])

@@ -10,7 +10,7 @@ from netfit_engine.data.summary import number_column
 from netfit_engine.data.table import Table
 from netfit_store.settings import Settings
 from netfit_store.store import Store
-from tests.support.api import pointers, problem
+from tests.support.api import add_line, pointers, problem
 from tests.support.jobs import upload
 
 TABLE = b"u,y,kind\n0.5,1,a\n1.5,,b\n4,-200,a\n"
@@ -157,3 +157,19 @@ def test_a_mat_file_that_crashes_its_parser_is_refused(client):
 
     assert (refusal.status_code, "damaged" in refusal.text) == (422, True)
     assert client.post("/v1/datasets", content=whole).json()["rows"] == 2
+
+
+def test_known_bytes_take_their_new_name_and_show_their_options(client, name):
+    text = f"{name},y\n1,-200\n3,5\n"
+    first = client.post("/v1/datasets?name=old.csv&missing=-200", content=text).json()
+    again = client.post("/v1/datasets?name=new.csv&missing=-200", content=text).json()
+
+    assert again["id"] == first["id"]
+    assert (again["name"], again["options"]) == ("new.csv", {"missing": ["-200"]})
+    assert client.post("/v1/datasets?missing=-200", content=text).json() == again
+
+
+def test_the_list_keeps_to_the_datasets_that_fit_a_model(client, name):
+    fitting, other = (upload(client, f"{x},y1,{name}\n1,2,3\n") for x in ("X1", "x2"))
+    page = client.get("/v1/datasets", params={"model": add_line(client, 2.0)}).json()
+    assert {fitting, other} & {item["id"] for item in page["items"]} == {fitting}

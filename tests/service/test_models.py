@@ -76,3 +76,13 @@ def test_a_deleted_model_is_gone_at_once(client):
     assert slope(client, model) == 1
     assert client.delete(f"/v1/models/{model}").status_code == 204
     problem(client.post(f"/v1/models/{model}/predict", json={"inputs": [[1]]}), 404)
+
+
+def test_an_alias_is_set_or_removed_only_from_where_it_was_expected(client, name):
+    add_line(client, 1.0, name), add_line(client, 2.0, name)
+    alias = f"/v1/models/{name}/aliases/production"
+    assert client.put(alias, json={"version": 1, "expected": 0}).status_code == 200
+
+    problem(client.put(alias, json={"version": 2, "expected": 0}), 409)
+    assert "version 1" in problem(client.delete(alias, params={"expected": 2}), 409)["detail"]
+    assert client.delete(alias, params={"expected": 1}).status_code == 204

@@ -28,6 +28,8 @@ class NumberCoding(Schema):
     max: float | None = None
     unit: str | None = Field(default=None, exclude_if=lambda unit: unit is None)
     """As the training data gave it."""
+    usual: float | None = Field(default=None, exclude_if=lambda usual: usual is None)
+    """Its value in one central row of the training data."""
 
     @property
     def width(self) -> int:
@@ -42,6 +44,7 @@ class CategoryCoding(Schema):
 
     name: str
     categories: list[str] | list[float]
+    usual: str | float | None = Field(default=None, exclude_if=lambda usual: usual is None)
 
     @property
     def width(self) -> int:
@@ -49,6 +52,18 @@ class CategoryCoding(Schema):
 
 
 Coding = NumberCoding | CategoryCoding
+
+
+def usual_value(coding: Coding) -> str | float:
+    """For a model that keeps none: its first category, its mean, or the middle of its range."""
+    if isinstance(coding, CategoryCoding):
+        categories: Sequence[str | float] = coding.categories
+        return next((each for each in categories if each == coding.usual), categories[0])
+    if coding.usual is not None:
+        return coding.usual
+    if coding.min is None or coding.max is None or coding.has_seen(coding.offset):
+        return coding.offset
+    return coding.min / 2 + coding.max / 2
 
 
 def width(codings: Sequence[Coding]) -> int:

@@ -14,6 +14,7 @@ from netfit_engine.fitting.closing import (
     scoring_seconds,
     training_seconds,
 )
+from netfit_engine.fitting.measure import Measure
 from netfit_engine.fitting.outcome import Outcome, outcome_of
 from netfit_engine.fitting.phases import Trained, train_in_phases
 from netfit_engine.fitting.runs import (
@@ -64,7 +65,7 @@ def fit(
             stage=str(now.stage),
             seconds=monitor.elapsed(),
         )
-        monitor.report(entry)
+        monitor.report(Measure.of(samples, is_search=False).added_to(entry, now.error))
 
     trainers = trainers_on(split)
     members = [trainer.schedule.dynamics for trainer in trainers]

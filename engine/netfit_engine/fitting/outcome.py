@@ -33,6 +33,8 @@ class LeaderboardRow(Schema):
     """The held-out RMSE of the scaled targets. For classes: the share of wrong labels, plus a
     quarter of the probabilities' mean squared error."""
     status: Literal["running", "chosen", "dropped", "unstable", "failed"]
+    held_out: float | None = None
+    """The same error in the `measure` of the job's history, such as the target's units."""
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,11 @@ from typing import Literal
 
 from netfit_engine.base.schema import Schema
 from netfit_engine.data.clock import Clock
-from netfit_engine.data.encoding import Coding
+from netfit_engine.data.encoding import Coding, usual_value
 from netfit_engine.data.times import Step
 from netfit_engine.dynamics.history import HistoryMode
 from netfit_engine.families.registry import AnyFamily
+from netfit_engine.formats.registry import ExportFormat, formats_for
 from netfit_engine.graph import INPUT, Layer
 from netfit_engine.model.model import Combine, Label, Member, Model, SteadyGains
 
@@ -57,12 +58,14 @@ class Description(Schema):
     members: list[MemberDescription]
     combine: Combine
     """How the members' outputs become one."""
+    formats: list[ExportFormat]
+    """The exports that can hold it."""
 
 
 def describe(model: Model) -> Description:
     return Description(
-        inputs=list(model.inputs),
-        targets=list(model.targets),
+        inputs=[coding.replace(usual=usual_value(coding)) for coding in model.inputs],
+        targets=[coding.replace(usual=usual_value(coding)) for coding in model.targets],
         classes=model.classes,
         dynamic=model.is_dynamic,
         step=model.clock.step,
@@ -78,6 +81,7 @@ def describe(model: Model) -> Description:
         network=model.shared_network,
         members=[_describe_member(member) for member in model.members],
         combine=model.combine,
+        formats=formats_for(model),
     )
 
 

@@ -1,12 +1,14 @@
 """Every format, by its name."""
 
 from codecs import BOM_UTF8
+from collections.abc import Callable
 from importlib import import_module
 from typing import Literal, NamedTuple
 
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.limits import Limits
 from netfit_engine.formats import pyrenn, weight_json
+from netfit_engine.formats.pyrenn_form import in_pyrenn_form
 from netfit_engine.model.model import Model
 
 ExportFormat = Literal["json", "pyrenn", "onnx", "c"]
@@ -18,6 +20,8 @@ _WRITERS: dict[ExportFormat, tuple[str, str, str]] = {
     "c": ("c", "text/x-c; charset=utf-8", ".c"),
 }
 """Each module is imported on first use, since the onnx package is slow to load."""
+_CHECKS: dict[ExportFormat, Callable[[Model], object]] = {"pyrenn": in_pyrenn_form}
+"""For a format that cannot hold every model: something quick that raises InvalidInput then."""
 
 
 class Export(NamedTuple):
@@ -30,6 +34,18 @@ def export_model(model: Model, format: ExportFormat) -> Export:
     """Raises InvalidInput, with the reason, where the format cannot hold the model."""
     module, media_type, suffix = _WRITERS[format]
     return Export(import_module(f"netfit_engine.formats.{module}").dump(model), media_type, suffix)
+
+
+def formats_for(model: Model) -> list[ExportFormat]:
+    def holds(format: ExportFormat) -> bool:
+        try:
+            if check := _CHECKS.get(format):
+                check(model)
+        except InvalidInput:
+            return False
+        return True
+
+    return list(filter(holds, _WRITERS))
 
 
 def import_model(data: bytes, limits: Limits) -> Model:

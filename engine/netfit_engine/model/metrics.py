@@ -96,7 +96,7 @@ def score(
     """
     warmup = model.min_history if warmup is None else warmup
     horizon = horizon if model.is_dynamic else None
-    parts = _scored_stretches(model, samples, warmup, warm_steps, horizon or 1)
+    parts = scored_stretches(model, samples, warmup, warm_steps, horizon or 1)
     free = (Confusion if model.classes else Errors)(samples.targets.shape[1])
     rows_scored, diverged = _run_free(model, samples, parts, free)
     if not rows_scored:
@@ -132,7 +132,7 @@ def score(
     )
 
 
-def _scored_stretches(
+def scored_stretches(
     model: Model, samples: Samples, warmup: int, warm_steps: Sequence[int] | None, horizon: int
 ) -> list[Stretch]:
     check_warmup(model, warmup)

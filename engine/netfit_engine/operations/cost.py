@@ -21,7 +21,8 @@ from netfit_engine.model.model import Member
 from netfit_engine.model.predict import Predictor
 from netfit_engine.model.query import Query
 from netfit_engine.model.start import zero_rows
-from netfit_engine.operations.requests import EvaluateOptions
+from netfit_engine.operations.requests import DiagnoseOptions, EvaluateOptions
+from netfit_engine.planning.screening import screening_seconds
 
 
 @dataclass(slots=True)
@@ -182,9 +183,29 @@ class ModelCosts:
             cost += _FLOAT * (2 * longest * (self._inputs + self._outputs))
         return cost
 
+    def diagnose(
+        self, tables: Sequence[Table], options: DiagnoseOptions, inputs: int, *, is_text: bool
+    ) -> Cost:
+        """With the series of so many inputs."""
+        rows, signals = sum(table.rows for table in tables), self._inputs + self._outputs
+        cost = self.evaluate(tables, EvaluateOptions.of(options)) + self.run(rows)
+        cost += (_NUMBER_OUT if is_text else _FLOAT * 4) * (rows * (5 + inputs))
+        cost += Cost(rows * (1 + inputs) * 100 * _FLOAT.seconds)  # the correlations
+        if options.screen:
+            seconds = screening_seconds(self._inputs, self._outputs, rows, self._model.is_dynamic)
+            cost += Cost(seconds) + _FLOAT * (rows * (4 * signals + 24))
+        return cost
+
+    def response(self, steps: int, rows: int) -> Cost:
+        """Of two runs of up to so many steps or, for a static model, of a curve of so many rows."""
+        if not self._model.is_dynamic:
+            return self.run(max(rows, self._inputs)) * 3
+        starts = self.start(Query(initial="steady")) + self._history(self._model.min_history)
+        return starts + self.run(steps).repeated(2)
+
     def describe(self) -> Cost:
         objects = self._inputs + self._outputs + 20 * len(self._model.members)
-        return _OBJECT * objects
+        return _OBJECT * objects + _FLOAT * (4 * self._model.weight_count)
 
     def export(self, format: str) -> Cost:
         model = self._model

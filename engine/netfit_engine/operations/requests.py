@@ -1,6 +1,6 @@
 """What a model may be asked."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
 
@@ -14,6 +14,7 @@ from netfit_engine.model.query import History, Initial, Query, Rows, State
 RowCount = Annotated[int, Field(ge=0, le=10**12), NumbersOnly]
 
 _Share = Annotated[float, Field(gt=0.0, lt=1.0)]
+_Value = str | Annotated[float, NumbersOnly]
 
 
 class RowsRequest(Schema):
@@ -57,12 +58,38 @@ class PredictOptions(Schema):
     time_column: str | None = None
 
 
-class EvaluateOptions(ColumnRoles):
+class MeasuredOptions(ColumnRoles):
+    """For tables that hold the targets too."""
+
     warmup: int | None = Field(default=None, ge=0)
+    max_hold: int | None = Field(default=None, ge=0, le=10**9)
+
+
+class DiagnoseOptions(MeasuredOptions):
+    target: str | None = None
+    """By default, the first."""
+    inputs: list[str] | None = None
+    """The numeric inputs to give, and to check the residuals against. By default, the first 3."""
+    interval: _Share | None = None
+    screen: Literal["auto", "robust"] | None = None
+    """Mark the readings that training leaves out under this `loss`."""
+
+
+class ResponseRequest(Schema):
+    input: str | None = None
+    """By default, the first."""
+    between: Annotated[list[_Value], Field(min_length=2, max_length=2)] | None = None
+    """The input before and after the step, or the ends of the curve."""
+    at: dict[str, _Value] = Field(default={})
+    """Values for the other inputs, in place of their `usual` ones."""
+    interval: Annotated[_Share, NumbersOnly] | None = None
+    """For a static model."""
+
+
+class EvaluateOptions(MeasuredOptions):
     horizon: int | None = Field(default=None, ge=1)
     importance: bool = False
     """Add each input's share in moving each target's prediction."""
-    max_hold: int | None = Field(default=None, ge=0, le=10**9)
 
 
 class ExportOptions(Schema):

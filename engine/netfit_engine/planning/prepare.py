@@ -34,6 +34,7 @@ from netfit_engine.model.model import Model
 from netfit_engine.planning.codings import category_coding, number_coding, output_activation
 from netfit_engine.planning.plan import Plan
 from netfit_engine.planning.rows import training_rows
+from netfit_engine.planning.usual import with_usual_values
 from netfit_engine.screening.gross import RULES
 from netfit_engine.screening.screen import screened
 from netfit_engine.training.disturbance import drifts, has_feedback
@@ -47,7 +48,7 @@ def training_samples(plan: Plan, tables: Sequence[Table], initial: Model | None)
         rule = RULES[training.loss]
         needed = 2 * shortest + (training.horizon or 0)
         samples = screened(samples, rule, dynamic=plan.dynamic, shortest=shortest, needed=needed)
-    samples = _scaled(plan, samples, initial)
+    samples = _scaled(plan, with_usual_values(samples), initial)
     return _with_disturbance(plan, samples) if plan.dynamic else samples
 
 
@@ -83,7 +84,7 @@ def _scaled(plan: Plan, samples: Samples, initial: Model | None) -> Samples:
                 if not initial:
                     coding = number_coding(
                         coding.name, values, plan.method.training.scaling, bounds
-                    ).replace(unit=coding.unit)
+                    ).replace(unit=coding.unit, usual=coding.usual)
                 encode_numbers(coding, values, signals[:, span.start])
             yield coding
 

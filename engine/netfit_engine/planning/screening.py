@@ -21,7 +21,7 @@ def choose_screening(
 ) -> Screening:
     if task != "regression" or draft.training.loss not in RULES:
         return Screening()
-    seconds, allowed = _seconds(*widths, rows, draft.dynamic), draft.training.max_seconds
+    seconds, allowed = screening_seconds(*widths, rows, draft.dynamic), draft.training.max_seconds
     memory = 8 * rows * (4 * sum(widths) + 24)
     if seconds > _MOST_SECONDS or memory > limits.max_job_memory_bytes:
         cause = "the data is too large for that. Remove any yourself"
@@ -32,7 +32,7 @@ def choose_screening(
     return Screening(notes=(f"Spikes and frozen readings were not looked for: {cause}.",))
 
 
-def _seconds(inputs: int, targets: int, rows: int, dynamic: bool) -> float:
+def screening_seconds(inputs: int, targets: int, rows: int, dynamic: bool) -> float:
     """About the time on one core, with faults in every column."""
     if dynamic:
         pilots = 0.002 * (3 * inputs + 4) * targets * max((inputs / 60) ** 2, 1.0)

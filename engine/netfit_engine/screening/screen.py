@@ -23,24 +23,10 @@ _ACCURATE = 0.15
 @numerics()
 def screened(samples: Samples, rule: Rule, *, dynamic: bool, shortest: int, needed: int) -> Samples:
     """It may write to the samples. Sequences keep `shortest` steps, and one keeps `needed`."""
-    codings, width = samples.input_codings + samples.target_codings, samples.widths[0]
-    names = {
-        span.start: coding.name
-        for coding, span in zip(codings, spans(codings), strict=True)
-        if isinstance(coding, NumberCoding)
-    }
     if len(samples.targets) < FEWEST_ROWS:
         return samples
-    table = np.empty((len(samples.targets), sum(samples.widths)), order="F")
-    for column, values in enumerate([*samples.inputs.T, *samples.targets.T]):
-        table[:, column] = standardized(values)
-    if samples.row_weights is not None:
-        table[samples.row_weights == 0.0, width:] = np.nan
-    found = Findings(table, width, list(names), rule)
-    if dynamic:
-        SeriesScreen(found, samples.sequences).run()
-    else:
-        screen_rows(found)
+    found = bad_readings(samples, rule, dynamic=dynamic)
+    table, names, width = found.table, _numeric_columns(samples), samples.widths[0]
     bad = found.spikes | found.frozen
     if not bad.any():
         return samples
@@ -85,6 +71,31 @@ def screened(samples: Samples, rule: Rule, *, dynamic: bool, shortest: int, need
         sequences=end_to_end(lengths),
         left_out=tuple(part for part in left_out if part.rows),
     )
+
+
+def bad_readings(samples: Samples, rule: Rule, *, dynamic: bool) -> Findings:
+    table = np.empty((len(samples.targets), sum(samples.widths)), order="F")
+    width = samples.widths[0]
+    for column, values in enumerate([*samples.inputs.T, *samples.targets.T]):
+        table[:, column] = standardized(values)
+    if samples.row_weights is not None:
+        table[samples.row_weights == 0.0, width:] = np.nan
+    found = Findings(table, width, list(_numeric_columns(samples)), rule)
+    if dynamic:
+        SeriesScreen(found, samples.sequences).run()
+    else:
+        screen_rows(found)
+    return found
+
+
+def _numeric_columns(samples: Samples) -> dict[int, str]:
+    """Their names, by their places among the input and target signals."""
+    codings = samples.input_codings + samples.target_codings
+    return {
+        span.start: coding.name
+        for coding, span in zip(codings, spans(codings), strict=True)
+        if isinstance(coding, NumberCoding)
+    }
 
 
 def _interpolates_well(values: Floats, bad: Mask, starts: Mask) -> Mask:

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 
 from netfit_engine.base.interruption import interruptible
 from netfit_engine.base.numerics import numerics
 from netfit_engine.data.samples import Samples
+from netfit_engine.fitting.measure import Measure
 from netfit_engine.fitting.outcome import Outcome
 from netfit_engine.model.model import Model
 from netfit_engine.planning.plan import GridSearch, Plan
@@ -42,5 +44,16 @@ def advance(
 
     if not cancelled:
         with suppress(Interrupted), interruptible(check) if results else nullcontext():
-            return step(cancelled=False)
-    return step(cancelled=True)
+            return _measured(step(cancelled=False), samples)
+    return _measured(step(cancelled=True), samples)
+
+
+def _measured(step: Round | Outcome, samples: Samples) -> Round | Outcome:
+    measure = Measure.of(samples, is_search=True)
+    board = tuple(
+        row.replace(held_out=row.validation_error and measure.scale * row.validation_error)
+        for row in step.leaderboard
+    )
+    if isinstance(step, Round) and step.history:
+        step = replace(step, history=measure.added_to(step.history))
+    return replace(step, leaderboard=board)

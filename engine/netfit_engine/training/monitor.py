@@ -8,6 +8,7 @@ from netfit_engine.base.schema import Schema
 StopReason = Literal[
     "error_goal", "converged", "validation", "max_iterations", "max_seconds", "cancelled"
 ]
+MeasureName = Literal["rmse", "scaled_rmse", "cross_entropy", "wrong_labels"]
 
 
 class HistoryEntry(Schema):
@@ -18,6 +19,11 @@ class HistoryEntry(Schema):
     validation_error: float | None = None
     stage: str | None = None
     seconds: float = 0.0
+    measure: MeasureName | None = None
+    """Of `training` and `held_out`, here and on the leaderboard. `rmse` is in the target's units.
+    Several targets share `scaled_rmse`. `wrong_labels` is their share, and a term to break ties."""
+    training: float | None = None
+    held_out: float | None = None
 
 
 class Paused(Exception):

@@ -9,15 +9,17 @@ import numpy as np
 import orjson
 from fastapi import APIRouter, Query, Request, Response
 
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.encoding import match_columns
 from netfit_engine.data.table import Table
 from netfit_service import examples
 from netfit_service.bodies import Body
 from netfit_service.context import AppContext
 from netfit_service.dataset_values import values_cost, values_reply
 from netfit_service.openapi import failures, other_content, request_body
-from netfit_service.schemas.common import PagingQuery
 from netfit_service.schemas.datasets import (
     Dataset,
+    DatasetFilter,
     DatasetList,
     DatasetValues,
     UploadQuery,
@@ -25,6 +27,7 @@ from netfit_service.schemas.datasets import (
 )
 from netfit_service.uploads import receive_files
 from netfit_store.datasets import Datasets
+from netfit_store.errors import NotFound
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
@@ -57,6 +60,7 @@ async def upload_dataset(
         await asyncio.to_thread(_id_for, upload.digest.hexdigest(), reading.table, datasets),
         reading.table,
         name=query.name or upload.filename,
+        options=options.model_dump(mode="json", exclude_defaults=True),
         details=reading.understood.model_dump(mode="json"),
     )
     response.headers["Location"] = f"/v1/datasets/{dataset.id}"
@@ -83,10 +87,31 @@ def _fingerprint(table: Table) -> int:
     return checksum
 
 
-@router.get("")
-async def list_datasets(context: AppContext, paging: PagingQuery) -> DatasetList:
+@router.get("", responses=failures(404))
+async def list_datasets(
+    context: AppContext, query: Annotated[DatasetFilter, Query()]
+) -> DatasetList:
     """Newest first."""
-    return DatasetList(**dict(await asyncio.to_thread(context.store.datasets.list, **dict(paging))))
+    store = context.store
+
+    def listed() -> DatasetList:
+        page = store.datasets.list(cursor=query.cursor, limit=query.limit)
+        items = page.items
+        if query.model:
+            model = store.models.get(query.model)
+            names = model.inputs + model.targets
+            items = [item for item in items if _has_columns(store.datasets, item.id, names)]
+        return DatasetList(items=items, next=page.next)
+
+    return await asyncio.to_thread(listed)
+
+
+def _has_columns(datasets: Datasets, dataset_id: str, names: list[str]) -> bool:
+    try:
+        match_columns(names, datasets.table(dataset_id))
+    except (InvalidInput, NotFound):
+        return False
+    return True
 
 
 @router.get("/{dataset_id}", responses=failures(404))

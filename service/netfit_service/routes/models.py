@@ -17,6 +17,7 @@ from netfit_service.context import AppContext
 from netfit_service.openapi import failures, other_content, request_body
 from netfit_service.schemas.common import NAME_PATTERN, PagingQuery, Ref
 from netfit_service.schemas.models import (
+    AliasCondition,
     AliasList,
     AliasRequest,
     ImportQuery,
@@ -146,10 +147,15 @@ async def get_alias(name: ModelName, alias: AliasName, context: AppContext) -> A
     raise NotFound(f"{name} has no alias {alias!r}. Set it with PUT.")
 
 
-@router.delete("/{name}/aliases/{alias}", status_code=204, responses=failures(404))
-async def delete_alias(name: ModelName, alias: AliasName, context: AppContext) -> None:
+@router.delete("/{name}/aliases/{alias}", status_code=204, responses=failures(404, 409))
+async def delete_alias(
+    name: ModelName,
+    alias: AliasName,
+    context: AppContext,
+    query: Annotated[AliasCondition, Query()],
+) -> None:
     """Without `production`, the bare name means the latest version again."""
-    await asyncio.to_thread(context.store.models.delete_alias, name, alias)
+    await asyncio.to_thread(context.store.models.delete_alias, name, alias, expected=query.expected)
     context.models.forget_refs()
 
 

@@ -1,7 +1,7 @@
 """Using a model: predict, jacobian and evaluate."""
 
 import asyncio
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import numpy as np
 from fastapi import APIRouter, Query, Request, Response
@@ -32,11 +32,14 @@ from netfit_service.schemas.predictions import (
     PredictQuery,
     PredictRequest,
     ReplyFormat,
+    StoredTables,
 )
 from netfit_service.submission import stored_tables
 from netfit_service.uploads import receive_files
 
 router = APIRouter(prefix="/v1/models/{ref}", tags=["predictions"])
+
+Stored = TypeVar("Stored", bound=StoredTables)
 
 _NO_QUERY = PredictQuery()
 
@@ -117,16 +120,10 @@ async def evaluate(
     """Score a model, in the targets' units, on stored datasets or on a file sent as the body."""
     cached = await context.models.get(ref)
     model, body = cached.predictor.model, Body(request, context.settings)
-    wanted: EvaluateOptions = options
-    if await body.is_document():
-        _refuse_file_options(options)
-        stored = await body.validated(EvaluateRequest, await body.document())
-        wanted, pointer = stored, "/datasets" if stored.datasets else "/dataset"
-        ids = [stored.dataset] if stored.dataset else stored.datasets or []
-        tables = await _stored_tables(context, ids, pointer)
-    else:
-        pointer = ""
-        tables = [(await _read_files(body, context, cached.predictor, options))["file"]]
+    tables, stored, pointer = await measured_tables(
+        body, context, cached.predictor, options, EvaluateRequest
+    )
+    wanted: EvaluateOptions = stored or options
 
     def answer() -> Response:
         metrics = evaluate_on(model, tables, wanted, pointer)
@@ -134,6 +131,19 @@ async def evaluate(
         return Response(content, media_type="application/json")
 
     return await body.run(cached.costs.evaluate(tables, wanted), answer)
+
+
+async def measured_tables(
+    body: Body, context: Context, predictor: Predictor, options: FileQuery, schema: type[Stored]
+) -> tuple[list[Table], Stored | None, str]:
+    """The body's file; or stored tables, with their request and the field that names them."""
+    if not await body.is_document():
+        return [(await _read_files(body, context, predictor, options))["file"]], None, ""
+    _refuse_file_options(options)
+    stored = await body.validated(schema, await body.document())
+    pointer = "/datasets" if stored.datasets else "/dataset"
+    ids = [stored.dataset] if stored.dataset else stored.datasets or []
+    return await _stored_tables(context, ids, pointer), stored, pointer
 
 
 def _accepted_format(body: Body) -> ReplyFormat:

@@ -7,7 +7,7 @@ from pydantic import Field
 from netfit_engine.base.schema import Schema
 from netfit_engine.data.table import ColumnSummary
 from netfit_reading import Understood
-from netfit_service.schemas.common import FileQuery
+from netfit_service.schemas.common import FileQuery, Paging, Reference
 from netfit_store import records
 
 
@@ -28,6 +28,11 @@ class Dataset(records.DatasetEntry):
 
 class DatasetList(records.Page[records.DatasetEntry]):
     pass
+
+
+class DatasetFilter(Paging):
+    model: Reference | None = None
+    """Only those that have this model's inputs and targets. A page may then be short or empty."""
 
 
 class ValuesQuery(Schema):

@@ -82,6 +82,8 @@ class Job(Schema):
     waiting: str | None
     """Why no worker is on the job."""
     progress: records.Progress | None
+    seconds: float
+    """The time that it has had a worker for, which counts against `max_seconds`."""
     model: str | None
     """The id of the result."""
     version: int | None

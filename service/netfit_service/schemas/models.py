@@ -55,8 +55,13 @@ class ImportQuery(Schema):
 
 class AliasRequest(Schema):
     version: _Version
-    expected: _Version | None = None
-    """Move the alias only if it points at this version now."""
+    expected: Annotated[int, Field(ge=0, le=10**12 - 1), NumbersOnly] | None = None
+    """Move the alias only if it points at this version now or, with 0, if it is not set."""
+
+
+class AliasCondition(Schema):
+    expected: int | None = Field(default=None, ge=1, le=10**12 - 1)
+    """Remove the alias only if it points at this version now."""
 
 
 class AliasList(records.Page[records.Alias]):

@@ -9,7 +9,13 @@ from netfit_engine.base.fields import Count, refusal
 from netfit_engine.base.schema import Schema
 from netfit_engine.model.metrics import Metrics
 from netfit_engine.model.query import Prediction
-from netfit_engine.operations.requests import EvaluateOptions, PredictOptions, RowCount, RowsRequest
+from netfit_engine.operations.requests import (
+    DiagnoseOptions,
+    EvaluateOptions,
+    PredictOptions,
+    RowCount,
+    RowsRequest,
+)
 from netfit_service.schemas.common import FileQuery, Reference
 
 ReplyFormat = Literal["json", "csv", "binary"]
@@ -72,7 +78,7 @@ class Jacobian(Prediction):
     operating_point: OperatingPoint | None = None
 
 
-class EvaluateRequest(EvaluateOptions):
+class StoredTables(Schema):
     """One of `dataset` and `datasets`."""
 
     dataset: Reference | None = None
@@ -80,16 +86,31 @@ class EvaluateRequest(EvaluateOptions):
     """Stored tables, each a separate sequence."""
     warmup: RowCount | None = None
     """This many first rows of each sequence are history, and are not scored."""
-    horizon: Count | None = None
-    """Also report the error at each lead up to this many steps."""
-    importance: StrictBool = False
-    """Add each input's share in moving each target's prediction."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if (self.dataset is None) == (self.datasets is None):
             raise refusal("dataset", "Give either `dataset` or `datasets`.")
         return self
+
+
+class EvaluateRequest(StoredTables, EvaluateOptions):
+    horizon: Count | None = None
+    """Also report the error at each lead up to this many steps."""
+    importance: StrictBool = False
+    """Add each input's share in moving each target's prediction."""
+
+
+class DiagnoseRequest(StoredTables, DiagnoseOptions):
+    pass
+
+
+class DiagnoseQuery(FileQuery, DiagnoseOptions):
+    """All but `format` are for a file sent as the body."""
+
+    format: Literal["json", "binary"] = "json"
+    """`binary` is little-endian float64 and then the JSON, whose length is in the header
+    `Netfit-Json-Bytes`. Each series or list of marks there is `{"floats_from", "floats_to"}`."""
 
 
 class EvaluateQuery(FileQuery, EvaluateOptions):

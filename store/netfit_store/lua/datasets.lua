@@ -8,6 +8,15 @@ function ops.add_dataset(args)
   return read('dataset', args.id)
 end
 
+function ops.label_dataset(args)
+  local entry = field('dataset', args.id, 'entry')
+  if entry and entry ~= args.entry then
+    write('dataset', args.id, {entry = args.entry})
+    charge('dataset', args.id, #args.entry - #entry)
+  end
+  return read('dataset', args.id)
+end
+
 function ops.get_dataset(args)
   return read('dataset', args.id)
 end

@@ -83,7 +83,9 @@ function ops.set_alias(args)
   local model = model_of(args.name, args.version)
   if not model then return nil end
   local current = field('name', args.name, '@' .. args.alias)
-  if args.expected and args.expected ~= current then return {current = current or false} end
+  if args.expected and args.expected ~= (current or '0') then
+    return {current = current or false}
+  end
   write('name', args.name, {['@' .. args.alias] = args.version})
   announce_refs_changed()
   return {model = model}
@@ -99,7 +101,10 @@ function ops.list_aliases(args)
 end
 
 function ops.delete_alias(args)
-  if call('HDEL', key('name', args.name), '@' .. args.alias) == 0 then return false end
+  local current = field('name', args.name, '@' .. args.alias)
+  if not current then return nil end
+  if args.expected and args.expected ~= current then return {current = current} end
+  call('HDEL', key('name', args.name), '@' .. args.alias)
   announce_refs_changed()
-  return true
+  return {}
 end

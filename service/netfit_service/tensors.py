@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput, StateMismatch
+from netfit_engine.data.times import Times, can_be_dates
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import History, Prediction, Query, State, row_ranges
 from netfit_engine.operations.cost import Cost
@@ -33,7 +34,7 @@ _USUAL_OUTPUTS = ("outputs", "lower", "upper", "state")
 _DEFAULTS = InferenceParameters()
 
 
-async def read_request(body: Body, model_id: str) -> tuple[InferenceRequest, Query]:
+async def read_request(body: Body, model: Model, model_id: str) -> tuple[InferenceRequest, Query]:
     """With the binary extension, a header gives the length of the JSON, and tensors follow it."""
     content = await body.read()
     end = len(content)
@@ -46,13 +47,14 @@ async def read_request(body: Body, model_id: str) -> tuple[InferenceRequest, Que
 
     def read() -> tuple[InferenceRequest, Query]:
         request = validate(InferenceRequest, document)
-        return request, _read_tensors(request, memoryview(content)[end:], model_id)
+        tensors = _read_tensors(request, memoryview(content)[end:])
+        return request, _query(tensors, request.parameters or _DEFAULTS, model, model_id)
 
     return await body.run(Cost(), read)
 
 
-def _read_tensors(request: InferenceRequest, rest: memoryview, model_id: str) -> Query:
-    tensors = {}
+def _read_tensors(request: InferenceRequest, rest: memoryview) -> dict[str, Floats]:
+    tensors: dict[str, Floats] = {}
     for tensor in request.inputs:
         if tensor.name in tensors:
             raise InvalidInput(f"The tensor {tensor.name} is sent twice.")
@@ -63,7 +65,7 @@ def _read_tensors(request: InferenceRequest, rest: memoryview, model_id: str) ->
             tensors[tensor.name], rest = _from_bytes(tensor, rest[:size], size), rest[size:]
     if rest:
         raise InvalidInput(f"{len(rest)} bytes follow the last tensor. Check `binary_data_size`.")
-    return _query(tensors, request.parameters or _DEFAULTS, model_id)
+    return tensors
 
 
 def write_reply(
@@ -103,7 +105,7 @@ def write_reply(
 
 def describe(model: Model) -> tuple[list[TensorMetadata], list[TensorMetadata]]:
     """The input and the output tensors."""
-    width, targets = len(model.inputs), len(model.targets)
+    width, targets = model.column_count, len(model.targets)
     inputs = {"inputs": [-1, width]}
     outputs = {"outputs": [-1, len(model.classes) if model.classes else targets]}
     if model.is_dynamic:
@@ -147,7 +149,9 @@ def _from_json(tensor: InputTensor) -> Floats:
     return data.reshape(tensor.shape)
 
 
-def _query(tensors: dict[Any, Floats], parameters: InferenceParameters, model_id: str) -> Query:
+def _query(
+    tensors: dict[str, Floats], parameters: InferenceParameters, model: Model, model_id: str
+) -> Query:
     query = Query(steps=parameters.steps, initial=parameters.initial, interval=parameters.interval)
     query.category_indices = True
     if (state := tensors.pop("state", None)) is not None:
@@ -157,18 +161,45 @@ def _query(tensors: dict[Any, Floats], parameters: InferenceParameters, model_id
                 "again from a history."
             )
         query.state = State(model_id, state.ravel()[1:])
-    given = {}
+    given, times = {}, {}
     for name, values in tensors.items():
         if values.ndim != 2:
             raise InvalidInput(f"The tensor {name} must have the shape [rows, columns].")
+        if model.calendar and name != "history_outputs":
+            values, times[name] = values[:, :-1], _last_column_as_times(name, values, model)
         if values.shape[1]:
             given[name] = values
         elif name == "inputs" and query.steps is None:
             query.steps = len(values)
     query.inputs = given.pop("inputs", None)
+    query.times, query.history_times = times.get("inputs"), times.get("history_inputs")
     if given:
         query.history = History(given.get("history_inputs"), given.get("history_outputs"))
+    if model.calendar:
+        _check_timed(tensors, query)
     return query
+
+
+def _last_column_as_times(name: str, values: Floats, model: Model) -> Times:
+    assert model.calendar
+    if values.shape[1] != model.column_count or not can_be_dates(values[:, -1]):
+        raise InvalidInput(
+            f"This model reads the calendar, so the tensor {name} needs {model.column_count} "
+            "columns. The last is each row's time, in seconds since 1970."
+        )
+    return Times(values[:, -1], are_dates=True, zone=model.calendar.time_zone)
+
+
+def _check_timed(tensors: dict[str, Floats], query: Query) -> None:
+    """Tensors that hold only times have no other check of their length."""
+    if query.times is None or query.steps not in (None, len(query.times.values)):
+        raise InvalidInput(
+            "This model reads the calendar. In place of `steps`, send the tensor inputs, with each "
+            "row's time in seconds since 1970."
+        )
+    lengths = {len(rows) for name, rows in tensors.items() if name.startswith("history")}
+    if len(lengths) > 1:
+        raise InvalidInput("The tensors history_inputs and history_outputs need the same rows.")
 
 
 def _model_mark(model_id: str) -> int:

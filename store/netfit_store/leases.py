@@ -159,6 +159,7 @@ class Leases:
             left_out=list(outcome.left_out),
             steady_gain=outcome.model.steady_gain,
             feedback=outcome.model.feedback,
+            needs_time=outcome.model.calendar is not None,
         )
         reply = self._fenced(
             "finish",

@@ -99,6 +99,7 @@ class JobResult(Schema):
     """The bad readings that training found."""
     steady_gain: SteadyGains | None = None
     feedback: bool = False
+    needs_time: bool = False
 
 
 class Job(JobResult, Submission):

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from netfit_engine.base.limits import Limits
+from netfit_engine.data.calendar import Calendar, Profile
+from netfit_engine.data.clock import Clock
 from netfit_engine.data.encoding import CategoryCoding, NumberCoding, width
 from netfit_engine.dynamics.graph_dynamics import GraphDynamics
 from netfit_engine.dynamics.observed import Observed
@@ -77,6 +79,25 @@ def random_model(rng, *, dynamic, classifier=False, categories=True, modes=None,
         )
     combine = "mean" if classifier or rng.random() < 0.6 else "median"
     return Model(tuple(inputs), tuple(targets), tuple(members), 6 * dynamic, combine=combine)
+
+
+def _with_random_calendar(rng, model, zone=None):
+    """Its last input, a number, gives way to a calendar on hourly steps."""
+    profiles = [
+        Profile(season=season, origin=-1800, seconds=seconds, values=rng.normal(size=(1, count)))
+        for season, seconds, count in (("day", 3600, 24), ("week", 7200, 84), ("year", 86400, 366))
+    ]
+    step = 3600 if model.is_dynamic else None
+    clock = Clock(time_column="time", dates=True, step=step, time_zone=zone)
+    calendar = Calendar(time_zone=zone, profiles=profiles)
+    return replace(model, inputs=model.inputs[:-1], clock=clock, calendar=calendar)
+
+
+def random_calendar_model(rng, *, dynamic, zone=None):
+    while True:
+        model = random_observed_model(rng) if dynamic else random_model(rng, dynamic=False)
+        if len(model.inputs) > (not dynamic) and isinstance(model.inputs[-1], NumberCoding):
+            return _with_random_calendar(rng, model, zone)
 
 
 def random_rows(rng, codings, count):

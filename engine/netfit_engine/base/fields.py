@@ -8,6 +8,7 @@ from pydantic import (
     BeforeValidator,
     Field,
     PlainValidator,
+    StrictBool,
     ValidationError,
     model_validator,
 )
@@ -64,6 +65,15 @@ InputDelays = Annotated[
     list[Annotated[int, Field(ge=0, le=10**9), NumbersOnly]],
     Field(fail_fast=True),
     AfterValidator(_distinct),
+]
+
+ReadsCalendar = Annotated[
+    StrictBool | None,
+    Field(
+        exclude_if=lambda value: value is None,
+        description="Whether the model reads the time of day, week and year. By default it does "
+        "if the request names a `time_column`, and that clearly helps.",
+    ),
 ]
 
 also = AliasChoices

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, StrictBool
 
-from netfit_engine.base.fields import NumbersOnly, Positive
+from netfit_engine.base.fields import Count, NumbersOnly, Positive
 from netfit_engine.base.schema import Schema
 from netfit_engine.data.times import CalendarStep, Step, step_text
 from netfit_engine.data.zones import zone_named
@@ -35,6 +35,8 @@ class Clock(Schema):
     """Without `max_hold`: the most steps for which each input kept a reading in training."""
     longest_gap: Hold | None = None
     """Likewise, the most steps with no row at all that did not split a sequence."""
+    season: Count | None = None
+    """The steps after which the targets repeat best, if they have a season."""
 
     def text_of(self, step: Step) -> str:
         return step_text(step, are_dates=self.dates, unit=self.unit)

@@ -122,6 +122,21 @@ class Grid:
         later = step - self.steps[place : place + 1]
         return time.stepped(self.step, later) if later[0] else time
 
+    def step_times(self) -> Times | None:
+        """Of every step, on the log's own clock. One with no row counts on from an earlier one."""
+        if (times := self.line.log.times) is None:
+            return None
+        steps = np.arange(self.count)
+        earlier = np.maximum.accumulate(np.where(self.nearest < 0, 0, steps))
+        values = times.values[self._nearest_rows[earlier]]
+        if isinstance(self.step, str):
+            for step in np.flatnonzero(earlier < steps):
+                last = replace(times, values=values[step - 1 : step])
+                values[step] = last.stepped(self.step, np.array([1])).values[0]
+        elif self.step and self.offsets is not None:
+            values += (steps - earlier - self.offsets[self.nearest[earlier]]) * self.step
+        return replace(times, values=values)
+
     def notes(self) -> Iterator[str]:
         """What was done to the log."""
         line, text_of = self.line, self.clock.text_of

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from netfit_engine.base.arrays import Floats
-from netfit_engine.data.encoding import CategoryCoding, Coding, spans, width
+from netfit_engine.data.encoding import CategoryCoding, Coding, NumberCoding, spans, width
 
 
 def one_hot(codings: Sequence[Coding], values: Floats) -> Floats:
@@ -26,6 +26,10 @@ class PackedSignals:
     def __init__(self, codings: Sequence[Coding], values: Floats) -> None:
         self._codings, self._values = codings, values
         self.shape = (len(values), width(codings))
+
+    def beside(self, signals: Floats) -> "PackedSignals":
+        plain = [NumberCoding(name="", offset=0.0, scale=1.0)] * signals.shape[1]
+        return PackedSignals([*self._codings, *plain], np.hstack([self._values, signals]))
 
     def __len__(self) -> int:
         return len(self._values)

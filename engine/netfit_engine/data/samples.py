@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from netfit_engine.base.arrays import Floats, Mask
+from netfit_engine.data.calendar import Calendar
 from netfit_engine.data.encoding import CategoryCoding, Coding
 from netfit_engine.data.selection import LeftOut
 
@@ -33,6 +34,12 @@ class Samples:
     """The inputs were set in response to the targets."""
     undisturbed: Floats | None = None
     """The targets without a pilot model's estimate of the disturbance, where training models it."""
+    times: Floats | None = None
+    """Each row's reading of the local clock, where a calendar is wanted."""
+    calendar: Calendar | None = None
+    """Its signals follow those of `input_codings` in `inputs`."""
+    seasons: tuple[int, ...] = ()
+    """The numbers of steps after which the targets repeat, the shortest first."""
 
     @property
     def is_classification(self) -> bool:
@@ -53,6 +60,11 @@ class Samples:
         """The numbers of input and of output signals."""
         return self.inputs.shape[1], self.targets.shape[1]
 
+    def without_calendar(self) -> "Samples":
+        if self.calendar is None:
+            return self
+        return replace(self, inputs=self.inputs[:, : -self.calendar.width].copy(), calendar=None)
+
     def subset(self, kept: Mask, *, dynamic: bool) -> "Samples":
         """Time steps are split wherever a row is left out."""
         if kept.all():
@@ -67,6 +79,7 @@ class Samples:
             targets=self.targets[rows],
             row_weights=None if self.row_weights is None else self.row_weights[rows],
             undisturbed=None if self.undisturbed is None else self.undisturbed[rows],
+            times=None if self.times is None else self.times[rows],
             sequences=end_to_end(map(len, stretches)),
         )
 

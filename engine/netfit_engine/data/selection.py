@@ -54,6 +54,8 @@ class Selection:
     incomplete: Counter[str] = field(default_factory=Counter)
     """For each input, the samples in which it has no value."""
     notes: list[str] = field(default_factory=list)
+    times: list[Times | None] | None = None
+    """If they were asked for: for each table, its samples' times."""
 
     @property
     def total(self) -> int:
@@ -84,15 +86,17 @@ def select_rows(
     shortest: int = 1,
     warmup: int = 0,
     is_training: bool = False,
+    timed_by: Clock | None = None,
 ) -> Selection:
-    """Time steps if there is a clock. Sequences of fewer than `shortest` steps are left out."""
+    """Time steps if there is a clock. Sequences of fewer than `shortest` steps are left out. With
+    `timed_by`, the samples' times are kept."""
     if weight is not None:
         pointer = "/data/weight_column"
         if any(column.summary.type != "number" for column in named(weight, tables, pointer)):
             message = f"Column {weight!r} must hold numbers to be the `weight_column`."
             raise InvalidInput(message, pointer)
         check_values(weight, tables, pointer)
-    selection, selectors = Selection(clock), []
+    selection, selectors = Selection(clock, times=[] if timed_by else None), []
     for number, table in enumerate(tables, 1):
         with in_dataset(number, tables):
             match_columns([*inputs, *targets], table)  # together, so that no two share a column
@@ -100,7 +104,7 @@ def select_rows(
     if clock is None:
         for number, selector in enumerate(selectors, 1):
             with in_dataset(number, tables):
-                selector.add_rows()
+                selector.add_rows(timed_by)
         selection.lengths = [selection.total]
         return selection
 
@@ -182,14 +186,15 @@ class _Selector:
             if clock.time_column or clock.sequence_column or not self.is_whole:
                 self.line = arrange(log_of(table, clock, inputs, targets), clock.step)
 
-    def add_rows(self) -> None:
+    def add_rows(self, timed_by: Clock | None) -> None:
+        times = log_of(self.table, timed_by, [], []).times if timed_by else None
         if self.is_whole:
-            self._add(dict.fromkeys(self._names, slice(None)), [self.table.rows])
+            self._add(dict.fromkeys(self._names, slice(None)), [self.table.rows], times)
             return
         gaps = ((c.name, np.isnan(c.load())) for c in self.inputs if c.missing)
         usable = self._complete(gaps, self.table.rows, "The input is missing.")
         rows = np.flatnonzero(self._scored(dict.fromkeys(self._names, slice(None)), usable))
-        self._add(dict.fromkeys(self._names, rows), [len(rows)])
+        self._add(dict.fromkeys(self._names, rows), [len(rows)], times and times.at(rows))
 
     def add_whole(self, shortest: int, warmup: int) -> None:
         count = self.table.rows
@@ -219,20 +224,26 @@ class _Selector:
         useful = self._long_enough(stops - firsts, shortest)
         useful &= scored_before[stops] > scored_before[firsts]
         lengths = (stops - firsts)[useful]
+        times = None if self.selection.times is None else grid.step_times()
         if lengths.sum() < grid.count:
             kept = np.flatnonzero(grid.usable)[np.repeat(useful, stops - firsts)]
             # Complete columns share one array of rows, and go on doing so.
             chosen = {id(rows): rows for rows in sources.values()}
             chosen = {key: rows[kept] for key, rows in chosen.items()}
             sources = {name: chosen[id(rows)] for name, rows in sources.items()}
-        self._add(sources, lengths.tolist())
+            times = times and times.at(kept)
+        self._add(sources, lengths.tolist(), times)
         self.selection.warmups += grid.warm_steps(warmup)[useful].tolist()
 
     @property
     def _names(self) -> list[str]:
         return [channel.name for channel in self.channels]
 
-    def _add(self, rows: Mapping[str, Rows], lengths: list[int]) -> None:
+    def _add(
+        self, rows: Mapping[str, Rows], lengths: list[int], times: Times | None = None
+    ) -> None:
+        if self.selection.times is not None:
+            self.selection.times.append(times)
         self.selection.rows.append(dict(rows))
         self.selection.counts.append(sum(lengths))
         self.selection.lengths += lengths

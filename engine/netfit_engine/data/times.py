@@ -59,6 +59,9 @@ class Times:
         offset = zone if cells else None
         return cls(values, are_dates, None if offset is None else _offset_name(offset))
 
+    def at(self, rows: slice | Ints) -> Self:
+        return replace(self, values=self.values[rows])
+
     def in_zone(self, zone: str | None, after: float = -np.inf) -> Self:
         """Times that name no zone are that zone's clock, in rows that follow `after`."""
         if zone is None or not self.are_dates:
@@ -132,10 +135,13 @@ class Times:
         return self.zone is not None and step % DAY == 0
 
     def _in_range(self) -> Self:
-        low, high = _DATES if self.are_dates else (-np.inf, np.inf)
-        if not ((low < self.values) & (self.values < high)).all():
+        if not (can_be_dates(self.values) if self.are_dates else np.isfinite(self.values).all()):
             raise InvalidInput("The times run past the end of the calendar. Predict fewer steps.")
         return self
+
+
+def can_be_dates(seconds: Floats) -> bool:
+    return bool(((_DATES[0] < seconds) & (seconds < _DATES[1])).all())
 
 
 def holds_dates(summary: ColumnSummary) -> bool:

@@ -67,6 +67,15 @@ def _changes(zone: str, times: Floats) -> tuple[Floats, Floats]:
     return table[:, 0], table[:, 1]
 
 
+def all_changes(zone: str | None) -> tuple[Floats, Floats]:
+    """For an export: the instants at which the offset changes, and the one more offsets between."""
+    if zone is None:
+        return np.empty(0), np.zeros(1)
+    starts, offsets = _changes(zone, np.array([0.0, (_LAST_YEAR + 1.0) * _YEAR]))
+    is_new = np.diff(offsets, prepend=np.nan) != 0
+    return starts[is_new][1:], offsets[is_new]
+
+
 def offsets_at(instants: Floats, zone: str | None) -> Floats:
     """What the zone's clocks are ahead of UTC."""
     if zone is None:

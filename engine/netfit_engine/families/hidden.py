@@ -4,7 +4,7 @@ from abc import abstractmethod
 
 from pydantic import Field
 
-from netfit_engine.base.fields import Sizes
+from netfit_engine.base.fields import ReadsCalendar, Sizes
 from netfit_engine.dynamics.graph_dynamics import GraphDynamics
 from netfit_engine.families.family import Changes, Family, SearchSpace
 from netfit_engine.graph import Graph
@@ -13,6 +13,7 @@ from netfit_engine.graph import Graph
 class HiddenLayers(Family):
     hidden: Sizes = Field(default=[10])
     """The size of each hidden layer; `[]` is a linear model."""
+    calendar: ReadsCalendar = None
 
     @abstractmethod
     def graph(self, inputs: int, outputs: int) -> Graph: ...

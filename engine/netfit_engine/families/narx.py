@@ -98,6 +98,7 @@ class Narx(Layered):
         def narx(inputs: int, outputs: int, hidden: list[int], *, late: bool = True) -> Family:
             """`late` starts each input's delays just ahead of its dead time."""
             starts = {max(time - 1, 0) if late else 0 for time in space.dead_times}
+            starts = starts or ({0} if space.inputs else set())
             taps = {start + tap for start in starts for tap in range(min(inputs, space.reach) + 1)}
             fed_back = min(outputs, space.reach) if _feeds_back(space) else 0
             return cls(

@@ -16,7 +16,9 @@ from netfit_engine.fitting.domain import domain_of
 from netfit_engine.fitting.serial import SERIAL_NOTE, rows_are_serial
 from netfit_engine.model.metrics import score
 from netfit_engine.model.model import Model
+from netfit_engine.planning.calendar import with_signals
 from netfit_engine.planning.plan import Plan
+from netfit_engine.seasons.periods import best_period
 from netfit_engine.training.monitor import StopReason
 
 
@@ -77,8 +79,11 @@ def outcome_of(
             f"To end in time, the model was scored and assessed on {len(scored.targets):,} of the "
             f"{len(samples.targets):,} rows. Evaluate it to score them all."
         )
-    model = replace(model, clock=plan.clock)
+    season = best_period(samples) or plan.clock.season
+    model = replace(model, clock=plan.clock.replace(season=season), calendar=samples.calendar)
     model, held_out, findings = assess(plan, model, initial, unseen._replace(reserve=reserve))
+    if model.calendar:
+        scored = with_signals(scored, model.calendar)
     room = max(map(len, scored.sequences)) - model.min_history
     metrics = score(model, scored, horizon=training.horizon and min(training.horizon, room))
     shown = {"held_out": held_out, **metrics.model_dump(mode="json")}

@@ -9,10 +9,14 @@ from importlib.resources import files
 from string import Template
 from textwrap import indent
 
+import numpy as np
+
 from netfit_engine.activations.formula import X, translate
 from netfit_engine.activations.registry import ACTIVATIONS
 from netfit_engine.base.arrays import Floats
-from netfit_engine.data.encoding import CategoryCoding, spans
+from netfit_engine.data.calendar import Calendar
+from netfit_engine.data.encoding import CategoryCoding, spans, width
+from netfit_engine.data.zones import all_changes
 from netfit_engine.dynamics.observed import Observed
 from netfit_engine.formats.runtime import category_codes, first_state
 from netfit_engine.graph import INPUT
@@ -23,9 +27,10 @@ from netfit_engine.model.model import Member, Model, labels_of
 
 def dump(model: Model) -> bytes:
     inputs, targets = Coder(model.inputs), Coder(model.targets)
+    unscaled = (0, model.input_width - len(inputs.scale))
     arrays = {
-        "input_offset": inputs.offset,
-        "input_scale": inputs.scale,
+        "input_offset": np.pad(inputs.offset, unscaled),
+        "input_scale": np.pad(inputs.scale, unscaled, constant_values=1.0),
         "output_offset": targets.offset,
         "output_scale": targets.scale,
         "first_state": first_state(model),
@@ -38,14 +43,15 @@ def dump(model: Model) -> bytes:
     template = Template(files("netfit_engine.formats").joinpath("model.c.in").read_text("utf-8"))
     return template.substitute(
         legend="\n".join(f" *   {line}" for line in _legend(model)),
-        inputs=len(model.inputs),
+        inputs=model.column_count,
         outputs=len(targets.scale),
         state_size=max(model.state_size, 1),
-        signals=max(len(inputs.scale), 1),
+        signals=max(model.input_width, 1),
         member_count=len(model.members),
         is_classifier=int(bool(model.classes)),
         takes_median=int(model.takes_median),
         arrays="\n".join(_array(name, values) for name, values in arrays.items()),
+        calendar=_calendar(model.calendar) if model.calendar else "",
         members="\n\n".join(_member(n, member) for n, member in enumerate(model.members)),
         encode=_body(_encode(model)),
         run_members=_body(
@@ -69,6 +75,9 @@ def _legend(model: Model) -> Iterator[str]:
         if isinstance(coding, CategoryCoding):
             for code, label in zip(category_codes(coding), labels_of(coding), strict=True):
                 yield f"  {code:.17g} for {_comment_text(label)}"
+    if model.calendar:
+        clock = "UTC" if model.calendar.time_zone else "as the clock reads"
+        yield f"inputs[{len(model.inputs)}]: the time, in seconds since 1970, {clock}"
     prefix = "probability of " if model.classes else ""
     for column, name in enumerate(Coder(model.targets).signal_names):
         yield f"outputs[{column}]: {prefix}{_comment_text(name)}"
@@ -98,6 +107,27 @@ def _encode(model: Model) -> Iterator[str]:
             )
         else:
             yield f"x[{span.start}] = inputs[{column}];"
+    if model.calendar:
+        time, signals = f"inputs[{len(model.inputs)}]", _at("x", width(model.inputs))
+        yield f"if (!isfinite({time})) return NETFIT_BAD_INPUT;"
+        yield f"read_calendar({signals}, {time});"
+
+
+def _calendar(calendar: Calendar) -> str:
+    changes, offsets = all_changes(calendar.time_zone)
+    arrays = {"clock_changes": changes, "clock_offsets": offsets}
+    arrays |= {f"{profile.season}_profile": profile.table.ravel() for profile in calendar.profiles}
+    template = Template(files("netfit_engine.formats").joinpath("calendar.c.in").read_text("utf-8"))
+    return template.substitute(
+        arrays="\n".join(_array(name, values) for name, values in arrays.items()),
+        width=calendar.width,
+        change_count=len(changes),
+        profiles=_body(
+            f"add_profile(x, time - {p.origin!r}, {p.period:.1f}, {p.seconds!r}, {p.count}, "
+            f"{p.season}_profile);"
+            for p in calendar.profiles
+        ),
+    )
 
 
 def _correct(model: Model) -> Iterator[str]:

@@ -2,7 +2,10 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from netfit_engine.base.schema import Schema
+from netfit_engine.data.calendar import Season
 from netfit_engine.data.clock import Clock
 from netfit_engine.data.encoding import Coding, usual_value
 from netfit_engine.data.times import Step
@@ -39,6 +42,8 @@ class Description(Schema):
     """The time between steps: seconds for timestamps, else in the time column's unit."""
     needs_time: bool
     """Whether a prediction must know the time."""
+    calendar: list[Season] = Field(default=[])
+    """The seasons that it reads from the time."""
     clock: Clock
     """How its training data was timed. Later data is treated alike."""
     min_history: int
@@ -69,7 +74,8 @@ def describe(model: Model) -> Description:
         classes=model.classes,
         dynamic=model.is_dynamic,
         step=model.clock.step,
-        needs_time=False,
+        needs_time=model.calendar is not None,
+        calendar=model.calendar.seasons if model.calendar else [],
         clock=model.clock,
         min_history=model.min_history,
         needs_start=model.needs_start,

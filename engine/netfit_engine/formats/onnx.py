@@ -14,7 +14,9 @@ from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from netfit_engine.activations.formula import ONE, Formula, Operation, X, exp, logistic, translate
 from netfit_engine.activations.registry import ACTIVATIONS
+from netfit_engine.data.calendar import Calendar
 from netfit_engine.data.encoding import CategoryCoding
+from netfit_engine.data.zones import all_changes
 from netfit_engine.dynamics.observed import Observed
 from netfit_engine.formats.runtime import category_codes, first_state
 from netfit_engine.graph import INPUT
@@ -85,13 +87,14 @@ class _Builder:
 
 def dump(model: Model) -> bytes:
     builder, targets = _Builder(), Coder(model.targets)
-    given = [_matrix("inputs", len(model.inputs))] if model.inputs or not model.is_dynamic else []
+    columns = model.column_count
+    given = [_matrix("inputs", columns)] if columns or not model.is_dynamic else []
     results = [_matrix("outputs", len(targets.scale))]
     if model.is_dynamic:
         given.append(_matrix("state", model.state_size))
         results.append(_matrix("next_state", model.state_size))
 
-    signals, guards = _encode(builder, model) if model.inputs else ("", [])
+    signals, guards = _encode(builder, model) if columns else ("", [])
     state, measured = "state", None
     if any(isinstance(member.dynamics, Observed) for member in model.members):
         given += builder.optional_inputs(len(targets.scale))
@@ -116,6 +119,7 @@ def dump(model: Model) -> bytes:
     metadata = {
         "inputs": [coding.model_dump() for coding in model.inputs],
         "targets": [coding.model_dump() for coding in model.targets],
+        **({"needs_time": True} if model.calendar else {}),
         **({"initial_state": first_state(model).tolist()} if model.is_dynamic else {}),
     }
     helper.set_model_props(proto, {key: orjson.dumps(x).decode() for key, x in metadata.items()})
@@ -158,7 +162,33 @@ def _encode(builder: _Builder, model: Model) -> tuple[str, list[str]]:
                 blocks.append(builder.node("Cast", matches, to=TensorProto.DOUBLE))
                 found = builder.node("ReduceSum", blocks[-1], builder.constant([1], np.int64))
                 guards.append(builder.node("Div", found, found))
+    if model.calendar:
+        time = builder.columns("inputs", len(model.inputs), model.column_count)
+        blocks.append(_calendar_signals(builder, model.calendar, time))
     return builder.joined(blocks), guards
+
+
+def _calendar_signals(builder: _Builder, calendar: Calendar, time: str) -> str:
+    node, constant = builder.node, builder.constant
+    total = node("Sub", time, time)  # zero, or NaN for a time that is not finite
+    local, last_axis = builder.where_finite(time, time, constant(0.0)), constant([1], np.int64)
+    changes, offsets = all_changes(calendar.time_zone)
+    if len(changes):
+        has_passed = node("Not", node("Less", local, constant(changes)))
+        passed = node("ReduceSum", node("Cast", has_passed, to=TensorProto.INT64), last_axis)
+        local = node("Add", local, node("Gather", constant(offsets), passed))
+    else:
+        local = node("Add", local, constant(offsets))
+    for profile in calendar.profiles:
+        period = constant(profile.period)
+        phase = node("Mod", node("Sub", local, constant(profile.origin)), period, fmod=1)
+        phase = node("Where", node("Less", phase, constant(0.0)), node("Add", phase, period), phase)
+        slot = node(
+            "Min", node("Div", phase, constant(profile.seconds)), constant(profile.count - 1)
+        )
+        slot = node("Squeeze", node("Cast", slot, to=TensorProto.INT64), last_axis)
+        total = node("Add", total, node("Gather", constant(profile.table), slot))
+    return total
 
 
 def _ensemble_step(

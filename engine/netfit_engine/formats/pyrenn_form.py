@@ -41,6 +41,8 @@ def _refusal(reason: str, option: str = "") -> InvalidInput:
 def _check_columns(model: Model, inputs: Coder, targets: Coder) -> None:
     if model.classes:
         raise _refusal("it is a classifier, and pyrenn has no softmax")
+    if model.calendar:
+        raise _refusal("it reads the calendar", "`network.calendar` set to false")
     if not model.inputs:
         raise _refusal("it has no input, and pyrenn needs one")
     for coding in model.inputs:

@@ -14,6 +14,7 @@ from pydantic import (
 
 from netfit_engine.activations.registry import ActivationName
 from netfit_engine.base.schema import Schema
+from netfit_engine.data.calendar import Calendar
 from netfit_engine.data.clock import Clock
 from netfit_engine.data.encoding import CategoryCoding, NumberCoding
 from netfit_engine.dynamics.history import HistoryMode
@@ -24,7 +25,7 @@ from netfit_engine.model.model import Combine, SteadyGains
 MOST_LAYERS = 128
 MOST_MEMBERS = 1_000
 VERSION_2_FIELDS = frozenset(
-    {"clock", "domain", "observer", "error_scales", "steady_gain", "feedback"}
+    {"clock", "domain", "observer", "error_scales", "steady_gain", "feedback", "calendar"}
 )
 """Of the document or of a member. Each is None by default and is then not written, so that a
 model which has none of them is a version 1 file."""
@@ -116,3 +117,5 @@ class WeightDocument(Schema):
     """Rows of a lead and each target's usual error at it."""
     steady_gain: SteadyGains | None = None
     feedback: bool | None = None
+    calendar: Calendar | None = None
+    """Its signals follow those of `inputs`."""

@@ -48,6 +48,7 @@ def dump(model: Model) -> bytes:
         "error_scales": None if model.error_scales is None else _line(model.error_scales),
         "steady_gain": _GAINS.dump_python(model.steady_gain),
         "feedback": model.feedback or None,
+        "calendar": model.calendar and _line(model.calendar.model_dump()),
     }
     for part in (document, *members):
         for field in VERSION_2_FIELDS & part.keys():
@@ -122,7 +123,9 @@ def load(data: bytes, limits: Limits = _UNLIMITED) -> Model:
     if isinstance(targets[0], CategoryCoding) and any(m.observer for m in document.members):
         raise _wrong("/members", "a label cannot correct a classifier. Remove each `observer`")
     parts = [(member, f"/members/{number}") for number, member in enumerate(document.members)]
-    graphs = [_graph(part, width(inputs), width(targets), limits, at) for part, at in parts]
+    graphs = [
+        _graph(part, _input_width(document), width(targets), limits, at) for part, at in parts
+    ]
     check_size(graphs, limits)
     members = tuple(
         Member(
@@ -147,6 +150,7 @@ def load(data: bytes, limits: Limits = _UNLIMITED) -> Model:
         error_scales=_error_scales(document),
         steady_gain=document.steady_gain,
         feedback=bool(document.feedback),
+        calendar=document.calendar,
     )
 
 
@@ -189,12 +193,18 @@ def _units(codings: Sequence[Coding]) -> list[str]:
     return [c.unit for c in codings if isinstance(c, NumberCoding) and c.unit is not None]
 
 
+def _input_width(document: WeightDocument) -> int:
+    return width(document.inputs) + (document.calendar.width if document.calendar else 0)
+
+
 def _clock(document: WeightDocument) -> Clock:
     clock = document.clock or Clock()
     if clock.holds is not None and len(clock.holds) != len(document.inputs):
         raise _wrong("/clock/holds", "it must hold one number for each input")
     if (isinstance(clock.step, str) or clock.time_zone) and not clock.dates:
         raise _wrong("/clock/dates", "a calendar step or a time zone needs it to be true")
+    if document.calendar and not (clock.dates and clock.time_column):
+        raise _wrong("/clock", "a `calendar` needs a `time_column` of `dates`")
     return clock
 
 
@@ -317,7 +327,7 @@ def _domain(document: WeightDocument) -> Domain | None:
     numbers = [n for n, coding in enumerate(document.targets) if isinstance(coding, NumberCoding)]
     if _repeated(domain.outputs) or not set(domain.outputs) <= set(numbers):
         raise _wrong("/domain/outputs", "list numeric targets, counted from 0, each once")
-    columns, rank = width(document.inputs) + len(domain.outputs), len(domain.ellipsoids[0].axes)
+    columns, rank = _input_width(document) + len(domain.outputs), len(domain.ellipsoids[0].axes)
     low, high, scale = (
         _array(getattr(domain, name), (columns,), f"/domain/{name}")
         for name in ("low", "high", "scale")

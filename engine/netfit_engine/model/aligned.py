@@ -20,7 +20,7 @@ from netfit_engine.data.logs import (
 from netfit_engine.data.roles import ColumnRoles, DataOptions
 from netfit_engine.data.selection import unused_clock_notes
 from netfit_engine.data.table import Table
-from netfit_engine.model.course import Signals, counted_from, course_of
+from netfit_engine.model.course import Signals, counted_from, course_of, with_calendar
 from netfit_engine.model.ensemble import measurements_needed
 from netfit_engine.model.forecasts import warm_rows
 from netfit_engine.model.model import Label, Model
@@ -51,12 +51,13 @@ def predict_table(predictor: Predictor, query: Query, roles: ColumnRoles) -> Pre
     times = times_in(table, clock)
     if query.start is not None:
         times = counted_from(query.start, table.rows, clock, times)
-    past = predictor.starter.past_of(query, clock, notices)
+    past = predictor.starter.past_of(query, clock, notices, times)
     if model.is_dynamic:
         notices += unused_clock_notes(table, clock)
         sent = Signals(inputs, None, times, log_of(table, clock, [], []).recordings)
         prediction = _dynamic(predictor, query, table, clock, sent, past, notices)
     else:
+        inputs = with_calendar(model, inputs, times)
         complete = np.flatnonzero(~np.isnan(inputs).any(axis=1))
         _note_gaps(len(complete), table.rows, notices)
         piece = complete, predictor.run(inputs[complete], None, query)

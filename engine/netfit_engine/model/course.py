@@ -53,7 +53,7 @@ class Signals(NamedTuple):
 
 @dataclass(frozen=True)
 class Course:
-    """`inputs` and `targets` have a row for each step."""
+    """`inputs` and `targets` have a row for each step. A calendar's signals end the inputs."""
 
     inputs: Floats
     targets: Floats | None
@@ -186,6 +186,18 @@ def counted_from(start: float | str, rows: int, clock: Clock, own: Times | None)
     return times
 
 
+def leading_up_to(times: Times, rows: int, clock: Clock) -> Times | None:
+    """The times of so many steps, which end just before the earliest of these."""
+    if clock.step is None or np.isnan(times.values).all():
+        return None
+    first = replace(times, values=np.array([np.nanmin(times.values)])).in_zone(clock.time_zone)
+    return first.stepped(clock.step, np.arange(-rows, 0))
+
+
+def with_calendar(model: Model, inputs: Floats, times: Times | None) -> Floats:
+    return model.calendar.beside(inputs, times) if model.calendar else inputs
+
+
 def course_of(
     model: Model, clock: Clock, sent: Signals, before: Tail, notices: list[str]
 ) -> Course:
@@ -200,7 +212,8 @@ def course_of(
     has_gaps = bool(np.isnan(sent.inputs).any())
     is_uneven = times is not None and _is_uneven(times, last, clock)
     if not rows or not (has_gaps or is_uneven or sent.recordings is not None):
-        return Course(sent.inputs, sent.targets, [range(rows)], sent, before)
+        inputs = with_calendar(model, sent.inputs, sent.times)
+        return Course(inputs, sent.targets, [range(rows)], sent, before)
 
     ages = None
     if (times and last) or (has_gaps and before.inputs is not None):
@@ -213,6 +226,9 @@ def course_of(
     follows_on = bool(runs) and runs[0].start == 0 and not (lead and grid.starts[1])
     sources = [reading.rows for reading in grid.inputs]
     inputs, targets = _gathered(model.inputs, own.inputs, sources, grid)[lead:], None
+    if model.calendar:
+        timed = grid.step_times()
+        inputs = with_calendar(model, inputs, timed.at(slice(lead, None)) if timed else sent.times)
     if own.targets is not None:
         sources = [grid.measured(channel) for channel in grid.line.log.targets]
         targets = _gathered(model.targets, own.targets, sources, grid)[lead:]

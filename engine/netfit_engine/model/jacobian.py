@@ -41,7 +41,8 @@ def jacobian(predictor: Predictor, query: Query) -> dict[str, object]:
 
     reply = prediction.reply()
     reply |= {"input_names": inputs.signal_names, "output_names": targets.signal_names}
-    d = in_units(d, targets.scale, inputs.scale)
+    own = slice(len(inputs.scale))  # the calendar is given, like the weights
+    b, d = b[..., own], in_units(d[..., own], targets.scale, inputs.scale)
     if prediction.state is None:
         return reply | {"jacobian": d}
     names, offset, scale = _state_units(predictor)
@@ -55,7 +56,7 @@ def jacobian(predictor: Predictor, query: Query) -> dict[str, object]:
         "D": by_row(d),
         "operating_point": {
             "state": by_row(states[:-1]),
-            "input": by_row(inputs.decode(signals)),
+            "input": by_row(inputs.decode(signals[:, own])),
             "next_state": by_row(states[1:]),
             "output": prediction.outputs,
         },
@@ -107,6 +108,7 @@ def _state_units(predictor: Predictor) -> tuple[list[str], Floats, Floats]:
             if block.kind == "input" or is_target:
                 coder = predictor.targets if is_target else predictor.inputs
                 units = list(zip(coder.signal_names, coder.offset, coder.scale, strict=True))
+                units += [(f"calendar {n + 1}", 0.0, 1.0) for n in range(block.size - len(units))]
             else:
                 units = [(f"{block.name}{unit + 1}", 0.0, 1.0) for unit in range(block.size)]
             entries += [

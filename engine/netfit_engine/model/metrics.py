@@ -53,6 +53,8 @@ class DynamicMetrics(RegressionMetrics):
     lead_rmse: list[float | None] | None = _where_it_applies()
     """At 1, 2, … `horizon` steps ahead."""
     repeat_last_lead_rmse: list[float | None] | None = _where_it_applies()
+    seasonal_naive_rmse: float | None = _where_it_applies()
+    """The error of repeating the last season that was measured `horizon` steps before, or one."""
 
 
 class ClassMetrics(Schema):
@@ -202,6 +204,15 @@ def _dynamic_errors(
         for rows in chunks(model, max(part.first, part.start + 1), part.stop)
     )
     errors = {"repeat_last_rmse": _rmse(repeats, width)}
+    if season := model.clock.season:
+        ahead = horizon or 1
+        lag = -(-ahead // season) * season
+        repeats = (
+            _repeating(targets[rows.start - lag : rows.stop - lag], targets[rows])
+            for part in parts
+            for rows in chunks(model, max(part.first + ahead - 1, part.start + lag), part.stop)
+        )
+        errors["seasonal_naive_rmse"] = _rmse(repeats, width)
     if leads:
         shape = leads.targets.shape[1:]
         at_leads = _rmse([(leads.outputs, leads.targets)], *shape)

@@ -13,6 +13,7 @@ from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.fields import Options
 from netfit_engine.base.limits import CHUNK_VALUES
 from netfit_engine.base.schema import Schema
+from netfit_engine.data.calendar import Calendar
 from netfit_engine.data.clock import Clock
 from netfit_engine.data.encoding import CategoryCoding, Coding
 from netfit_engine.dynamics.graph_dynamics import GraphDynamics
@@ -93,6 +94,18 @@ class Model:
     steady_gain: SteadyGains | None = None
     feedback: bool = False
     """It was trained on a record that was taken under feedback."""
+    calendar: Calendar | None = None
+    """Its signals follow those of `inputs` in every row that the members read."""
+
+    @property
+    def input_width(self) -> int:
+        """The signals in such a row."""
+        return self.members[0].dynamics.inputs
+
+    @property
+    def column_count(self) -> int:
+        """In a row of numbers alone, as tensors and exports take: the inputs, then any time."""
+        return len(self.inputs) + (self.calendar is not None)
 
     @cached_property
     def is_dynamic(self) -> bool:

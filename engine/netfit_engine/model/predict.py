@@ -1,5 +1,6 @@
 """Predictions in the user's units."""
 
+from dataclasses import replace
 from math import ceil
 
 import numpy as np
@@ -7,10 +8,18 @@ import numpy as np
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import Diverged, InvalidInput
 from netfit_engine.base.limits import Limits
+from netfit_engine.data.calendar import MeanCalendar
 from netfit_engine.data.clock import Clock
 from netfit_engine.dynamics.interface import Simulation
 from netfit_engine.model.coder import Coder
-from netfit_engine.model.course import Course, Signals, counted_from, course_of, times_of
+from netfit_engine.model.course import (
+    Course,
+    Signals,
+    counted_from,
+    course_of,
+    times_of,
+    with_calendar,
+)
 from netfit_engine.model.ensemble import combined, joint_state, run_members
 from netfit_engine.model.intervals import error_sizes, spread
 from netfit_engine.model.model import Model
@@ -58,6 +67,13 @@ class Predictor:
         self.inputs, self.targets = Coder(model.inputs, limits), Coder(model.targets, limits)
         self.starter = Starter(model, model_id, self.inputs, self.targets, limits)
 
+    def at_any_time(self) -> "Predictor":
+        """For a question about the inputs alone: a calendar stays at its mean."""
+        if self.model.calendar is None:
+            return self
+        model = replace(self.model, calendar=MeanCalendar(**dict(self.model.calendar)))
+        return Predictor(model, self.model_id, self.limits)
+
     @np.errstate(all="ignore")
     def predict(self, query: Query, clock: Clock | None = None) -> Prediction:
         """Raises InvalidInput, StateMismatch or Diverged. `clock` stands in for the model's."""
@@ -79,18 +95,18 @@ class Predictor:
         if query.max_hold is not None:
             clock = clock.replace(max_hold=query.max_hold)
         model, inputs = self.model, self._input_signals(query, notices)
-        past = past or self.starter.past_of(query, clock, notices)
         try:
-            times = times_of(query.inputs, clock, "/inputs")
+            times = query.times or times_of(query.inputs, clock, "/inputs")
         except InvalidInput:
-            if model.is_dynamic:
+            if model.is_dynamic or model.calendar:
                 raise
             times = None  # a static model only repeats them
         if query.start is not None:
             times = counted_from(query.start, len(inputs), clock, times)
+        past = past or self.starter.past_of(query, clock, notices, times)
         sent = Signals(inputs, None, times)
         if not model.is_dynamic:
-            return Course(inputs, None, [], sent, past.tail), None
+            return Course(with_calendar(model, inputs, times), None, [], sent, past.tail), None
         course = course_of(model, clock, sent, past.tail, notices)
         if course.grid:
             course.refuse_break("/inputs")
@@ -111,7 +127,7 @@ class Predictor:
         return signals
 
     def range_notices(self, signals: Floats) -> list[str]:
-        clauses = self.inputs.unfamiliar(signals)[:_MOST_NOTICES]
+        clauses = self.inputs.unfamiliar(signals[:, : len(self.inputs.scale)])[:_MOST_NOTICES]
         return [f"Input {clause}, where the model extrapolates." for clause in clauses]
 
     def run(self, inputs: Floats, state: Floats | None, query: Query) -> Prediction:

@@ -87,6 +87,9 @@ class Query:
     max_hold: int | None = None
     category_indices: bool = False
     """Arrays give each text category as its place among the column's categories, from 0."""
+    times: Times | None = None
+    """For rows that cannot hold their times, such as arrays."""
+    history_times: Times | None = None
 
 
 @with_config(Schema.model_config)

@@ -15,7 +15,14 @@ from netfit_engine.data.clock import Clock
 from netfit_engine.data.times import Times
 from netfit_engine.dynamics.observed import START_ROWS, Observed
 from netfit_engine.model.coder import Coder
-from netfit_engine.model.course import Signals, Tail, counted_from, course_of, times_of
+from netfit_engine.model.course import (
+    Signals,
+    Tail,
+    counted_from,
+    course_of,
+    leading_up_to,
+    times_of,
+)
 from netfit_engine.model.ensemble import (
     combined,
     measurements_needed,
@@ -57,7 +64,8 @@ def zero_state(model: Model, inputs: Coder, targets: Coder) -> Floats:
     """After a past whose inputs and outputs are zero in the user's units."""
     rows = zero_rows(model)
     model = replace(model, min_history=rows)  # no observer may take this past for a disturbance
-    return finite_state(model, np.tile(inputs.zero, (rows, 1)), np.tile(targets.zero, (rows, 1)))
+    row = np.pad(inputs.zero, (0, model.input_width - len(inputs.zero)))
+    return finite_state(model, np.tile(row, (rows, 1)), np.tile(targets.zero, (rows, 1)))
 
 
 def check_warmup(model: Model, warmup: int) -> None:
@@ -95,8 +103,11 @@ class Starter:
     targets: Coder
     limits: Limits
 
-    def past_of(self, query: Query, clock: Clock, notices: list[str]) -> Past:
-        """Where the query's `state` and `history` have brought the model."""
+    def past_of(
+        self, query: Query, clock: Clock, notices: list[str], following: Times | None = None
+    ) -> Past:
+        """Where the query's `state` and `history` have brought the model. `following` are the
+        times of the rows to predict."""
         prior = None if query.state is None else self._checked(query.state)
         if not self.model.is_dynamic:
             return NO_PAST
@@ -108,7 +119,7 @@ class Starter:
             )
         if query.history is None:
             return past
-        return self._after_history(query.history, past, query.category_indices, clock, notices)
+        return self._after_history(query, past, clock, notices, following)
 
     def state_for(
         self, query: Query, past: Past, inputs: Floats, notices: list[str]
@@ -216,7 +227,7 @@ class Starter:
     def _start_of(self, state: State) -> Floats | None:
         if state.start is None:
             return None
-        inputs, targets = len(self.inputs.scale), len(self.targets.scale)
+        inputs, targets = self.model.input_width, len(self.targets.scale)
         with suppress(TypeError, ValueError, OverflowError):
             rows = np.array(state.start, dtype=np.float64)
             fits = rows.shape[1:] == (inputs + targets,) and len(rows) < START_ROWS
@@ -247,12 +258,16 @@ class Starter:
         return state
 
     def _after_history(
-        self, history: History, past: Past, indexed: bool, clock: Clock, notices: list[str]
+        self, query: Query, past: Past, clock: Clock, notices: list[str], following: Times | None
     ) -> Past:
-        inputs, targets = self._history_signals(history, indexed)
+        history = query.history
+        assert history is not None
+        inputs, targets = self._history_signals(history, query.category_indices)
         self._check_history_size(len(inputs))
-        times = times_of(history.inputs, clock, "/history/inputs")
+        times = query.history_times or times_of(history.inputs, clock, "/history/inputs")
         times = times or times_of(history.outputs, clock, "/history/outputs")
+        if self.model.calendar and following and not (times or past.tail.time):
+            times = leading_up_to(following, len(inputs), clock)
         said: list[str] = []
         course = course_of(self.model, clock, Signals(inputs, targets, times), past.tail, said)
         notices += [IN_HISTORY + notice for notice in said]

@@ -94,7 +94,7 @@ class ModelCosts:
     def __init__(self, predictor: Predictor) -> None:
         self._predictor, self._model = predictor, predictor.model
         model, members = self._model, self._model.members
-        self._inputs, self._outputs = len(predictor.inputs.scale), len(predictor.targets.scale)
+        self._inputs, self._outputs = model.input_width, len(predictor.targets.scale)
         self._columns = len(model.inputs) + len(model.targets)
         self._fitting = [m for m in members if m.history == "fit" and m.dynamics.memory]
         self._refitting = list(filter(refits, members))

@@ -196,7 +196,9 @@ def _bad_rows(model: Model, samples: Samples, options: DiagnoseOptions) -> dict[
     codings: Sequence[Coding] = samples.input_codings + samples.target_codings
     if options.screen is None or len(samples.targets) < FEWEST_ROWS:
         return {coding.name: np.empty(0, np.int64) for coding in codings}
-    found = bad_readings(samples, RULES[options.screen], dynamic=model.is_dynamic)
+    found = bad_readings(
+        samples.without_calendar(), RULES[options.screen], dynamic=model.is_dynamic
+    )
     bad = found.spikes | found.frozen
     pairs = zip(codings, spans(codings), strict=True)
     return {coding.name: np.flatnonzero(bad[:, span.start]) for coding, span in pairs}

@@ -71,6 +71,7 @@ class InputResponse:
 
 @np.errstate(all="ignore")
 def respond(predictor: Predictor, request: ResponseRequest) -> InputResponse:
+    predictor = predictor.at_any_time()
     model, names = predictor.model, predictor.inputs.names
     if not names:
         raise InvalidInput("This model has no input, and so no response to one.")

@@ -20,7 +20,7 @@ SchemaT = TypeVar("SchemaT", bound=Schema)
 
 # These set the samples, the held-out rows or the clock, which all trials share.
 _SHARED = {
-    "type", "nn", "output_activation",
+    "type", "nn", "output_activation", "calendar",
     "scaling", "validation", "horizon", "max_seconds", "error_measure", "E_stop", "loss",
     "noise",
 }  # fmt: skip

@@ -125,9 +125,9 @@ def _with_preset(request: FitRequest, columns: Columns) -> Family | Auto:
 def _initial_networks(given: Family | Auto, model: Model) -> InitialModel:
     """A request may only repeat what the model has."""
     own = InitialModel.model_validate({"shared": model.shared_network})
-    if given in (Auto(), Auto(dynamic=model.is_dynamic)):
+    if isinstance(given, Auto) and given.dynamic in (None, model.is_dynamic):
         return own
-    for name in ("type", *sorted(given.model_fields_set - {"nn"})):
+    for name in ("type", *sorted(given.model_fields_set - {"nn", "calendar"})):
         if getattr(given, name) != getattr(own.shared or Auto(), name, None):
             raise InvalidInput(
                 f"`{name}` differs from the initial model, whose network is kept. Remove "

@@ -55,6 +55,7 @@ class AutoSearch(Schema):
 
 
 Method = SingleFit | GridSearch | AutoSearch
+CalendarUse = Literal["never", "if_it_helps", "always"]
 
 
 class Plan(Schema):
@@ -80,6 +81,7 @@ class Plan(Schema):
     """Shorter runs of time steps are left out."""
     screens: bool = False
     """Whether bad readings are looked for."""
+    calendar: CalendarUse = "never"
 
     @property
     def is_search(self) -> bool:
@@ -89,14 +91,20 @@ class Plan(Schema):
     def request(self) -> FitRequest:
         """The request with its defaults filled in, as users see it."""
         method = self.method
-        network = None if isinstance(method, AutoSearch) else method.network
+        network: Trainable | Auto | None = (
+            None if isinstance(method, AutoSearch) else method.network
+        )
         if isinstance(network, InitialModel):
             network = network.shared
+        network = network or Auto(dynamic=self.dynamic)
+        is_settled = self.clock.dates and not self.preset and self.calendar != "if_it_helps"
+        if (is_settled or self.calendar == "always") and "calendar" in type(network).model_fields:
+            network = network.replace(calendar=self.calendar == "always")
         return FitRequest(
             inputs=self.inputs,
             targets=self.targets,
             task=self.task,
-            network=network or Auto(dynamic=self.dynamic),
+            network=network,
             training=Training(**dict(method.training)),
             preset=self.preset,
             search=method.values if isinstance(method, GridSearch) else None,

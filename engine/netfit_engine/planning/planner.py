@@ -7,6 +7,7 @@ from netfit_engine.base.limits import Limits
 from netfit_engine.data.roles import DataOptions
 from netfit_engine.data.table import Table
 from netfit_engine.model.model import Model
+from netfit_engine.planning.calendar import calendar_use, checked_use
 from netfit_engine.planning.codings import range_notes, signal_counts
 from netfit_engine.planning.columns import choose_columns
 from netfit_engine.planning.cost import DataSize, check_data_memory, costed
@@ -35,7 +36,9 @@ def make_plan(
             "`feedback` is for a dynamic model of numbers that has inputs. Remove it.",
             "/data/feedback",
         )
-    roles, clock, selection = choose_rows(draft, columns, roles, tables, initial)
+    calendar = calendar_use(request, roles, initial)
+    roles, clock, selection = choose_rows(draft, columns, roles, tables, initial, calendar)
+    calendar = checked_use(calendar, clock, tables, initial)
     widths = signal_counts(columns, tables, selection, initial, limits)
     size = DataSize(selection.total, len(selection.lengths), draft.training.horizon)
     method, memory = costed(draft, initial, widths, size, limits)
@@ -57,6 +60,7 @@ def make_plan(
         notes=list(dict.fromkeys([*notes, *screening.notes])),
         shortest_sequence=draft.shortest_sequence,
         screens=screening.memory_bytes > 0,
+        calendar=calendar,
     )
     # Through its own dump, so the plan is the same before and after it is stored.
     return Plan.model_validate(plan.model_dump())

@@ -31,32 +31,50 @@ from netfit_engine.data.samples import Samples, end_to_end
 from netfit_engine.data.selection import Selection, select_rows
 from netfit_engine.data.table import Table
 from netfit_engine.model.model import Model
+from netfit_engine.planning.calendar import (
+    local_times,
+    static_clock,
+    with_learned_calendar,
+    with_signals,
+    zone_of,
+)
 from netfit_engine.planning.codings import category_coding, number_coding, output_activation
 from netfit_engine.planning.plan import Plan
 from netfit_engine.planning.rows import training_rows
 from netfit_engine.planning.usual import with_usual_values
 from netfit_engine.screening.gross import RULES
 from netfit_engine.screening.screen import screened
+from netfit_engine.seasons.periods import periods_of
 from netfit_engine.training.disturbance import drifts, has_feedback
 from netfit_engine.training.pilot import Pilot, as_read
 
 
 def training_samples(plan: Plan, tables: Sequence[Table], initial: Model | None) -> Samples:
-    samples = _unscaled(plan, tables, initial)
+    samples, zone = _unscaled(plan, tables, initial)
     if plan.screens:
         training, shortest = plan.method.training, plan.shortest_sequence
         rule = RULES[training.loss]
         needed = 2 * shortest + (training.horizon or 0)
         samples = screened(samples, rule, dynamic=plan.dynamic, shortest=shortest, needed=needed)
     samples = _scaled(plan, with_usual_values(samples), initial)
+    samples = _with_seasons(plan, samples, initial, zone)
     return _with_disturbance(plan, samples) if plan.dynamic else samples
 
 
-def _unscaled(plan: Plan, tables: Sequence[Table], initial: Model | None) -> Samples:
-    """Numbers stay as they were read, since a wild one would spoil the scaling."""
+def _unscaled(
+    plan: Plan, tables: Sequence[Table], initial: Model | None
+) -> tuple[Samples, str | None]:
+    """With the zone of their times. Numbers stay as they were read, since a wild one would spoil
+    the scaling."""
     inputs, targets = plan.inputs, plan.targets
     selection = training_rows(
-        tables, plan, plan.roles, initial, dynamic=plan.dynamic, shortest=plan.shortest_sequence
+        tables,
+        plan,
+        plan.roles,
+        initial,
+        dynamic=plan.dynamic,
+        shortest=plan.shortest_sequence,
+        timed_by=None if plan.calendar == "never" else plan.clock,
     )
 
     def coding(place: int, name: str) -> Coding:
@@ -69,7 +87,9 @@ def _unscaled(plan: Plan, tables: Sequence[Table], initial: Model | None) -> Sam
 
     codings = tuple(starmap(coding, enumerate(inputs + targets)))
     sides = codings[: len(inputs)], codings[len(inputs) :]
-    return _samples(tables, selection, plan.roles, inputs, targets, *sides)
+    zone = initial.calendar.time_zone if initial and initial.calendar else zone_of(selection)
+    samples = _samples(tables, selection, plan.roles, inputs, targets, *sides)
+    return replace(samples, times=local_times(selection, zone)), zone
 
 
 def _scaled(plan: Plan, samples: Samples, initial: Model | None) -> Samples:
@@ -95,6 +115,15 @@ def _scaled(plan: Plan, samples: Samples, initial: Model | None) -> Samples:
         input_codings=tuple(scale(inputs, samples.inputs)),
         target_codings=tuple(scale(targets, samples.targets, output_activation(plan.method))),
     )
+
+
+@numerics()
+def _with_seasons(plan: Plan, samples: Samples, initial: Model | None, zone: str | None) -> Samples:
+    if plan.dynamic and not plan.preset:
+        samples = replace(samples, seasons=periods_of(samples))
+    if initial and initial.calendar:
+        return with_signals(samples, initial.calendar)
+    return samples if samples.times is None else with_learned_calendar(plan, samples, zone)
 
 
 @numerics()
@@ -139,12 +168,18 @@ def selected_samples(
     if model.is_dynamic:
         roles = with_found_columns(roles, model.clock, tables, inputs + targets)
         clock = clock_for(roles, model.clock, tables)
-    selection = select_rows(tables, inputs, targets, roles.weight_column, clock, warmup=warmup)
+    timed_by = (clock or static_clock(roles, model.clock, tables)) if model.calendar else None
+    selection = select_rows(
+        tables, inputs, targets, roles.weight_column, clock, warmup=warmup, timed_by=timed_by
+    )
     if not selection.total:
         raise InvalidInput("No row has all the inputs and a target. Fill in the gaps.")
     samples = _samples(
         tables, selection, roles, inputs, targets, model.inputs, model.targets, packs=packs
     )
+    if calendar := model.calendar:
+        times = local_times(selection, calendar.time_zone)
+        samples = with_signals(replace(samples, times=times), calendar)
     return samples, selection
 
 

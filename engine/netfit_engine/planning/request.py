@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Union
 
 from pydantic import Field, JsonValue, StrictBool, model_validator
 
-from netfit_engine.base.fields import Names
+from netfit_engine.base.fields import Names, ReadsCalendar
 from netfit_engine.base.schema import Schema
 from netfit_engine.data.samples import Task
 from netfit_engine.families.family import Family
@@ -63,6 +63,7 @@ class Auto(Schema):
     type: Literal["auto"] = "auto"
     dynamic: StrictBool | None = None
     """Whether rows are time steps. By default, true only with a `time_column` or no inputs."""
+    calendar: ReadsCalendar = None
 
 
 if TYPE_CHECKING:
@@ -95,7 +96,7 @@ class FitRequest(Schema):
             return data
         paths = search if isinstance(search, dict) else {}
         options = {*network, *(str(path).removeprefix("network.") for path in paths)}
-        implied = _implied_type(options, str(data.get("preset")))
+        implied = _implied_type(options - {"calendar"}, str(data.get("preset")))
         if "network" not in data and not _known(options, implied):
             return data
         return {**data, "network": {**network, "type": implied}}

@@ -16,10 +16,11 @@ from netfit_engine.data.times import holds_dates
 from netfit_engine.families.family import Family, StepsNeeded
 from netfit_engine.families.state_space import StateSpace
 from netfit_engine.model.model import Model
+from netfit_engine.planning.calendar import static_clock
 from netfit_engine.planning.columns import Columns
 from netfit_engine.planning.grid import blaming
 from netfit_engine.planning.method import Draft
-from netfit_engine.planning.plan import Plan
+from netfit_engine.planning.plan import CalendarUse, Plan
 from netfit_engine.planning.request import Auto
 from netfit_engine.training.schedules.state_space import fitted_warmup
 
@@ -30,13 +31,14 @@ def choose_rows(
     roles: DataOptions,
     tables: Sequence[Table],
     initial: Model | None,
+    calendar: CalendarUse,
 ) -> tuple[DataOptions, Clock, Selection]:
     """The options with their defaults filled in, the clock for the model to keep, and the rows."""
     if draft.dynamic:
         used = [*columns.inputs, *columns.targets]
         roles = with_found_columns(roles, initial.clock if initial else Clock(), tables, used)
     else:
-        _refuse_time_options(roles)
+        _refuse_time_options(roles if calendar == "never" else roles.replace(time_zone=None))
     selection = training_rows(
         tables, columns, roles, initial, dynamic=draft.dynamic, shortest=draft.shortest_sequence
     )
@@ -50,8 +52,11 @@ def choose_rows(
     clock = selection.clock or Clock()
     if clock.step and roles.time_column:
         roles = roles.replace(step=clock.step)
-    if not draft.dynamic and (time := spelled(roles.time_column, tables)):
+    if not draft.dynamic and calendar == "always":
+        clock = static_clock(roles, initial.clock if initial else Clock(), tables)
+    elif not draft.dynamic and (time := spelled(roles.time_column, tables)):
         clock = Clock(time_column=time, dates=holds_dates(tables[0].columns[time].summary))
+        clock = static_clock(roles, clock, tables) if roles.time_zone else clock
     return roles, clock, selection
 
 
@@ -63,10 +68,20 @@ def training_rows(
     *,
     dynamic: bool,
     shortest: int,
+    timed_by: Clock | None = None,
 ) -> Selection:
     clock = clock_for(roles, initial.clock if initial else Clock(), tables) if dynamic else None
     inputs, targets, weight = columns.inputs, columns.targets, roles.weight_column
-    return select_rows(tables, inputs, targets, weight, clock, shortest=shortest, is_training=True)
+    return select_rows(
+        tables,
+        inputs,
+        targets,
+        weight,
+        clock,
+        shortest=shortest,
+        is_training=True,
+        timed_by=timed_by,
+    )
 
 
 def _refuse_time_options(roles: DataOptions) -> None:

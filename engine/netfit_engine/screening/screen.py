@@ -68,6 +68,7 @@ def screened(samples: Samples, rule: Rule, *, dynamic: bool, shortest: int, need
         inputs=samples.inputs[kept],
         targets=samples.targets[kept],
         row_weights=None if weights is None else weights[kept] / weights[kept].mean(),
+        times=None if samples.times is None else samples.times[kept],
         sequences=end_to_end(lengths),
         left_out=tuple(part for part in left_out if part.rows),
     )

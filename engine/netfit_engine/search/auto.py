@@ -40,7 +40,7 @@ class AutoStep:
         if results:
             self._dead_times = results[0].trial.dead_times
         else:
-            self._dead_times = dead_times(samples) if plan.dynamic else ()
+            self._dead_times = dead_times(samples.without_calendar()) if plan.dynamic else ()
         space = search_space(samples, plan.dynamic, asked, self._dead_times)
         seconds = asked.max_seconds or AUTO_SECONDS
         assert isinstance(plan.method, AutoSearch)

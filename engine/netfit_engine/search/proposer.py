@@ -24,7 +24,7 @@ def search_space(
 ) -> SearchSpace:
     rows, (inputs, outputs) = len(samples.targets), samples.widths
     horizon = asked.horizon
-    if not (horizon or inputs):
+    if not (horizon or samples.input_codings):
         horizon = int(np.clip(rows // 20, *POLICY.series_horizon))
     typical = int(np.median([len(sequence) for sequence in samples.sequences]))
     reach = POLICY.reach[0] if rows < POLICY.short_record else POLICY.reach[1]

@@ -83,7 +83,7 @@ async def infer(name: Ref, request: Request, context: AppContext) -> Response:
     """
     cached = await context.models.get(name)
     body = Body(request, context.settings)
-    asked, query = await tensors.read_request(body, cached.id)
+    asked, query = await tensors.read_request(body, cached.predictor.model, cached.id)
 
     def answer() -> Response:
         prediction = cached.predictor.predict(query)

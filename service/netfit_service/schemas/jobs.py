@@ -102,7 +102,7 @@ class Job(Schema):
     """Whether rows are taken as time steps."""
     step: Step | None
     """The time between them: seconds for timestamps, else in the time column's unit."""
-    needs_time: bool = False
+    needs_time: bool
     """Whether the model's predictions must know the time."""
     left_out: list[LeftOut]
     notes: list[str]

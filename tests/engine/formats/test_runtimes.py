@@ -11,6 +11,7 @@ import onnxruntime
 import pytest
 
 from netfit_engine.data.encoding import CategoryCoding
+from netfit_engine.data.times import Times
 from netfit_engine.formats.registry import export_model
 from netfit_engine.model.query import History, State
 from tests.support.models import (
@@ -20,6 +21,7 @@ from tests.support.models import (
     median_with_a_runaway,
     number,
     predict,
+    random_calendar_model,
     random_model,
     random_observed_model,
     random_rows,
@@ -102,6 +104,30 @@ def test_c_matches_predict(seed, tmp_path):
     assert_same([compiled.step(row) for row in inputs], expected.outputs)
     if model.is_dynamic:
         assert_same(compiled.state, expected.state.values)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_time_is_the_last_input_of_a_model_that_reads_the_calendar(seed, tmp_path):
+    rng, zone = np.random.default_rng(seed), (None, "Europe/Berlin", "-03:30")[seed % 3]
+    model = random_calendar_model(rng, dynamic=seed < 4, zone=zone)
+    first = -36_000 if zone is None else 1_711_810_800  # 1970 begins; Berlin's clocks change
+    rows, seconds = random_rows(rng, model.inputs, 30), first + 3600.0 * np.arange(30)
+    start = {"initial": "zero"} if model.is_dynamic else {}
+    times = Times(seconds, are_dates=True, zone=zone)
+    expected = predict(model, **future(model, rows), **start, times=times).outputs
+    inputs = np.column_stack([as_numbers(model, rows), seconds])
+
+    compiled = Compiled(model, tmp_path)
+    assert_same([compiled.step(row) for row in inputs], expected)
+    compiled.step([*inputs[0, :-1], np.nan], status=1)
+    session = session_of(model)
+    if not model.is_dynamic:
+        assert_same(session.run(None, {"inputs": inputs})[0], expected)
+        return
+    state = np.array([json.loads(session.get_modelmeta().custom_metadata_map["initial_state"])])
+    for row, wanted in zip(inputs, expected, strict=True):
+        outputs, state = session.run(None, {"inputs": row[None], "state": state})
+        assert_same(outputs[0], wanted)
 
 
 def test_a_median_outlives_a_member_that_overflows(tmp_path):

@@ -65,7 +65,7 @@ def train(
     ] = None,
     max_hold: MaxHold = None,
     network: Annotated[
-        Literal["auto", "mlp", "narx", "state_space"] | None,
+        Literal["auto", "mlp", "fourier", "narx", "state_space"] | None,
         Option(show_default="auto, or what the next four imply"),
     ] = None,
     hidden: Annotated[
@@ -74,7 +74,9 @@ def train(
     input_delays: Delays = None,
     output_delays: Delays = None,
     states: Annotated[int | None, Option(help="For state_space.")] = None,
-    algorithm: Annotated[Literal["lm", "bfgs", "lbfgs", "backprop"] | None, Option()] = None,
+    algorithm: Annotated[
+        Literal["lm", "bfgs", "lbfgs", "backprop", "adam"] | None, Option()
+    ] = None,
     max_iterations: int | None = None,
     seed: int | None = None,
     initial_model: Annotated[

@@ -86,8 +86,10 @@ def peek(builder: Any, data: Any, index: Any) -> Any:
 
 @_instruction(_LANES)
 def load(builder: Any, data: Any, index: Any) -> Any:
-    address = builder.bitcast(builder.gep(data, [index]), _DOUBLES.as_pointer())
-    return builder.load(address, align=8)
+    """Widens float32, where the array holds that."""
+    stored = ir.VectorType(data.type.pointee, LANES)
+    lanes = builder.load(builder.bitcast(builder.gep(data, [index]), stored.as_pointer()), align=4)
+    return lanes if stored == _DOUBLES else builder.fpext(lanes, _DOUBLES)
 
 
 @_instruction(types.void)
@@ -109,7 +111,7 @@ def _function(name: str) -> Callable[..., Any]:
     return _instruction(_LANES)(lambda builder, lanes: _call(builder, name, lanes))
 
 
-exp, log, sin, cos = map(_function, ("exp", "log", "sin", "cos"))
+exp, log, nearest_integer = map(_function, ("exp", "log", "rint"))
 
 
 @_instruction(_LANES)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from netfit_engine.activations.registry import ACTIVATIONS
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.interruption import check
 from netfit_engine.base.numerics import numerics
+from netfit_engine.dynamics.batch import Batch, batch_rows, suits_batches
 from netfit_engine.dynamics.interface import Linearization, Simulation
 from netfit_engine.graph import INPUT, Graph
 from netfit_engine.kernels.observer import NO_OBSERVER, PARTS, Observer
@@ -15,9 +15,7 @@ from netfit_engine.kernels.program import new_tape, padded, program_of
 from netfit_engine.kernels.running import differentiate_steps, run
 
 _BLOCK = 64
-_PRODUCT_WEIGHTS = 4000
-"""Weights that outgrow the fastest cache are better shared among rows, in matrix products."""
-_PRODUCT_ROWS = 512
+_LEAST_BATCH = 8
 _BLOCK_SIGNALS = 2**22
 """Very wide layers get fewer rows at a time."""
 _WORK_BETWEEN_CHECKS = 100_000_000
@@ -43,21 +41,6 @@ def _checked_slices(steps: int, length: int) -> Iterator[slice]:
         yield slice(start, start + length)
 
 
-@numerics()
-def _by_products(graph: Graph, weights: Floats, inputs: Floats) -> Floats:
-    signals = {INPUT: inputs.T}
-    for target, layer in enumerate(graph.layers):
-        links = [link for link in graph.links if link.target == target]
-        terms = [graph.matrix(weights, link).T @ signals[link.source] for link in links]
-        summed = terms.pop() if terms else np.zeros((layer.size, len(inputs)))
-        for term in terms:
-            summed += term
-        if layer.bias:
-            summed += weights[graph.bias_spans[target], None]
-        signals[target] = ACTIVATIONS[layer.activation](summed)
-    return signals[graph.output_layer].T
-
-
 def simulate(
     graph: Graph,
     weights: Floats,
@@ -74,9 +57,11 @@ def simulate(
     if measured is not None and measured.shape != outputs.shape:
         raise ValueError(f"measured outputs of shape {measured.shape} do not fit the graph")
     most_rows = _BLOCK_SIGNALS // program.width + 1
-    if not (program.memory or keep_layers) and program.weight_count > _PRODUCT_WEIGHTS:
-        for rows in _checked_slices(steps, min(_PRODUCT_ROWS, most_rows)):
-            outputs[rows] = _by_products(graph, weights, inputs[rows])
+    if steps >= _LEAST_BATCH and suits_batches(graph) and not keep_layers:
+        batch = Batch(graph, np.asarray(weights, np.float64), min(steps, batch_rows(graph)))
+        with numerics():
+            for rows in _checked_slices(steps, batch_rows(graph)):
+                outputs[rows] = batch.forward(inputs[rows])
         return Simulation(outputs, state, [])
     block = steps if keep_layers else min(steps, max(min(_BLOCK, most_rows), program.memory))
     tape, weights = new_tape(program, max(block, 1)), padded(weights)

@@ -1,16 +1,20 @@
 """A graph of layers as `Dynamics`."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
-from netfit_engine.base.arrays import Floats
-from netfit_engine.base.cores import Cores
+from netfit_engine.base.arrays import Floats, Ints
+from netfit_engine.base.cores import Cores, Result
+from netfit_engine.base.numerics import numerics
+from netfit_engine.dynamics.batch import ScoredBatch, batch_rows, suits_batches
 from netfit_engine.dynamics.forward import linearize, simulate
 from netfit_engine.dynamics.gauss_newton import GaussNewton
 from netfit_engine.dynamics.interface import Dynamics, Linearization, Simulation, StateBlock
-from netfit_engine.dynamics.loss import RowFilter
-from netfit_engine.dynamics.passes import GraphPasses
+from netfit_engine.dynamics.loss import NO_OUTPUTS, RowFilter
+from netfit_engine.dynamics.minibatches import GraphMinibatches
+from netfit_engine.dynamics.passes import GraphPasses, finite
 from netfit_engine.dynamics.rollout import Rollout
 from netfit_engine.dynamics.steady import steady_state
 from netfit_engine.graph import INPUT, Graph
@@ -30,6 +34,10 @@ class GraphLoss(GraphPasses):
     def _of_states(self) -> GaussNewton:
         return GaussNewton(self, states_only=True)
 
+    @cached_property
+    def minibatches(self) -> GraphMinibatches:
+        return GraphMinibatches(self.graph, self.rows)
+
     def quadratic(
         self,
         point: Floats,
@@ -44,11 +52,60 @@ class GraphLoss(GraphPasses):
         return self._of_states(point, Cores())
 
 
+class BatchedLoss(GraphLoss):
+    """Of a wide static graph, whose value and gradient come from matrix products."""
+
+    @cached_property
+    def _batches(self) -> list[Ints]:
+        scored, size = np.flatnonzero(self.rows.weights), batch_rows(self.graph)
+        return np.split(scored, range(size, len(scored), size))
+
+    def _each(
+        self,
+        point: Floats,
+        cores: Cores,
+        work: Callable[[ScoredBatch, Ints], Result],
+        take: Callable[[Result], None],
+    ) -> None:
+        spare: list[ScoredBatch] = []
+
+        def of_rows(numbers: Ints) -> Result:
+            try:
+                batch = spare.pop()
+            except IndexError:
+                batch = ScoredBatch(self.graph, point, len(self._batches[0]), self.rows)
+            result = work(batch, numbers)
+            spare.append(batch)
+            return result
+
+        with numerics():
+            cores.each(self._batches, of_rows, take, len(self._batches))
+
+    def value(self, point: Floats, cores: Cores, outputs: Floats = NO_OUTPUTS) -> float:
+        parts: list[float] = []
+        self._each(point, cores, lambda batch, rows: batch.value(rows, outputs), parts.append)
+        return finite(sum(parts))
+
+    def gradient(
+        self, point: Floats, cores: Cores, outputs: Floats = NO_OUTPUTS
+    ) -> tuple[float, Floats]:
+        total = np.zeros(1 + self.size)
+
+        def of_batch(batch: ScoredBatch, numbers: Ints) -> Floats:
+            return np.append(*batch.gradient(numbers, outputs))
+
+        def add(part: Floats) -> None:
+            total[:] += part
+
+        self._each(point, cores, of_batch, add)
+        return finite(float(total[0])), total[1:]
+
+
 class GraphDynamics(Dynamics):
     def __init__(self, graph: Graph) -> None:
         blocks = [_block(graph, source) for source, lags in graph.lags.items() if lags]
         super().__init__(graph.inputs, graph.outputs, graph.weight_count, blocks)
-        self.graph = graph
+        self.graph, self.has_minibatches = graph, not graph.memory
         self.signal_count = sum(map(graph.size, graph.sources))
 
     def simulate(
@@ -80,7 +137,8 @@ class GraphDynamics(Dynamics):
         return steady_state(self.graph, weights, row)
 
     def loss(self, rows: WeightedRows, rollout: Rollout) -> GraphLoss:
-        return GraphLoss(self.graph, rows, rollout)
+        loss = BatchedLoss if suits_batches(self.graph) else GraphLoss
+        return loss(self.graph, rows, rollout)
 
 
 def _block(graph: Graph, source: int) -> StateBlock:

@@ -46,6 +46,9 @@ class StateBlock(NamedTuple):
 class Dynamics(ABC):
     """Maps weights, a state and a row of inputs to a row of outputs and the next state."""
 
+    has_minibatches = False
+    """Whether its loss can be taken on a few rows at a time, in any order."""
+
     def __init__(
         self, inputs: int, outputs: int, weight_count: int, state_blocks: Sequence[StateBlock]
     ) -> None:

@@ -12,7 +12,7 @@ from netfit_engine.base.cores import Cores
 from netfit_engine.dynamics.rollout import Rollout
 from netfit_engine.likelihoods.likelihood import WeightedRows
 from netfit_engine.likelihoods.registry import LIKELIHOODS
-from netfit_engine.optimizers.interface import Descent, Precision, Quadratic
+from netfit_engine.optimizers.interface import Descent, Minibatches, Precision, Quadratic
 
 RowFilter = Callable[[Floats], None]
 """Changes rows of [J | residuals | padding] in place: one for each scored value, in order."""
@@ -47,6 +47,11 @@ class Loss(ABC):
         outputs = np.zeros_like(self.rows.targets)
         self.value(point, Cores(), outputs)
         return outputs
+
+    @property
+    def minibatches(self) -> Minibatches:
+        """Only where its dynamics `has_minibatches`."""
+        raise NotImplementedError
 
     @abstractmethod
     def value(self, point: Floats, cores: Cores, outputs: Floats = NO_OUTPUTS) -> float:

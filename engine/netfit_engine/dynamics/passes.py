@@ -28,7 +28,7 @@ _MOST_WORK = 100_000_000
 """Rows × weights in a chunk: worth waking a thread for, yet short enough to cancel promptly."""
 
 
-def _finite(value: float) -> float:
+def finite(value: float) -> float:
     return value if math.isfinite(value) else math.inf
 
 
@@ -76,7 +76,7 @@ class GraphPasses(Loss):
 
         parts: list[float] = []
         cores.each(self.chunks, of_chunk, parts.append, len(self.chunks))
-        return _finite(sum(parts))
+        return finite(sum(parts))
 
     def gradient(
         self, point: Floats, cores: Cores, outputs: Floats = NO_OUTPUTS
@@ -102,7 +102,7 @@ class GraphPasses(Loss):
             total[-1] += part[-1]
 
         cores.each(self.chunks, of_chunk, add, len(self.chunks))
-        return _finite(float(total[-1])), total[:-1]
+        return finite(float(total[-1])), total[:-1]
 
     def _segments_between_updates(self, truncation: int) -> Records:
         """Static rows, or stretches of time steps."""
@@ -146,4 +146,4 @@ class GraphPasses(Loss):
                 descent.velocity,
             )
         reached = np.concatenate([weights[:count], point[count:]])
-        return _finite(loss), reached, np.concatenate([remembered[:count], memory[count:]])
+        return finite(loss), reached, np.concatenate([remembered[:count], memory[count:]])

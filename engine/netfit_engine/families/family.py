@@ -10,6 +10,7 @@ from netfit_engine.base.limits import Limits
 from netfit_engine.data.samples import Task
 from netfit_engine.graph import Graph
 from netfit_engine.model.model import Structure
+from netfit_engine.optimizers.registry import AlgorithmName
 from netfit_engine.training.options import FilledTraining, Training, Tuning
 from netfit_engine.training.schedule import Schedule
 from netfit_engine.training.split import Split
@@ -80,6 +81,11 @@ class Family(Structure):
     def last_activation(self) -> ActivationName:
         """Targets are scaled to lie within its bounds."""
         return "linear"
+
+    @property
+    def algorithm(self) -> AlgorithmName:
+        """What trains it, unless a request names another."""
+        return "lm"
 
     @property
     def integrates(self) -> bool:

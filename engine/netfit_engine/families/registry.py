@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING, Annotated, Union
 
 from pydantic import Field
 
-from netfit_engine.families import mlp, narx, state_space
+from netfit_engine.families import fourier, mlp, narx, state_space
 from netfit_engine.families.family import Family
 
 _ALL: tuple[type[Family], ...] = (
     mlp.Mlp,
+    fourier.Fourier,
     narx.Narx,
     state_space.StateSpace,
 )

@@ -1,7 +1,7 @@
 """What optimisers ask of an objective, and what they give back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
@@ -32,11 +32,28 @@ class Descent(NamedTuple):
     seed: tuple[int, ...]
 
 
+class Minibatches(Protocol):
+    """A loss that is a sum over independent rows. It has no penalties."""
+
+    rows: int
+    fan_ins: Floats
+    """For each weight, the number of signals that its layer reads."""
+
+    def gradients(self, weights: Floats, count: int, seed: tuple[int, ...]) -> Iterator[Floats]:
+        """Of `count` random parts of the rows, each at what `weights` holds by then."""
+
+    def estimate(self, point: Floats) -> float:
+        """The whole loss, judged by a sample of the rows that is always the same."""
+
+
 class Objective(Protocol):
     """A loss plus ½ Σ penalty·parameter². Values that overflow are infinite, never NaN."""
 
     @property
     def penalties(self) -> Floats: ...
+
+    @property
+    def minibatches(self) -> Minibatches: ...
 
     def value(self, point: Floats) -> float: ...
 
@@ -89,7 +106,8 @@ class Traits:
     is_dense: bool
     """It holds a matrix of weights × weights."""
     is_online: bool
-    """It updates within a pass over the rows, so an iteration can go uphill."""
+    """Its point moves with every few rows, so an iteration can go uphill."""
+    takes_minibatches: bool = False
     stage_iterations: int
     """However long the run, an early stage gains little past its share of these."""
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
 from pydantic import Field
 
 from netfit_engine.base.schema import Packed
-from netfit_engine.optimizers import backprop, levenberg_marquardt, quasi_newton
+from netfit_engine.optimizers import adam, backprop, levenberg_marquardt, quasi_newton
 from netfit_engine.optimizers.interface import Optimizer
 
 _ALL: tuple[type[Optimizer[Any]], ...] = (
@@ -13,6 +13,7 @@ _ALL: tuple[type[Optimizer[Any]], ...] = (
     quasi_newton.Bfgs,
     quasi_newton.LimitedBfgs,
     backprop.Backprop,
+    adam.Adam,
 )
 ALGORITHMS = {optimizer.traits.name: optimizer for optimizer in _ALL}
 

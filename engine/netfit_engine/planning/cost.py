@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import log
 from typing import NamedTuple
 
+from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.limits import Limits
 from netfit_engine.base.machine import usable_cores
 from netfit_engine.data.columns import named
@@ -91,9 +92,10 @@ def costed(
             network.check_widths(*widths)
             members = [network.dynamics(*widths)]
             if not network.is_linear:
-                runs = default_restarts(members[0], data.rows)
+                runs = default_restarts(members[0], data.rows, training.algorithm)
                 affordable.append(runs)
         with blaming(values):
+            _check_algorithm(members, training.algorithm)
             runs = training.restarts or runs
             needs.append(_checked_memory(members, training.algorithm, runs, data, limits))
     max_threads = min((need.max_threads for need in needs if need.max_threads), default=None)
@@ -104,8 +106,20 @@ def costed(
     return SingleFit(network=draft.network, training=filled), memory
 
 
-def default_restarts(dynamics: Dynamics, rows: int) -> int:
-    """By the cost of an LM iteration and never by timing, so that a seed repeats its model."""
+def _check_algorithm(members: Sequence[Dynamics], algorithm: str) -> None:
+    is_suited = all(dynamics.has_minibatches for dynamics in members)
+    if ALGORITHMS[algorithm].traits.takes_minibatches and not is_suited:
+        raise InvalidInput(
+            f"`{algorithm}` shuffles the rows, so it trains only static layered networks. Remove "
+            f"`algorithm` or, for a large network, set it to `{_LIGHTEST}`.",
+            "/training/algorithm",
+        )
+
+
+def default_restarts(dynamics: Dynamics, rows: int, algorithm: str) -> int:
+    """By the cost of an iteration and never by timing, so that a seed repeats its model."""
+    if ALGORITHMS[algorithm].traits.takes_minibatches:
+        return _taper(5, rows * dynamics.weight_count, 2e8, 5e9)
     cost = rows * dynamics.weight_count**2
     if dynamics.memory:
         return _taper(3, cost, 5e7, 3e8)

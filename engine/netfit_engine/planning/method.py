@@ -9,6 +9,7 @@ from netfit_engine.families.family import Family, StepsNeeded, Use
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.likelihoods.registry import likelihood_for
 from netfit_engine.model.model import Model
+from netfit_engine.optimizers.registry import AlgorithmName
 from netfit_engine.planning.columns import Columns
 from netfit_engine.planning.grid import GridPoint, Values, blaming, checked_values, grid_points
 from netfit_engine.planning.options import refuse_ignored_options, refuse_options_under_auto
@@ -48,6 +49,7 @@ def choose_method(
         network = _with_preset(request, columns)
     if isinstance(network, Auto):
         return _auto(network, training, request, columns, roles)
+    training = training.with_defaults({"algorithm": _default_algorithm(network, initial)})
 
     values = checked_values(request.search, network, limits)
     needs = []
@@ -85,6 +87,12 @@ def _auto(
     refuse_ignored_options([training], Training(), dynamic, None)
     training = training.replace(max_seconds=training.max_seconds or AUTO_SECONDS)
     return Draft(network, training, dynamic, _FEWEST_AUTO_STEPS if dynamic else 1, {}, [])
+
+
+def _default_algorithm(network: Trainable, initial: Model | None) -> AlgorithmName:
+    """That of the largest network, for which another may be far too slow."""
+    largest = max(initial.members, key=lambda m: len(m.weights)).network if initial else network
+    return largest.algorithm if isinstance(largest, Family) else "lm"
 
 
 def _checked(network: Trainable, initial: Model | None, use: Use) -> StepsNeeded:

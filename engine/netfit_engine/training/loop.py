@@ -47,11 +47,13 @@ def drive(
 
 
 def _advanced(trainers: Sequence[Trainer], runs: list[Run], cores: Cores) -> list[Run]:
-    """Middling runs take a thread each; large ones take turns on all threads."""
+    """Middling runs take a thread each; large ones take turns on all threads, if their iterations
+    can use several."""
     active = sum(not run.stop_reason for run in runs)
     schedule = trainers[0].schedule
     work = len(schedule.split.samples.targets) * schedule.dynamics.weight_count**2
-    threads = active if _WORTH_A_THREAD < work < _WORTH_ALL_THREADS else 1
+    is_serial = schedule.training.optimizer().traits.takes_minibatches
+    threads = active if work > _WORTH_A_THREAD and (is_serial or work < _WORTH_ALL_THREADS) else 1
     inner = cores.alone() if threads > 1 else cores
 
     def advance(pair: tuple[Trainer, Run]) -> Run:

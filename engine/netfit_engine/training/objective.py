@@ -8,7 +8,7 @@ import numpy as np
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.cores import Cores
 from netfit_engine.dynamics.loss import Loss
-from netfit_engine.optimizers.interface import Descent, Quadratic
+from netfit_engine.optimizers.interface import Descent, Minibatches, Quadratic
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,10 @@ class Penalised:
     cores: Cores
     local: Quadratic | None = None
     """The loss alone around this iteration's point. The penalties were chosen from it."""
+
+    @property
+    def minibatches(self) -> Minibatches:
+        return self.loss.minibatches
 
     def penalty(self, point: Floats) -> float:
         return 0.5 * float((self.penalties * point) @ point)

@@ -33,7 +33,7 @@ class Training(Options):
         default=None, validation_alias=also("max_iterations", "k_max", "steps")
     )
     """For one run, counted across its stages: 100, or as many as `auto` sees fit. An iteration of
-    `backprop` is an epoch. Also accepted as `k_max` or `steps`."""
+    `backprop` or `adam` is an epoch. Also accepted as `k_max` or `steps`."""
     error_goal: NonNegative = Field(default=1e-10, validation_alias=also("error_goal", "E_stop"))
     """Stop at this error of the scaled targets. Also accepted as `E_stop`, which is a sum."""
     error_measure: Literal["mean", "sum"] = "mean"
@@ -65,8 +65,9 @@ class Training(Options):
     learning_rate: Positive | None = Field(
         default=None, validation_alias=also("learning_rate", "rate")
     )
-    """For `backprop`; by default it is chosen, and lowered, to be stable. Also accepted as
-    `rate`."""
+    """For `backprop` and `adam`; by default it is chosen to be stable. Also accepted as `rate`."""
+    batch_size: Count | None = None
+    """The most rows in a minibatch of `adam`: by default twice the root of all rows, up to 256."""
     momentum: Annotated[float, Field(ge=0.0, lt=1.0), NumbersOnly] = 0.5
     """For `backprop`."""
     momentum_on: Literal["velocity", "previous_change"] = "velocity"

@@ -7,7 +7,7 @@ from netfit_engine.base.cores import Cores
 from netfit_engine.dynamics import gauss_newton, passes
 from netfit_engine.dynamics.forward import simulate
 from netfit_engine.dynamics.gauss_newton import GaussNewton
-from netfit_engine.dynamics.graph_dynamics import GraphDynamics, GraphLoss
+from netfit_engine.dynamics.graph_dynamics import BatchedLoss, GraphDynamics, GraphLoss
 from netfit_engine.dynamics.history import state_after
 from netfit_engine.dynamics.rollout import Rollout
 from netfit_engine.dynamics.structured import StructuredGram
@@ -162,3 +162,24 @@ def test_a_state_is_recovered_from_measurements():
     fitted = state_after(GraphDynamics(graph), weights, inputs, run.outputs, mode="fit")
     np.testing.assert_allclose(fitted, run.state, atol=1e-7)
     assert not np.allclose(simulate(graph, weights, inputs).state, run.state, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_matrix_products_give_the_kernels_loss_and_gradient(seed, monkeypatch):
+    monkeypatch.setattr("netfit_engine.dynamics.batch._ROWS", 13)
+    rng = np.random.default_rng(seed)
+    loss, point = random_loss(rng, recurrent=False)
+    batched, scored = BatchedLoss(loss.graph, loss.rows, loss.rollout), loss.rows.weights > 0
+    others = rng.normal(size=loss.rows.targets.shape)
+    np.testing.assert_allclose(
+        batched.outputs(point)[scored], loss.outputs(point)[scored], atol=1e-12
+    )
+    for arguments in ((point, Cores()), (point, Cores(lambda: 2), others)):
+        actual, expected = (np.append(*each.gradient(*arguments)) for each in (batched, loss))
+        np.testing.assert_allclose(actual, expected, atol=1e-10)
+
+    value, gradient = loss.gradient(point, Cores())
+    parts = loss.minibatches.gradients(point.astype(np.float32), 3, (seed,))
+    total = sum(part.astype(float) for part in parts)
+    np.testing.assert_allclose(total, gradient, atol=1e-5 * np.abs(gradient).max())
+    assert loss.minibatches.estimate(point) == pytest.approx(value, rel=1e-5)

@@ -48,7 +48,7 @@ def test_a_run_equals_the_definition_whole_and_in_parts(seed):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_matrix_products_give_what_the_kernel_gives(seed, monkeypatch):
-    monkeypatch.setattr("netfit_engine.dynamics.forward._PRODUCT_WEIGHTS", 0)
+    monkeypatch.setattr("netfit_engine.dynamics.batch._PRODUCT_WEIGHTS", 0)
     rng = np.random.default_rng(seed)
     graph = random_graph(rng, recurrent=False)
     weights, inputs = random_weights(rng, graph), rng.normal(size=(600, graph.inputs))
@@ -63,6 +63,16 @@ def test_activations_are_exact_to_rounding(activation):
     x = np.concatenate([magnitudes, -magnitudes, [np.nan, 1e300]])[:, None]
     outputs = simulate(graph, np.ones(1), x).outputs
     np.testing.assert_allclose(outputs, FUNCTIONS[activation](x), rtol=1e-15)
+
+
+def test_the_sine_and_its_slope_are_exact_to_rounding():
+    graph = Graph(1, (Layer(1, "sin", bias=False),), (Connection(INPUT, 0),))
+    magnitudes = np.concatenate([np.geomspace(1e-300, 1e8, 5000), np.arange(2000) * np.pi / 4])
+    x = np.concatenate([magnitudes, -magnitudes, [np.nan]])[:, None]
+    local = linearize(graph, np.ones(1), x)
+    np.testing.assert_allclose(local.outputs, np.sin(x), rtol=1e-15, atol=1e-20)
+    np.testing.assert_allclose(local.d[:, 0], np.cos(x), rtol=1e-15, atol=1e-20)
+    assert np.abs(simulate(graph, np.ones(1), np.array([[1e17], [-1e300]])).outputs).max() <= 1
 
 
 def test_measured_outputs_are_fed_back_where_they_exist():

@@ -177,7 +177,7 @@ def test_dense_matrices_count_towards_memory():
 )
 def test_restarts_follow_the_cost(network, cost, runs):
     graph = network.graph(1, 1)
-    assert default_restarts(GraphDynamics(graph), int(cost / graph.weight_count**2)) == runs
+    assert default_restarts(GraphDynamics(graph), int(cost / graph.weight_count**2), "lm") == runs
 
 
 def test_restarts_are_filled_in_unless_given():

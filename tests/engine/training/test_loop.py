@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -21,8 +23,9 @@ def run(job, host=None, checkpoint=None, **training):
     return train(make(), host=host, checkpoint=checkpoint, network=network, training=training)
 
 
-@pytest.mark.parametrize("job", JOBS)
-@pytest.mark.parametrize("algorithm", ["lm", "bfgs", "lbfgs", "backprop"])
+@pytest.mark.parametrize(
+    ("algorithm", "job"), [*product(["lm", "bfgs", "lbfgs", "backprop"], JOBS), ("adam", "mlp")]
+)
 def test_a_resumed_job_ends_as_an_undisturbed_one(algorithm, job):
     checkpoint = None
     for after in (2, 5, 6):
@@ -75,8 +78,12 @@ def test_a_job_carries_on_where_its_initial_model_ended(job):
     assert train(make(seed=5), initial=model).model.targets[0].scale == model.targets[0].scale
 
 
-def test_threads_change_no_weight():
-    request = {"network": {"type": "mlp", "hidden": [20]}, "training": {"max_iterations": 8}}
+@pytest.mark.parametrize(
+    ("hidden", "algorithm"), [([20], "lm"), ([64, 64], "lbfgs"), ([64, 64], "adam")]
+)
+def test_threads_change_no_weight(hidden, algorithm):
+    training = {"max_iterations": 8, "algorithm": algorithm}
+    request = {"network": {"type": "mlp", "hidden": hidden}, "training": training}
     one, two = (train(surface(4000), host=Host(threads=n), **request) for n in (1, 2))
     assert weights(one).tolist() == weights(two).tolist()
 

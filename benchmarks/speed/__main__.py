@@ -19,7 +19,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_info
 
 from benchmarks.harness import machine
-from benchmarks.speed import accuracy, iterations, scaling
+from benchmarks.speed import accuracy, iterations, minibatches, scaling
 from benchmarks.speed.bench import Bench
 
 # A child's peak memory starts from its parent's, so `scaling` comes before anything large.
@@ -30,6 +30,7 @@ SECTIONS = {
     "closed-loop": iterations.closed_loop_lm,
     "gradient": iterations.gradient,
     "backprop": iterations.backprop,
+    "adam": minibatches.adam,
     "accuracy": accuracy.time_to_error,
 }
 

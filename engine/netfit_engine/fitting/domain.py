@@ -4,10 +4,13 @@ from dataclasses import replace
 from math import ceil, sqrt
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.data.encoding import CategoryCoding, spans
+from netfit_engine.data.gaps import interpolated
 from netfit_engine.data.samples import Samples
+from netfit_engine.fitting.holes import holes_in
 from netfit_engine.model.domain import MOST_AXES, MOST_ELLIPSOIDS, Domain, Ellipsoid
 from netfit_engine.model.ensemble import combined, run_members
 from netfit_engine.model.model import Model
@@ -21,7 +24,7 @@ _MOST_NUMBERS = 12_000
 _MOST_ROWS = 5_000
 _MOST_VALUES = 500_000
 _FOLDS = 5
-_FAMILIAR_SHARE = 0.975
+_FAMILIAR_SHARE = 0.98
 _POOLED_ROWS = 3.0
 """An ellipsoid takes on the shape that all have in common, with the weight of this many rows."""
 _THINNEST = 0.01
@@ -29,6 +32,7 @@ _CATEGORY_SCALE = 0.5
 _BOX_MARGIN = 0.05
 _BLOCKS = 25
 _LEAST_RADIUS = 1.9
+_DRAWN_SPREAD = 2.2
 
 
 def domain_of(model: Model, samples: Samples, *, serial: bool) -> Domain | None:
@@ -48,16 +52,36 @@ def domain_of(model: Model, samples: Samples, *, serial: bool) -> Domain | None:
     rng = np.random.default_rng(0)
     most = min(_MOST_ROWS, max(_MOST_VALUES // columns, 50))
     rows = np.sort(rng.choice(rows, most, replace=False)) if len(rows) > most else rows
-    levels = [_filled(samples.targets[:, target], rows) for target in outputs]
+    levels = [interpolated(samples.targets[:, target])[rows] for target in outputs]
     points = np.column_stack([samples.inputs[rows], *levels])
     scale = old.scale if old else _scale(points, samples)
     low, high = _box(points, [samples.inputs, samples.targets[:, outputs]], scale, serial)
     folds = np.arange(len(rows)) * _FOLDS // len(rows)
-    ellipsoids = _cover(points / scale, folds if serial else rng.permutation(folds), rng)
+    scaled = points / scale
+    ellipsoids = _cover(scaled, folds if serial else rng.permutation(folds), rng)
     if ellipsoids is None or not np.isfinite(high - low).all():
         return old
     new = Domain(outputs, low, high, scale, ellipsoids)
-    return _joined(new, old) if old else new
+    if old:
+        holes = [h for h in old.holes if cdist([h.centre], scaled[:, h.columns]).min() > h.radius]
+        return replace(_joined(new, old), holes=holes)
+    return replace(new, holes=holes_in(scaled, _drawn(new, scaled, rng), serial=serial))
+
+
+def _drawn(domain: Domain, points: Floats, rng: np.random.Generator) -> Floats:
+    """Points that fill the domain out to its rim, and are densest where the rows are."""
+    parts, low, high = domain.ellipsoids, points.min(axis=0), points.max(axis=0)
+    nearest, drawn = _nearest(points, np.array([part.centre for part in parts])), []
+    for number, part in enumerate(parts):
+        if len(own := points[nearest == number]):
+            spread = ((own - part.centre) @ part.axes.T / part.radii[:-1]).std()
+            count = ceil(len(own) * min(_MOST_ROWS / len(points), 10))
+            steps = _DRAWN_SPREAD * spread * rng.standard_normal((count, len(part.axes)))
+            drawn.append(part.centre + (steps * part.radii[:-1]) @ part.axes)
+    mixed = rng.permutation(np.vstack(drawn))
+    mixed = 2.0 * mixed.clip(low, high) - mixed  # reflected into the rows' range
+    inside: Floats = mixed[domain.distances(mixed * domain.scale, 1.0) <= 1.0]
+    return inside
 
 
 def _settling_outputs(model: Model, rows: int) -> tuple[int, ...]:
@@ -71,11 +95,6 @@ def _settling_outputs(model: Model, rows: int) -> tuple[int, ...]:
     gap = np.abs(first - second)
     lasts = (gap[-1] > 0.5 * gap[steps // 2]) & (gap[-1] > 0.01 * gap.max(axis=0))
     return tuple(np.flatnonzero(~lasts).tolist())
-
-
-def _filled(values: Floats, rows: Ints) -> Floats:
-    measured = np.flatnonzero(~np.isnan(values))
-    return np.interp(rows, measured, values[measured]) if len(measured) else np.zeros(len(rows))
 
 
 def _scale(points: Floats, samples: Samples) -> Floats:

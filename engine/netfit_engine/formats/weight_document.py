@@ -19,7 +19,7 @@ from netfit_engine.data.clock import Clock
 from netfit_engine.data.encoding import CategoryCoding, NumberCoding
 from netfit_engine.dynamics.history import HistoryMode
 from netfit_engine.families.registry import AnyFamily
-from netfit_engine.model.domain import MOST_ELLIPSOIDS
+from netfit_engine.model.domain import MOST_ELLIPSOIDS, MOST_HOLES
 from netfit_engine.model.model import Combine, SteadyGains
 
 MOST_LAYERS = 128
@@ -89,6 +89,12 @@ class EllipsoidDocument(Schema):
     radii: Items[PositiveFloat]
 
 
+class HoleDocument(Schema):
+    columns: Annotated[Items[NonNegativeInt], Field(min_length=1)]
+    centre: Items[float]
+    radius: PositiveFloat
+
+
 class DomainDocument(Schema):
     """Where the training data lay."""
 
@@ -97,6 +103,7 @@ class DomainDocument(Schema):
     high: Items[float]
     scale: Items[PositiveFloat]
     ellipsoids: Annotated[Items[EllipsoidDocument], Field(min_length=1, max_length=MOST_ELLIPSOIDS)]
+    holes: Items[HoleDocument] = Field(default=[], max_length=MOST_HOLES)
 
 
 class WeightDocument(Schema):

@@ -21,7 +21,7 @@ from netfit_engine.formats.checks import SMALLER, check_columns, check_delay, ch
 from netfit_engine.formats.weight_document import VERSION_2_FIELDS, MemberDocument, WeightDocument
 from netfit_engine.graph import INPUT, Connection, Graph, Layer
 from netfit_engine.kernels.observer import GAPS, PARTS, Observer
-from netfit_engine.model.domain import MOST_AXES, Domain, Ellipsoid
+from netfit_engine.model.domain import MOST_AXES, Domain, Ellipsoid, Hole
 from netfit_engine.model.model import Member, Model, SteadyGains
 
 FORMAT = "netfit-weights"
@@ -68,7 +68,8 @@ def _line(value: object) -> orjson.Fragment:
 
 def _domain_document(domain: Domain) -> dict[str, object]:
     fields = {name: _line(getattr(domain, name)) for name in ("outputs", "low", "high", "scale")}
-    return {**fields, "ellipsoids": [_line(part) for part in domain.ellipsoids]}
+    parts = {name: list(map(_line, getattr(domain, name))) for name in ("ellipsoids", "holes")}
+    return {**fields, **parts}
 
 
 def _observer_document(dynamics: Dynamics) -> dict[str, object] | None:
@@ -345,7 +346,14 @@ def _domain(document: WeightDocument) -> Domain | None:
         if radii.max() > radii[0]:
             raise _wrong(f"{at}/radii", "the first must be the longest")
         ellipsoids.append(Ellipsoid(centre, axes, radii))
-    return Domain(tuple(domain.outputs), low, high, scale, ellipsoids)
+    holes = []
+    for number, hole in enumerate(domain.holes):
+        at = f"/domain/holes/{number}"
+        if _repeated(hole.columns) or max(hole.columns) >= columns:
+            raise _wrong(f"{at}/columns", "list a point's signals, counted from 0, each once")
+        centre = _array(hole.centre, (len(hole.columns),), f"{at}/centre")
+        holes.append(Hole(tuple(hole.columns), centre, hole.radius))
+    return Domain(tuple(domain.outputs), low, high, scale, ellipsoids, holes)
 
 
 def _array(values: list[Any], shape: tuple[int, ...], pointer: str) -> Floats:

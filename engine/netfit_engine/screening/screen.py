@@ -7,11 +7,12 @@ import numpy as np
 from netfit_engine.base.arrays import Floats, Mask
 from netfit_engine.base.numerics import numerics
 from netfit_engine.data.encoding import NumberCoding, spans
+from netfit_engine.data.gaps import interpolated
 from netfit_engine.data.samples import Samples, end_to_end
 from netfit_engine.data.selection import LeftOut
 from netfit_engine.screening.findings import Findings
 from netfit_engine.screening.gross import FEWEST_ROWS, Rule, standardized
-from netfit_engine.screening.series import SeriesScreen, filled
+from netfit_engine.screening.series import SeriesScreen
 from netfit_engine.screening.static import screen_rows
 
 _SPIKE = "The reading is a spike that the other data contradicts"
@@ -36,7 +37,8 @@ def screened(samples: Samples, rule: Rule, *, dynamic: bool, shortest: int, need
     starts[[rows.start for rows in samples.sequences]] = True
     if dynamic:
         for column in np.flatnonzero(lost.any(axis=0)).tolist():
-            samples.inputs[:, column] = filled(samples.inputs[:, column], bad[:, column])
+            good = np.where(bad[:, column], np.nan, samples.inputs[:, column])
+            samples.inputs[:, column] = interpolated(good)
             lost[:, column] &= ~_interpolates_well(table[:, column], bad[:, column], starts)
         kept, lengths = _split(starts, lost, shortest)
         if max(lengths, default=0) < needed or 2 * kept.sum() < len(kept):
@@ -102,7 +104,7 @@ def _numeric_columns(samples: Samples) -> dict[int, str]:
 def _interpolates_well(values: Floats, bad: Mask, starts: Mask) -> Mask:
     """The rows in short gaps, where a straight line finds good readings in like places."""
     doubtful = bad | starts | np.roll(starts, -1)
-    line = filled(values, bad)
+    line = interpolated(np.where(bad, np.nan, values))
     before, after = np.roll(line, 1), np.roll(line, -1)
     errors, calm = (line - (before + after) / 2) ** 2, np.abs(after - before) < _ACCURATE
     good = ~(doubtful | np.roll(bad, 1) | np.roll(bad, -1))

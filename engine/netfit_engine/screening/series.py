@@ -13,6 +13,7 @@ from scipy.signal import lfilter
 from scipy.sparse.linalg import LinearOperator, cg
 
 from netfit_engine.base.arrays import Floats, Ints, Mask
+from netfit_engine.data.gaps import interpolated
 from netfit_engine.screening.findings import Findings
 from netfit_engine.screening.gross import (
     FEWEST_ROWS,
@@ -93,7 +94,7 @@ class SeriesScreen:
         self.mended = table.copy(order="F")
         self.doubted = np.zeros_like(found.held)
         for column in (*found.measured_inputs, *found.targets):
-            values = filled(table[:, column], np.isnan(table[:, column]))
+            values = interpolated(table[:, column])
             smooth = median_filter(values, 5, mode="mirror")
             gaps = np.abs(values - smooth)
             doubted = gaps > max(3.0 * np.quantile(gaps, 0.9), found.rule.least)
@@ -245,11 +246,3 @@ def _trailed(sizes: Floats) -> Mask:
 
 def _is_periodic(rows: Ints) -> bool:
     return len(rows) > 3 and 2 * np.unique_counts(np.diff(rows)).counts.max() > len(rows)
-
-
-def filled(values: Floats, unknown: Mask) -> Floats:
-    """With a straight line across each gap."""
-    known = np.flatnonzero(~unknown)
-    if len(known) in (0, len(values)):
-        return np.nan_to_num(values)
-    return np.where(unknown, np.interp(np.arange(len(values)), known, values[known]), values)

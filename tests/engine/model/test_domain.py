@@ -50,6 +50,13 @@ def correlated(columns):
     return draw
 
 
+def among_others(draw):
+    def with_others(rng, rows):
+        return [np.hstack([part, rng.normal(size=(rows, 5))]) for part in draw(rng, rows)]
+
+    return with_others
+
+
 def one_of_many_out_of_range(rng, rows):
     points = rng.uniform(-1, 1, (rows, 12))
     return points, np.column_stack([np.full(rows, 1.4), points[:, 1:]])
@@ -57,7 +64,11 @@ def one_of_many_out_of_range(rng, rows):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
-    "draw", [ring, gap, correlated(8), correlated(90), one_of_many_out_of_range]
+    "draw",
+    [
+        *(ring, gap, among_others(ring), among_others(gap)),
+        *(correlated(8), correlated(90), one_of_many_out_of_range),
+    ],
 )
 def test_holes_are_named_and_ordinary_rows_are_not(draw, seed):
     rng = np.random.default_rng(seed)
@@ -85,7 +96,7 @@ def test_a_category_has_its_own_region():
 
 
 def test_novelty_follows_the_documented_formula_and_grows_with_distance():
-    for draw in (ring, correlated(20)):
+    for draw in (ring, among_others(gap), correlated(20)):
         points, hole = draw(np.random.default_rng(0), 300)
         model, rows = fitted(points), np.vstack([points, hole, 3 * points])
         signals = (rows - points.mean(axis=0)) / points.std(axis=0)
@@ -94,10 +105,13 @@ def test_novelty_follows_the_documented_formula_and_grows_with_distance():
         for part in domain["ellipsoids"]:
             d, radii = signals / domain["scale"] - part["centre"], np.array(part["radii"])
             along = (d @ np.transpose(part["axes"])) ** 2
-            across = (d**2).sum(axis=1) - along.sum(axis=1) if draw is not ring else 0.0
+            across = (d**2).sum(axis=1) - along.sum(axis=1) if len(d.T) > 16 else 0.0
             distances.append(np.sqrt(along @ radii[:-1] ** -2 + across / radii[-1] ** 2))
         box = (np.abs(2 * signals - low - high) / (high - low)).max(axis=1)
         expected = np.maximum(np.min(distances, axis=0), box)
+        for hole in domain["holes"]:
+            d = (signals / domain["scale"])[:, hole["columns"]] - hole["centre"]
+            expected = np.maximum(expected, 2 - np.linalg.norm(d, axis=1) / hole["radius"])
         assert model.domain.novelty(signals, None, least=0.0) == pytest.approx(expected)
         assert predicted(model, rows).novelty == pytest.approx(np.maximum(expected, 1.0))
         assert (np.diff(predicted(model, points[0] * [[10], [20], [40]]).novelty) > 0).all()
@@ -156,7 +170,7 @@ def test_a_continued_model_keeps_the_old_region_and_does_not_grow_for_the_same_o
 
 
 def test_only_a_model_with_a_domain_is_version_2():
-    points, hole = ring(np.random.default_rng(0), 200)
+    points, hole = among_others(gap)(np.random.default_rng(0), 400)
     model = fitted(points)
     written = weight_json.dump(model)
     assert json.loads(written)["version"] == 2

@@ -32,6 +32,9 @@ class Samples:
     """The bad readings that were found."""
     feedback: bool = False
     """The inputs were set in response to the targets."""
+    hidden_gains: bool = False
+    """They were, but the record cannot tell the plant from its controller. So `feedback` is false,
+    and training learns the whole loop."""
     undisturbed: Floats | None = None
     """The targets without a pilot model's estimate of the disturbance, where training models it."""
     times: Floats | None = None

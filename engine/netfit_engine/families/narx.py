@@ -120,7 +120,8 @@ class Narx(Layered):
         ]
         if not (space.suits_hidden_states and space.inputs):
             networks += [narx(space.reach, space.reach, [5]), narx(5, 6, [8, 6])]
-        return [(network, Tuning()) for network in networks]
+        floor = narx(space.reach, space.reach, [], late=False), Tuning(untrained=True)
+        return [*((network, Tuning()) for network in networks), floor]
 
     def neighbours(self, space: SearchSpace) -> Changes:
         changes = super().neighbours(space)

@@ -16,6 +16,10 @@ from netfit_engine.training.schedules.integrating import IntegratingSchedule
 from netfit_engine.training.schedules.state_space import StateSpaceSchedule
 from netfit_engine.training.split import Split
 
+_MANY_STATES = (12, 24, 48)
+_ROWS_PER_STATE = 30
+_LONG_RECORD = 1500
+
 
 class StateSpace(HiddenLayers):
     """A linear state-space model plus a tanh network that corrects its state and output."""
@@ -28,6 +32,8 @@ class StateSpace(HiddenLayers):
     """Only the linear part reads the input, as with a force on a mass. It extrapolates better."""
     integrator: StrictBool = False
     """The network gives the output's change at each step. For a position, an angle or a level."""
+    long_memory: StrictBool = False
+    """Training starts from states as slow as a whole sequence, as for a charge or a moisture."""
 
     def graph(self, inputs: int, outputs: int) -> Graph:
         """The hidden layers, then the next state, then the output."""
@@ -78,7 +84,8 @@ class StateSpace(HiddenLayers):
 
     def schedule(self, split: Split, training: FilledTraining) -> Schedule:
         kind = IntegratingSchedule if self.integrator else StateSpaceSchedule
-        return kind(self.graph(*split.samples.widths), self, split, training)
+        graph = self.graph(*split.samples.widths)
+        return kind(graph, self, split, training, long_memory=self.long_memory)
 
     def describe(self) -> list[str]:
         words = [*super().describe(), f"{self.states} states"]
@@ -86,6 +93,8 @@ class StateSpace(HiddenLayers):
             words.append(f"input delay {self.input_delay}")
         if self.integrator:
             words.append("integrator")
+        if self.long_memory:
+            words.append("long memory")
         if self.linear_input and self.hidden:
             words.append("linear input")
         return words
@@ -108,7 +117,11 @@ class StateSpace(HiddenLayers):
         if space.inputs and space.is_slow:
             shapes = [(1, []), (1, [5]), (2, [5])]
             networks += [of_order(*shape, integrator=True) for shape in shapes]
-        return [(network, Tuning()) for network in networks]
+        if space.inputs and space.rows >= _LONG_RECORD:
+            networks += [of_order(*s).replace(long_memory=True) for s in ((3, []), (3, [6]))]
+        many = [n for n in _MANY_STATES if _ROWS_PER_STATE * n <= space.rows and not space.horizon]
+        floors = [(cls(states=states, hidden=[]), Tuning(untrained=True)) for states in many]
+        return [*((network, Tuning()) for network in networks), *floors]
 
     def neighbours(self, space: SearchSpace) -> Changes:
         changes = super().neighbours(space)

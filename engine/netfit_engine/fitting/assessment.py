@@ -9,6 +9,8 @@ import numpy as np
 from netfit_engine.base.arrays import Mask
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.data.samples import Samples
+from netfit_engine.dynamics.observed import START_ROWS
+from netfit_engine.fitting.baseline import linear_baseline
 from netfit_engine.fitting.calibration import Errors, calibrated, forecast_errors, validated_errors
 from netfit_engine.fitting.gains import steady_gains
 from netfit_engine.model.metrics import score
@@ -19,13 +21,17 @@ from netfit_engine.training.kalman import tuned_noises, with_observers
 from netfit_engine.training.split import Reserve, reserved_rows
 
 _LEAST_ITERATIONS = 10
-_LEAD_IN = 50
 
 FEEDBACK_NOTE = (
     "The inputs were set in response to the targets, as by a controller. So the model does not "
     "read an input in its own row, and was trained with a model of the disturbances. Its free run "
     "leaves those out, and may lie far from this record: judge it with a `horizon`. If there was "
     "no feedback, set `data.feedback` to false."
+)
+LOOP_NOTE = (
+    "The inputs were set in response to the targets, and the record cannot tell the plant from its "
+    "controller. So the model predicts the targets under that same control, and does not say what "
+    "a change of input would do. For a model of the plant alone, set `data.feedback` to true."
 )
 
 
@@ -62,17 +68,19 @@ def assess(plan: Plan, model: Model, initial: Model | None, unseen: Unseen) -> A
             noises = tuned_noises(tested, known)
             model = with_observers(model, samples, noises)
             tested = with_observers(tested, known, noises) if reserve.rows.any() else model
+        model = replace(model, feedback=samples.feedback or samples.hidden_gains)
         gains, notes = steady_gains(model, samples)
-        model = replace(model, steady_gain=gains, feedback=samples.feedback)
-        if samples.feedback:
-            notes.insert(0, FEEDBACK_NOTE)
+        model = replace(model, steady_gain=gains)
+        if model.feedback:
+            notes.insert(0, FEEDBACK_NOTE if samples.feedback else LOOP_NOTE)
     test = _test_samples(samples, reserve.rows, tested)
     if plan.task == "regression":
         model = _with_intervals(plan, samples, model, tested, test, unseen.validated)
         if model.held_out_errors is None and initial:
             errors, scales = initial.held_out_errors, initial.error_scales
             model = replace(model, held_out_errors=errors, error_scales=scales)
-    return Assessment(model, _held_out_metrics(tested, test, plan.method.training.horizon), notes)
+    held_out = _held_out_metrics(tested, reserve.known, test, plan.method.training.horizon)
+    return Assessment(model, held_out, notes)
 
 
 def _test_samples(samples: Samples, reserved: Mask, model: Model) -> tuple[Samples, int] | None:
@@ -83,7 +91,7 @@ def _test_samples(samples: Samples, reserved: Mask, model: Model) -> tuple[Sampl
         return samples.subset(reserved, dynamic=False), 0
     cut = int(reserved.argmax())
     shortest = min(len(sequence) for sequence in samples.sequences if sequence.stop > cut)
-    warmup = max(model.min_history, min(_LEAD_IN, shortest // 4))
+    warmup = max(model.min_history, min(START_ROWS, shortest // 4))
     start = max(sequence.start for sequence in samples.sequences if sequence.start <= cut)
     rows = np.arange(len(reserved)) >= max(cut - warmup, start)
     return samples.subset(rows, dynamic=True), warmup
@@ -114,12 +122,27 @@ def _with_intervals(
 
 
 def _held_out_metrics(
-    model: Model, test: tuple[Samples, int] | None, horizon: int | None
+    model: Model, known: Samples, test: tuple[Samples, int] | None, horizon: int | None
 ) -> dict[str, dict[str, Any]]:
     figure = "accuracy" if model.classes else "rmse"
+    shown: dict[str, dict[str, Any]] = {t.name: {figure: None, "rows": 0} for t in model.targets}
+    if test is None:
+        return shown
+    rows, warmup = test
     try:
-        targets = score(model, test[0], warmup=test[1], horizon=horizon).targets if test else {}
+        targets = score(model, rows, warmup=warmup, horizon=horizon).targets
     except InvalidInput:  # the reserved rows are too few for the warm-up or the horizon
-        targets = {}
-    shown = {name: each.model_dump(include={figure, "rows"}) for name, each in targets.items()}
-    return {t.name: shown.get(t.name, {figure: None, "rows": 0}) for t in model.targets}
+        return shown
+    for name, each in targets.items():
+        shown[name] = each.model_dump(include={figure, "rows"})
+    if model.classes:
+        share = np.nanmean(rows.targets[:, np.nansum(known.targets, axis=0).argmax()])
+        shown[model.targets[0].name] |= {
+            "baseline": "commonest class",
+            "baseline_accuracy": float(share),
+        }
+        return shown
+    linear = score(linear_baseline(model, known, warmup), rows, warmup=warmup, horizon=horizon)
+    for name, metrics in linear.targets.items():
+        shown[name] |= {"baseline": "linear model", "baseline_rmse": getattr(metrics, figure)}
+    return shown

@@ -35,6 +35,8 @@ def steady_gains(model: Model, samples: Samples) -> tuple[SteadyGains, list[str]
     tail = np.median(np.abs(np.nan_to_num(tails[rests])).clip(max=1e100), axis=0)
     unexplained = _LOCAL_FACTOR * _unexplained_gain(model, samples)
     errors = np.sqrt(unexplained**2 + disagreement**2 + tail**2)
+    if samples.hidden_gains:
+        errors += np.abs(values).max(axis=0)
     errors[np.ptp(samples.inputs, axis=0) == 0] = np.inf
 
     shown: SteadyGains = {}
@@ -48,7 +50,7 @@ def steady_gains(model: Model, samples: Samples) -> tuple[SteadyGains, list[str]
                     error = errors[place] * unit
                     stderr = error if np.isfinite(error) else None
                     estimates[coding.name] = Estimate(value=value, stderr=stderr)
-    return shown, model_warnings(replace(model, steady_gain=shown, feedback=samples.feedback))
+    return shown, model_warnings(replace(model, steady_gain=shown))
 
 
 def _member_gain(member: Member, row: Floats, seen: int) -> Floats:

@@ -18,7 +18,7 @@ from netfit_engine.planning.request import PRESETS, Auto, FitRequest
 from netfit_engine.training.options import Training
 
 AUTO_SECONDS = 60.0
-_FEWEST_AUTO_STEPS = 8
+_FEWEST_AUTO_STEPS = 3
 
 
 class Draft(NamedTuple):

@@ -45,7 +45,7 @@ from netfit_engine.planning.usual import with_usual_values
 from netfit_engine.screening.gross import RULES
 from netfit_engine.screening.screen import screened
 from netfit_engine.seasons.periods import periods_of
-from netfit_engine.training.disturbance import drifts, has_feedback
+from netfit_engine.training.disturbance import drifts, with_feedback_found
 from netfit_engine.training.pilot import Pilot, as_read
 
 
@@ -128,20 +128,17 @@ def _with_seasons(plan: Plan, samples: Samples, initial: Model | None, zone: str
 
 @numerics()
 def _with_disturbance(plan: Plan, samples: Samples) -> Samples:
-    feedback, noise = plan.roles.feedback, plan.method.training.noise
-    is_plain = (plan.preset and noise == "white") or not plan.inputs
-    pilot = None if is_plain else Pilot.of(samples)
-    if pilot is None:
-        return replace(samples, feedback=bool(feedback))
-    if feedback is None:
-        feedback = not plan.preset and has_feedback(samples, pilot)
-    samples = replace(samples, feedback=feedback)
-    if noise == "white":
+    stated, noise = plan.roles.feedback, plan.method.training.noise
+    samples = replace(samples, feedback=bool(stated))
+    if not plan.inputs:
         return samples
+    if stated is None and not plan.preset:
+        samples = with_feedback_found(samples)
     read = as_read(samples)
-    pilot = pilot.or_stationary(read) if feedback else Pilot.of(read) or pilot
-    undisturbed = pilot.without_disturbance(read)
-    if noise == "colored" or feedback or drifts(samples.targets, undisturbed):
+    if noise == "white" or (pilot := Pilot.of(read)) is None:
+        return samples
+    undisturbed = pilot.or_stationary(read).without_disturbance(read)
+    if noise == "colored" or samples.feedback or drifts(samples.targets, undisturbed):
         return replace(samples, undisturbed=undisturbed)
     return samples
 

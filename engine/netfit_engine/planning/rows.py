@@ -205,13 +205,13 @@ def _history_needed(draft: Draft, columns: Columns, shortest: int) -> tuple[int,
     """The steps of history that the model will need, and the measurements among them."""
     networks = [point.network for point, _ in draft.needs if point.training.history != "zero"]
     if isinstance(draft.network, Auto):
-        return fitted_warmup(draft.shortest_sequence - 1, shortest), 1
+        return fitted_warmup(draft.shortest_sequence - 1, 0, shortest), 1
     warmup, needed = draft.shortest_sequence - 1, 0
     for network in networks:
         if isinstance(network, Family):
             dynamics = network.dynamics(len(columns.inputs), len(columns.targets))
             needed = max(needed, dynamics.output_lags)
         if isinstance(network, StateSpace):
-            warmup = max(warmup, fitted_warmup(dynamics.state_size, shortest))
+            warmup = max(warmup, fitted_warmup(network.states, network.input_delay, shortest))
             needed = max(needed, 1)
     return warmup, needed

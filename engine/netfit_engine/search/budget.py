@@ -37,6 +37,8 @@ class Budget:
 
     def fits(self, candidate: Candidate, validation: Validation) -> bool:
         """Whether its trials stay within the job's memory."""
+        if candidate.tuning.untrained:
+            return True
         data = DataSize(len(self.samples.targets), len(self.samples.sequences), self.asked.horizon)
         algorithm = "lbfgs" if self._is_large(candidate) else "lm"
         needed = training_bytes(
@@ -48,6 +50,8 @@ class Budget:
         """`iterations` are LM's. A `max_iterations` of the user's own bounds every run."""
         is_large = self._is_large(candidate)
         iterations *= self._stretch * (POLICY.lbfgs_iterations if is_large else 1)
+        if candidate.tuning.untrained:
+            iterations = 0
         if self.asked.max_iterations is not None:
             iterations = min(iterations, self.asked.max_iterations)
         return self.asked.filled(
@@ -61,6 +65,8 @@ class Budget:
         dynamics = self._dynamics(candidate)
         weights, outputs = dynamics.weight_count, dynamics.outputs
         one_pass = pass_seconds(dynamics, rows)
+        if candidate.tuning.untrained:
+            return one_pass
         if weights > POLICY.most_lm_weights:
             return POLICY.lbfgs_iterations * (5 * one_pass + 2e-7 * weights)
         if dynamics.is_recurrent:

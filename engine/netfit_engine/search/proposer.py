@@ -37,7 +37,7 @@ def search_space(
         task=samples.task,
         is_dynamic=dynamic,
         horizon=horizon,
-        reach=max(min(reach, typical // 5, _measurements(samples) // 2), 1),
+        reach=max(min(reach, typical // 5 + 1, _measurements(samples) // 2), 1),
         dead_times=dead_times,
         suits_hidden_states=dynamic and looks_far and not samples.is_classification,
         may_drift=is_colored and not samples.feedback and asked.noise == "auto",
@@ -100,10 +100,13 @@ class Proposer:
     def _near_the_best(self, ranking: Sequence[Standing], round_number: int) -> list[Candidate]:
         rng = np.random.default_rng([self._validation.seed, round_number])
         candidates: list[Candidate] = []
+        # No other seed changes these.
+        linear = [s.trial.candidate for s in ranking if s.trial.candidate.network.is_linear]
         for _ in range(10 * POLICY.new_candidates):
             place = min(rng.geometric(POLICY.parent_decay), len(ranking)) - 1
             candidate = self._with_one_change(ranking[place].trial.candidate, rng)
-            if candidate not in candidates and self._budget.affords(candidate, self._validation):
+            is_new = candidate not in candidates + linear
+            if is_new and self._budget.affords(candidate, self._validation):
                 candidates.append(candidate)
             if len(candidates) == POLICY.new_candidates:
                 break
@@ -113,6 +116,8 @@ class Proposer:
         """Or with none, which tries another seed."""
         assert isinstance(parent.network, Family)
         changes = parent.network.neighbours(self._space)
+        if parent.tuning.untrained:
+            return parent.replace(tuning=parent.tuning.replace(untrained=False))
         if parent.network.is_linear:
             names = list(changes)
         else:

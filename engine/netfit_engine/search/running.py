@@ -57,7 +57,7 @@ def _first_runs(groups: Sequence[list[Trainer]], trial: Trial, initial: Model | 
             replace(run, stop_reason=None) if run.stop_reason == "max_iterations" else run
             for run in trial.runs
         ]
-    if trial.weights is not None:
+    if trial.weights is not None and not trial.candidate.tuning.untrained:
         return [groups[0][0].start(0, trial.weights)]
     return first_runs([trainer for group in groups for trainer in group], initial)
 

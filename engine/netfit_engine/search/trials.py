@@ -35,8 +35,9 @@ class Validation(Packed):
             return samples
         if self.contiguous:
             kept = np.zeros(count, bool)
-            for part in np.array_split(kept, _BLOCKS):
-                part[: self.rows // _BLOCKS] = True
+            size = self.rows // _BLOCKS
+            for start in np.linspace(0, count - size, _BLOCKS, dtype=int):
+                kept[start : start + size] = True
         else:
             kept = random_rows(count, self.rows / count, self.seed + 1)
         return samples.subset(kept, dynamic=self.dynamic)
@@ -60,7 +61,7 @@ class Candidate(Packed):
         for name, default in Tuning():
             value = getattr(self.tuning, name)
             if value is True:
-                words.append(name.replace("_", " "))
+                words.append("least squares" if name == "untrained" else name.replace("_", " "))
             elif value != default and not self.network.is_linear:
                 words.append(f"{name.replace('_', ' ')} {value:.3g}")
         return ", ".join(words)

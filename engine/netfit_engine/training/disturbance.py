@@ -6,13 +6,15 @@ alone misleads: a periodic input foretells itself through the targets, and a pla
 input straight through.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import chdtri
 
 from netfit_engine.base.arrays import Floats, Mask
 from netfit_engine.data.samples import Samples
-from netfit_engine.training.pilot import Pilot, changes_of, lagged, rows_with_a_past
-from netfit_engine.training.schedules.regressors import ridge
+from netfit_engine.training.pilot import Pilot, changes_of, rows_with_a_past
+from netfit_engine.training.schedules.regressors import lagged, ridge
 
 _LEAST_ORDER = 10
 _REACTION_STEPS = 5
@@ -25,6 +27,8 @@ _LEFT_LATER, _LEFT_AT_ONCE = 0.6, 0.9
 """The most of a shock that inputs may leave, if they react later or within its row. The first is
 the stricter, since a periodic input seems to react later too."""
 _HELD = 0.15
+_SURE = 2.0
+"""Standard errors, of a gain."""
 _WINDOW_MEMORIES = 10
 _LEAST_WINDOWS = 5
 _DRIFTING_SHARE = 0.45
@@ -45,6 +49,19 @@ def drifts(targets: Floats, undisturbed: Floats) -> bool:
             if np.var(slow) > _DRIFTING_SHARE * rest.var():
                 return True
     return False
+
+
+def with_feedback_found(samples: Samples) -> Samples:
+    """A model of the plant alone predicts worse than one of the loop, which is a price worth paying
+    only for its gains. A drift shows them, but a disturbance that passes may hide them."""
+    pilot = Pilot.of(samples)
+    if pilot is None or not has_feedback(samples, pilot):
+        return samples
+    if (stationary := pilot.or_stationary(samples)) is not pilot:
+        gains, errors = stationary.steady_gain()
+        if (np.abs(gains) < _SURE * errors).all(axis=0).any():
+            return replace(samples, hidden_gains=True)
+    return replace(samples, feedback=True)
 
 
 def has_feedback(samples: Samples, pilot: Pilot) -> bool:

@@ -33,9 +33,6 @@ _SHIFT = 4.0
 """Times the slow disturbance's spread in the record."""
 _SEEN, _UNSEEN = 40, 88
 """Forecasts are tried by showing that many rows' measurements, and hiding that many."""
-_STARTS, _RUN_AFTER_START = 6, 500
-_PENALTIES = (1.0, 100.0)
-_FAR_BETTER = 1.5
 
 
 class Noises(NamedTuple):
@@ -75,33 +72,11 @@ def with_observers(model: Model, samples: Samples, noises: Noises) -> Model:
         return model
     members = []
     for member in model.members:
-        design = _Design(_with_safe_start(member, samples), samples, model.min_history)
+        design = _Design(member, samples, model.min_history)
         choices = dict.fromkeys([noises, noises._replace(state=0.0), Noises(state=0.0)])
         chosen = min(choices, key=design.score)
         members.append(design.member(chosen))
     return replace(model, members=tuple(members))
-
-
-def _with_safe_start(member: Member, samples: Samples) -> Member:
-    """A slow state that the first rows hardly show may be fitted far off, and a steady gain would
-    never mend it. So the fit is held nearer to its prior, if that gives far better runs."""
-    longest = max(samples.sequences, key=len)
-    if member.history != "fit" or len(longest) < 4 * START_ROWS:
-        return member
-
-    def error(member: Member) -> float:
-        total = 0.0
-        for start in np.linspace(longest.start, longest.stop - 2 * START_ROWS, _STARTS, dtype=int):
-            past = slice(start, start + START_ROWS)
-            rows = slice(past.stop, min(past.stop + _RUN_AFTER_START, longest.stop))
-            state = member_state(member, samples.inputs[past], samples.targets[past], None, 0)
-            outputs = member.dynamics.simulate(member.weights, samples.inputs[rows], state).outputs
-            total += np.nansum((np.nan_to_num(outputs, nan=np.inf) - samples.targets[rows]) ** 2)
-        return total
-
-    held = [replace(member, state_penalty=p) for p in _PENALTIES if p > member.state_penalty]
-    errors = [error(member) / _FAR_BETTER, *map(error, held)]
-    return [member, *held][int(np.argmin(errors))]
 
 
 def _can_observe(member: Member) -> bool:

@@ -1,4 +1,4 @@
-"""A pilot model: a linear ARX model of high order, on the changes of the inputs and the targets.
+"""A pilot model: a linear ARX model of high order, of the columns' changes or of their levels.
 
 It takes one least-squares solve, and is consistent under feedback and drift (Ljung, System
 Identification, section 13.4). It tells feedback, cleans a record for the first stages of training,
@@ -13,10 +13,11 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, solve_triangular
 
 from netfit_engine.base.arrays import Floats, Ints
+from netfit_engine.data.gaps import interpolated
 from netfit_engine.data.samples import Samples
 from netfit_engine.dynamics.forward import simulate
 from netfit_engine.graph import INPUT, Connection, Graph, Layer
-from netfit_engine.training.schedules.subspace import interpolated
+from netfit_engine.training.schedules.regressors import lagged
 
 _MOST_ORDER = 40
 _MOST_REGRESSORS = 240
@@ -24,12 +25,6 @@ _MOST_ROWS = 20_000
 _ROWS_PER_REGRESSOR = 8
 _LEAST_MEASURED = 0.5
 _RUNAWAY = 100.0
-
-
-def lagged(signals: Floats, rows: Ints, first: int, last: int) -> Floats:
-    """For each row, the signals at those delays, side by side."""
-    windows: Floats = signals[rows[:, None] - np.arange(first, last + 1)]
-    return windows.reshape(len(rows), (last - first + 1) * signals.shape[1])
 
 
 def levels_of(samples: Samples) -> Floats:
@@ -85,8 +80,8 @@ class Pilot:
         rows = rows_with_a_past(samples, most)
         if most < 2 or len(rows) < _ROWS_PER_REGRESSOR * most * channels:
             return None
-        changes = signals_of(samples)
-        known, wanted = lagged(changes, rows, 1, most), changes[rows, samples.widths[0] :]
+        signals = signals_of(samples)
+        known, wanted = lagged(signals, rows, 1, most), signals[rows, samples.widths[0] :]
         gram = known.T @ known
         gram += np.diag(1e-9 * gram.diagonal() + 1e-12)
         # The factor's leading blocks solve every lower order too.
@@ -123,10 +118,10 @@ class Pilot:
 
     def innovations(self, samples: Samples) -> Floats:
         """Zero in each sequence's first rows."""
-        changes, found = self.signals_of(samples), np.zeros_like(samples.targets)
-        rest = changes[:, self._inputs :].copy()
+        signals, found = self.signals_of(samples), np.zeros_like(samples.targets)
+        rest = signals[:, self._inputs :].copy()
         for delay, matrix in enumerate(self.coefficients, 1):
-            rest[delay:] -= changes[:-delay] @ matrix
+            rest[delay:] -= signals[:-delay] @ matrix
         for sequence in samples.sequences:
             rows = slice(sequence.start + self.order + 1, sequence.stop)
             found[rows] = rest[rows]

@@ -10,8 +10,6 @@ import numpy as np
 from netfit_engine.base.arrays import Floats, Mask
 from netfit_engine.data.samples import Samples, marked_ranges
 
-_MOST_STRETCHES = 3
-_LEAST_STRETCH = 150
 _TESTED_SHARE = 0.15
 _LEAST_TESTED = 20
 _LEAST_THINNED = 200
@@ -52,24 +50,16 @@ def reserved_rows(samples: Samples, seed: int, *, contiguous: bool, least_steps:
 
 
 def contiguous_rows(samples: Samples, share: float, fold: int = 0) -> Mask:
-    """Stretches that hold `share` of the scored rows. Any other row goes with the next scored
-    one, since a stretch with nothing to score would pass every network as perfect."""
+    """The last `share` of the scored rows, since users predict what comes later. Each further fold
+    lies just earlier. Any other row goes with the next scored one, since a stretch with nothing to
+    score would pass every network as perfect."""
     scored = _scored_rows(samples)
     count = int(scored.sum())
-    mask = _ends_of_parts(count, share, fold) if count > 1 else np.zeros(count, bool)
-    spread: Mask = np.append(mask, False)[np.cumsum(scored) - scored]
+    size, mask = min(max(1, round(share * count)), count - 1), np.zeros(count + 1, bool)
+    if count > 1:
+        mask[np.arange(-(fold + 1) * size, -fold * size) % count] = True
+    spread: Mask = mask[np.cumsum(scored) - scored]
     return spread
-
-
-def _ends_of_parts(count: int, share: float, fold: int) -> Mask:
-    """The last `share` of each of a few equal parts. Each further fold lies just earlier."""
-    size = min(max(1, round(share * count)), count - 1)
-    parts = int(np.clip(size // _LEAST_STRETCH, 1, _MOST_STRETCHES))
-    mask = np.zeros(count, bool)
-    for part in np.array_split(mask, parts):
-        length = size // parts
-        part[np.arange(-(fold + 1) * length, -fold * length) % len(part)] = True
-    return mask
 
 
 @dataclass(frozen=True)

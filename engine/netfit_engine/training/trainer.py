@@ -55,6 +55,8 @@ class Trainer:
 
     def carry_on(self, other: "Trainer", run: Run) -> Run:
         """From the best weights of a run on other rows, with its penalties and its count."""
+        if not run.iteration and self._tuning.untrained:
+            return self.start(run.seed[-1])
         started = self.start(run.seed[-1], other.member(run.best).weights)
         penalties, shared = (
             started.penalties.copy(),

@@ -10,7 +10,6 @@ from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.limits import Limits
 from netfit_engine.formats.registry import export_model, import_model
 from netfit_engine.model.query import History
-from netfit_engine.training.kalman import Noises, with_observers
 from tests.support.models import (
     future,
     gappy_measurements,
@@ -18,8 +17,6 @@ from tests.support.models import (
     random_observed_model,
     random_rows,
 )
-from tests.support.plans import planned_samples
-from tests.support.tables import table
 from tests.support.training import plant, predicted, rmse, train
 
 NETWORKS = {
@@ -131,12 +128,10 @@ def test_a_start_does_not_throw_off_a_state_that_its_rows_hardly_show():
     u = rng.normal(size=3000)
     slow = lfilter([0, 0.01], [1, -0.999], u) + lfilter([0, -0.01], [1, -0.997], u)
     exact = {"u": u, "y": lfilter([0, 0.5], [1, -0.5], u) + slow}
-    data = exact | {"y": exact["y"] + rng.normal(0, 0.3, 3000)}
-    network, training = {"states": 3, "hidden": []}, {"noise": "white"}
-    model = train(exact, network=network, training=training).model
-    member = replace(model.members[0], dynamics=model.members[0].plant, state_penalty=1e-12)
-    loose = replace(model, members=(member,))
-    samples = planned_samples(table(**data), targets=["y"], network=network)[1]
+    data = exact | {"y": exact["y"] + lfilter([0.1], [1, -0.9], rng.normal(size=3000))}
+    network, training = {"states": 3, "hidden": [], "long_memory": True}, {"noise": "white"}
+    model = train(data, network=network, training=training).model
+    loose = replace(model, members=(replace(model.members[0], state_penalty=1e-3),))
 
     def error(model):
         errors = []
@@ -146,7 +141,7 @@ def test_a_start_does_not_throw_off_a_state_that_its_rows_hardly_show():
             errors.append(rmse(outputs, exact["y"][row : row + 500]))
         return np.mean(errors)
 
-    assert error(with_observers(loose, samples, Noises())) < error(loose) / 2
+    assert error(model) < error(loose) / 2
 
 
 def test_a_preset_keeps_to_its_source():

@@ -41,6 +41,8 @@ def test_the_reported_error_and_the_intervals_hold_on_new_data(job):
     assert outcome.metrics["held_out"]["y"] == {
         "rmse": pytest.approx(rmse(reply.outputs, fresh["y"]), rel=0.2),
         "rows": 120,
+        "baseline": "linear model",
+        "baseline_rmse": pytest.approx(np.std(fresh["y"]), rel=0.2),  # no plane explains any of it
     }
     assert 0.85 < coverage(reply, fresh["y"]) < 0.95
 

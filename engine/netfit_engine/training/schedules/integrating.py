@@ -34,7 +34,8 @@ class IntegratingSchedule(StateSpaceSchedule):
         """Our last connection is the sum."""
         graph = replace(self.graph, connections=self.graph.connections[:-1])
         samples = replace(self.split.samples, targets=self._changes[0])
-        return StateSpaceSchedule(graph, None, replace(self.split, samples=samples), self.training)
+        split = replace(self.split, samples=samples)
+        return StateSpaceSchedule(graph, None, split, self.training, long_memory=self._long_memory)
 
     @cached_property
     def _places(self) -> tuple[slice, slice]:

@@ -75,3 +75,9 @@ def ridge(inputs: Floats, targets: Floats, strength: float = 1e-9) -> Floats:
     gram = inputs.T @ inputs
     gram[np.diag_indices_from(gram)] += strength * gram.trace() / len(gram) + 1e-300
     return np.asarray(np.linalg.solve(gram, inputs.T @ targets), np.float64)
+
+
+def lagged(signals: Floats, rows: Ints, first: int, last: int) -> Floats:
+    """For each row, the signals at those delays, side by side."""
+    windows: Floats = signals[rows[:, None] - np.arange(first, last + 1)]
+    return windows.reshape(len(rows), (last - first + 1) * signals.shape[1])

@@ -25,7 +25,7 @@ from netfit_engine.training.options import FilledTraining
 from netfit_engine.training.run import Stage
 from netfit_engine.training.schedules.graph_schedule import GraphSchedule, weight_groups
 from netfit_engine.training.schedules.initial import scaled_weights, uniform_weights
-from netfit_engine.training.schedules.subspace import LinearModel, identify
+from netfit_engine.training.schedules.linear_starts import LinearModel, filter_bank, reduced_arx
 from netfit_engine.training.split import Split
 
 _LINEAR_SHARE = 0.15
@@ -33,7 +33,12 @@ _FIT_WINDOW = 50
 SERIES_HORIZON = 20
 _MOST_ROWS = 20_000
 _GOOD_START = 2.0
-_LONG_SPAN = 30
+_ORDERS = (30, 80)
+"""The least and the most for the longest ARX model that a start is cut down from."""
+_WARMUP = 10
+_START_WINDOW = 20
+_STATE_FIT_WORK = 2e7
+"""Rows × states³."""
 _LEAST_VARIANCE = 1e-6
 
 
@@ -63,18 +68,26 @@ def _with_linear_part(graph: Graph, weights: Floats, linear: LinearModel) -> Flo
     return weights
 
 
-def fitted_warmup(states: int, shortest: int) -> int:
-    """The rows of history to fit a state to, given the length of the shortest sequence."""
-    return min(max(states, min(10, shortest // 4)), max(shortest - 1, 1))
+def fitted_warmup(states: int, delay: int, shortest: int) -> int:
+    """The rows of history to fit a state to, given the length of the shortest sequence. Of many
+    states, those that the rows do not show stay near their prior."""
+    return min(max(min(states, _WARMUP) + delay, min(_WARMUP, shortest // 4)), max(shortest - 1, 1))
 
 
 class StateSpaceSchedule(GraphSchedule):
     """With a horizon, sequences are cut into pieces with their own states (multiple shooting)."""
 
     def __init__(
-        self, graph: Graph, network: Structure | None, split: Split, training: FilledTraining
+        self,
+        graph: Graph,
+        network: Structure | None,
+        split: Split,
+        training: FilledTraining,
+        *,
+        long_memory: bool = False,
     ) -> None:
         """A delayed input is trained as an earlier row's, which leaves the weights in place."""
+        self._long_memory = long_memory
         self._member_dynamics, self._input_delay = GraphDynamics(graph), graph.lags[INPUT]
         if self._input_delay:
             links = [replace(c, delays=(0,)) if c.source == INPUT else c for c in graph.connections]
@@ -85,7 +98,7 @@ class StateSpaceSchedule(GraphSchedule):
     @cached_property
     def warmup(self) -> int:
         shortest = min(map(len, self.split.samples.sequences))
-        return fitted_warmup(self._member_dynamics.state_size, shortest)
+        return fitted_warmup(self.graph.state_size, self._input_delay, shortest)
 
     @cached_property
     def _horizon(self) -> int | None:
@@ -112,20 +125,29 @@ class StateSpaceSchedule(GraphSchedule):
         return GraphLoss(self._graph_of(stage), rows, Rollout(sequences, learns_states=True))
 
     def _entered(self, stage: Stage, weights: Floats) -> tuple[Stage, Floats]:
-        loss = self.loss(stage)
+        """Many states are fitted to the first rows alone, which show nearly all of them."""
+        loss, rows = self.loss(stage), max(int(_STATE_FIT_WORK / self.graph.state_size**3), 200)
+        first = replace(loss.rollout, sequences=[part[:rows] for part in loss.rollout.sequences])
+        loss = GraphLoss(self._graph_of(stage), loss.rows, first)
         states = fit_states(loss, weights, np.zeros(loss.size - len(weights)), 1e-6)
         return stage, np.append(weights, states)
 
+    def _linear_models(self) -> list[LinearModel | None]:
+        """No one order suits all data. Many states need a high one."""
+        samples, states = self.split.samples, self.graph.state_size
+        longest = int(np.clip(4 * states, *_ORDERS))
+        orders = {longest} if states > _WARMUP else {states, 2 * states, 4 * states, longest}
+        record = samples.inputs, samples.targets, self.split.kept
+        if self._long_memory and (bank := filter_bank(*record, states)):
+            return [bank]
+        return [reduced_arx(*record, states, order) for order in sorted(orders)]
+
     @cached_property
     def _linear_starts(self) -> list[tuple[Stage, Floats]]:
-        """No one span of past and future suits all data, so the best few of several are kept."""
-        samples, graph, states = self.split.samples, self._linear_graph, self.graph.state_size
+        """The best few."""
+        graph, models = self._linear_graph, self._linear_models()
         share = _LINEAR_SHARE if graph != self.graph else None
         stage = Stage(name="linear", horizon=self._horizon, share=share)
-        models = (
-            identify(samples.inputs, samples.targets, self.split.kept, states, span)
-            for span in sorted({states, 2 * states, 4 * states, _LONG_SPAN})
-        )
         empty = np.zeros(graph.weight_count)
         weights = [_with_linear_part(graph, empty, model) for model in models if model]
         weights = weights or [scaled_weights(graph, np.random.default_rng(0))]
@@ -185,17 +207,15 @@ class StateSpaceSchedule(GraphSchedule):
         return _with_linear_part(self.graph, hidden, self._whitened(stage, point)[0])
 
     def member(self, stage: Stage, point: Floats) -> Member:
-        """The state's penalty is the measurement noise. Differencing the residuals leaves that,
-        without the slow drift of a free run."""
-        loss = self.loss(stage)
+        """The state's penalty is the noise's variance. Residuals that stay on one side would be
+        taken for a slow state, and throw a long run off, so they count as they add up."""
+        loss, window = self.loss(stage), min(self._horizon or _START_WINDOW, _START_WINDOW)
         residuals = (loss.outputs(point) - loss.rows.targets)[loss.rows.weights > 0]
-        changes = np.diff(residuals, axis=0)
-        changes = changes[np.isfinite(changes)]
-        noise = float(np.median(changes**2)) if len(changes) else 1e-3
+        residuals = np.nan_to_num(residuals[~np.isnan(residuals).all(axis=1)]).clip(-1e3, 1e3)
+        sums = np.add.reduceat(residuals, np.arange(0, len(residuals), window))
+        noise = float(np.sum(sums**2) / max(residuals.size, 1))
         weights = self.weights(stage, point)
-        return Member(
-            self._member_dynamics, weights, "fit", self.network, min(noise, 1.0), _FIT_WINDOW
-        )
+        return Member(self._member_dynamics, weights, "fit", self.network, noise, _FIT_WINDOW)
 
     @cached_property
     def _held_out(self) -> tuple[Loss, Loss]:

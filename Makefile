@@ -1,6 +1,6 @@
 # make run    set everything up and start the service; options go in ARGS="--port 9000"
 # make test   set everything up and run the tests; pytest's options go in ARGS
-# make lint   check style, types and the direction of imports
+# make lint   check style, types and the direction of imports; the web page's checks need npm
 # make lock   pin the dependencies again after a change to pyproject.toml; ARGS=--upgrade renews all
 
 BIN := .venv/bin
@@ -16,11 +16,12 @@ run: .venv/run.installed redis
 test: .venv/test.installed redis
 	$(WITH_TOOLS) $(BIN)/python -m pytest $(ARGS)
 
-lint: .venv/test.installed
+lint: .venv/test.installed node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 lock: | $(BIN)/uv
 	$(LOCK) --extra test --output-file requirements/test.txt $(ARGS)
@@ -28,6 +29,9 @@ lock: | $(BIN)/uv
 
 redis: | $(BIN)/pip
 	@$(WITH_TOOLS) sh scripts/install-redis.sh
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund
 
 $(BIN)/pip:
 	@sh scripts/create-venv.sh

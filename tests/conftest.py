@@ -8,6 +8,11 @@ import pytest
 from tests.support.processes import Launcher
 
 
+def pytest_addoption(parser):
+    choices = ("chromium", "firefox")
+    parser.addoption("--browser", choices=choices, default="chromium", help="for the web page")
+
+
 @pytest.fixture
 def launcher():
     """Starts `.redis()`, `.serve()`, `.api(url)` and `.worker(url)` for one test."""

@@ -71,7 +71,7 @@ class EndedTrial:
     trial: str
     result: str | None = None
     lost: str | None = None
-    """Why there is no result."""
+    """Why there is no result. It is empty for a trial that was cancelled before it ran."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A real Chromium for the tests of the web page."""
+"""A real browser for the tests of the web page."""
 
 import shutil
 
@@ -6,17 +6,20 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 30_000
+PROGRAMS = {"chromium": ("chromium", "chromium-browser"), "firefox": ("firefox", "firefox-esr")}
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(pytestconfig):
     """For one module, since Playwright's event loop would get in the way of other tests' loops."""
-    executable = shutil.which("chromium") or shutil.which("chromium-browser")
+    name = pytestconfig.getoption("browser")
+    executable = next(filter(None, map(shutil.which, PROGRAMS[name])), None)
     if not executable:
-        pytest.skip("chromium is not on PATH")
+        pytest.skip(f"{name} is not on PATH")
+    channel = "moz-firefox" if name == "firefox" else None  # a stock build, not Playwright's own
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable)
+        yield playwright[name].launch(executable_path=executable, channel=channel)
 
 
 @pytest.fixture

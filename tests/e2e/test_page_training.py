@@ -13,81 +13,107 @@ from tests.support.browser import (
     card,
     choose_file,
     drawn,
-    drop_file,
+    drop_files,
     figure,
     lag_file,
     plot,
+    set_role,
+    settled,
     store,
+    submitted,
     train,
 )
+from tests.support.processes import wait_for
 
 MODEL_PAGE = re.compile("#/models/")
-
-
-def submitted(page):
-    with page.expect_request("**/v1/jobs") as request:
-        button(page, "Train").click()
-    return request.value.post_data_json
-
-
-def set_role(page, column, role):
-    page.get_by_role("radiogroup", name=f"Role of {column}").get_by_label(role).check()
 
 
 def test_the_example_gives_a_model_and_a_leaderboard(page):
     page.goto("/")
     button(page, "Try a simulated motor").click()
     page.get_by_label("Time limit").fill("3")
-    request = submitted(page)
+    job = submitted(page)
 
+    request = job["request"]
     assert (request["inputs"], request["targets"]) == (["voltage", "brake"], ["speed"])
     assert request["network"] == {"type": "auto", "dynamic": True}
-    expect(page).to_have_url(MODEL_PAGE)
     expect(figure(page, "Free-run RMSE")).to_contain_text("rad/s")
     page.go_back()
     expect(card(page, "Leaderboard").get_by_text("chosen", exact=True).first).to_be_visible()
+    best = min(row["held_out"] for row in job["leaderboard"] if row["held_out"])
+    assert 1 < best < 30  # the noise is 1.5 rad/s, and the speed's spread is over 50
+    expect(figure(page, "Best held out: RMSE (rad/s)")).to_have_text(f"{best:.3g}")
+    assert 1 < drawn(plot(page, "RMSE (rad/s)"))[1][-1] < 30
 
 
-def test_a_dropped_file_is_plotted_and_trained_as_chosen(page):
-    page.goto("/")
-    drop_file(page, lag_file(names="time,drive,gap"), "Rig 7 (März).csv")
+def test_dropped_files_are_plotted_and_trained_together_and_then_again(page):
+    page.goto("/#/datasets")
+    names = {"Rig 7 (März).csv": 300, "second.csv": 200, "third.csv": 100}
+    drop_files(page, {name: lag_file(rows, names="time,drive,gap") for name, rows in names.items()})
     rows, time = drawn(plot(page, "time"))
     assert (rows[:3], time[:3], len(rows)) == ([1, 2, 3], [0, 0.5, 1], 300)
-    expect(page.get_by_label("Network")).to_be_hidden()
+    expect(card(page, "Recordings").get_by_role("row")).to_have_count(4)
 
     page.get_by_text("Further options").click()
-    page.get_by_label("Network").select_option("narx")
-    page.get_by_label("Hidden layers").fill("")
+    page.get_by_label("Model", exact=True).select_option("narx")
+    page.get_by_label("Hidden layers").fill("3-2")
+    page.get_by_label("Algorithm").select_option("bfgs")
+    page.get_by_label("Iterations").fill("5")
     page.get_by_label("Input delays").fill("0:1, 4")
-    request = submitted(page)
+    request = submitted(page)["request"]
 
+    assert len(request["data"]["datasets"]) == 3
     assert request["name"] == "Rig-7-Marz"
     assert request["data"]["time_column"] == "time"
-    assert request["network"] == {
-        "type": "narx",
-        "hidden": [],
-        "input_delays": [0, 1, 4],
-        "output_delays": [1, 2],
-    }
+    asked = {"type": "narx", "hidden": [3, 2], "input_delays": [0, 1, 4], "output_delays": [1, 2]}
+    assert request["network"].items() >= asked.items()
     expect(page.get_by_role("heading", level=1)).to_have_text("Rig-7-Marz:1")
+    page.get_by_role("link", name="Train again").click()
+    expect(page.get_by_label("Algorithm")).to_have_value("bfgs")
+    assert submitted(page)["request"] == request
+
+
+def test_training_again_keeps_what_the_form_has_no_control_for(page, client):
+    network = {**LINEAR_NARX, "bypass": False}
+    training = {"restarts": 2, "seed": 2**63 - 1, "loss": "squared"}
+    options = {"targets": ["y"], "network": network, "training": training, "roles": {"max_hold": 3}}
+    job = train(client, lag_file(), **options)
+    page.goto(f"/#/models/{job['model']}")
+    page.get_by_role("link", name="Train again").click()
+    page.get_by_label("Time limit").fill("9")
+
+    again = client.get(f"/v1/jobs/{submitted(page)['id']}").json()["request"]
+    assert again == job["request"] | {"training": job["request"]["training"] | {"max_seconds": 9}}
 
 
 def test_a_refused_option_is_marked_and_explained(page, client):
     page.goto(f"/#/datasets/{store(client, lag_file())}")
     page.get_by_text("Further options").click()
-    page.get_by_label("Network").select_option("narx")
+    page.get_by_label("Model", exact=True).select_option("narx")
     page.get_by_label("Output delays").fill("0")
     button(page, "Train").click()
 
-    expect(page.get_by_role("alert")).to_contain_text("output_delays")
+    expect(page.get_by_role("alert")).to_contain_text("Output delays: It should be greater than")
     expect(page.get_by_label("Output delays")).to_have_attribute("aria-invalid", "true")
 
+    page.get_by_label("Output delays").fill("")
+    page.get_by_label("Input delays").fill("0")
+    expect(page.locator("[aria-invalid], [role=alert]")).to_have_count(0)
+    button(page, "Train").click()
+    expect(page.get_by_role("alert")).to_contain_text("Add “Output delays”")
 
-def test_a_suspect_marker_is_settled_and_the_roles_are_kept(page):
+
+def test_a_suspect_marker_is_settled_and_the_form_is_kept(page):
     rows = (f"{-200 if row % 10 == 0 else 2 + row % 13},{row % 7},{row % 5}" for row in range(100))
+    text = "\n".join(["co,a,b", *rows])
     page.goto("/")
-    choose_file(page, "Choose a file", "\n".join(["co,a,b", *rows]))
+    choose_file(page, "Choose files", text)
     set_role(page, "a", "Target")
+    page.get_by_label("Rows are time steps").check()
+    page.get_by_label("Model", exact=True).select_option("state_space")
+    typed = {"Model name": "kept", "Time limit": "7"}
+    for label, value in typed.items():
+        page.get_by_label(label).fill(value)
     button(page, "Train").click()
     expect(page.get_by_role("alert")).to_contain_text("First answer the question")
 
@@ -95,13 +121,38 @@ def test_a_suspect_marker_is_settled_and_the_roles_are_kept(page):
 
     expect(page.get_by_text("10 missing")).to_be_visible()
     expect(page.get_by_text("mark a missing reading?")).to_be_hidden()
-    expect(card(page, "Train a model")).to_contain_text("a, b")
+    for move in (page.reload, lambda: (page.goto("/#/jobs"), settled(page), page.go_back())):
+        move()
+        expect(card(page, "Train a model")).to_contain_text("TargetsaInputsco, b")
+        expect(page.get_by_label("Model", exact=True)).to_have_value("state_space")
+        for label, value in typed.items():
+            expect(page.get_by_label(label)).to_have_value(value)
+
+    page.get_by_text("Reading options").click()
+    page.get_by_label("Category columns").fill("b")
+    choose_file(page, "Read again", text)
+    expect(page.get_by_role("heading", level=1)).to_have_text("data.csv (missing -200; text b)")
+    page.goto("/#/datasets")
+    expect(page.get_by_role("link", name="data.csv (missing -200)")).to_be_visible()
+
+
+def test_many_columns_get_a_role_at_once(page, client):
+    names = [f"{kind}{number}" for kind in ("flow", "heat") for number in range(60)]
+    text = "\n".join([",".join(names), *(",".join([str(row % 3)] * 120) for row in range(5))])
+    page.goto(f"/#/datasets/{store(client, text)}")
+    page.get_by_label("Names with").fill("FLOW")
+    button(page, "Unused").click()
+    page.get_by_label("Names with").fill("flow7")
+    button(page, "Target").click()
+
+    expect(card(page, "Train a model")).to_contain_text("Targetsflow7Inputsheat0, heat1")
+    expect(card(page, "Train a model")).to_contain_text("heat6 and 53 more")
 
 
 def test_a_log_in_long_form_becomes_columns(page):
     rows = [f"{n},{tag},{n + shift}" for n in range(3) for tag, shift in (("a", 0.5), ("b", 7))]
     page.goto("/")
-    choose_file(page, "Choose a file", "\n".join(["time,tag,value", *rows]))
+    choose_file(page, "Choose files", "\n".join(["time,tag,value", *rows]))
     button(page, "Make a column of each tag").click()
 
     assert drawn(plot(page, "b"))[1] == [7, 8, 9]
@@ -109,7 +160,7 @@ def test_a_log_in_long_form_becomes_columns(page):
 
 def test_an_ambiguous_file_is_settled(page):
     page.goto("/")
-    choose_file(page, "Choose a file", "a\tb\n1,234\t2,345\n3,456\t4,567\n5,678\t6,789\n")
+    choose_file(page, "Choose files", "a\tb\n1,234\t2,345\n3,456\t4,567\n5,678\t6,789\n")
     button(page, "The decimal mark is a comma").click()
 
     assert drawn(plot(page, "a"))[1] == [1.234, 3.456, 5.678]
@@ -119,8 +170,8 @@ def test_the_error_curve_grows_until_the_job_is_cancelled(page, client):
     job = client.post("/v1/jobs", json=endless_job()).json()["id"]
     try:
         page.goto(f"/#/jobs/{job}")
-        last = drawn(plot(page, "Error"))[0][-1]
-        drawn(plot(page, "Error"), f"chart.data[0].at(-1) > {last}")
+        last = drawn(plot(page, "RMSE"))[0][-1]
+        drawn(plot(page, "RMSE"), f"chart.data[0].at(-1) > {last}")
         button(page, "Cancel").click()
 
         expect(page.get_by_text("Training was cancelled")).to_be_visible()
@@ -128,6 +179,23 @@ def test_the_error_curve_grows_until_the_job_is_cancelled(page, client):
         client.post(f"/v1/jobs/{job}/cancel")
     page.get_by_role("link", name="Open the model").click()
     expect(page.get_by_text("No data to plot against")).to_be_visible()
+
+
+def test_a_search_keeps_its_time_over_a_reload_and_tells_what_was_not_run(page, client):
+    request = endless_job() | {"search": {"training.seed": list(range(6))}}
+    job = client.post("/v1/jobs", json=request).json()["id"]
+    try:
+        wait_for(lambda: client.get(f"/v1/jobs/{job}").json()["seconds"] > 1)
+        page.goto(f"/#/jobs/{job}")
+        assert float(figure(page, "Time").text_content().split()[0]) >= 1
+    finally:
+        client.post(f"/v1/jobs/{job}/cancel")
+
+    board = card(page, "Leaderboard")
+    expect(board.get_by_text("not run").first).to_be_visible()
+    expect(board).not_to_contain_text("failed")
+    best = client.get(f"/v1/jobs/{job}").json()["leaderboard"][0]["held_out"]
+    expect(figure(page, "Best held out: RMSE")).to_have_text(f"{best:.3g}")
 
 
 def test_the_command_on_a_jobs_page_repeats_the_job(page, client):
@@ -155,9 +223,7 @@ def test_a_model_is_trained_by_keyboard_alone(page, client):
     page.goto("/#/datasets")
     tab_to(page.get_by_role("link", name="keys", exact=True))
     page.keyboard.press("Enter")
-    tab_to(page.get_by_text("Further options"))
-    page.keyboard.press("Enter")
-    tab_to(page.get_by_label("Network"))
+    tab_to(page.get_by_label("Model", exact=True))
     page.keyboard.press("ArrowDown")
     tab_to(button(page, "Train"))
     page.keyboard.press("Enter")

@@ -160,7 +160,7 @@ def test_cancelling_a_search_cancels_its_trials_and_keeps_their_weights(store):
     store.leases.finish_trial(running, "R")
     store.leases.finish_trial(paused, "P")
     search = claim(store)
-    assert results(store, search) == ["R", "P", "The search was cancelled before this trial ran."]
+    assert results(store, search) == ["R", "P", ""]
     finish(store, search)
     assert store.jobs.get(job.id).status == "cancelled"
 

@@ -1,6 +1,9 @@
 """Steps that the tests of the web page share."""
 
 import math
+import os
+import re
+import subprocess
 
 from playwright.sync_api import expect
 
@@ -24,11 +27,12 @@ def store(client, text, name="data.csv"):
 
 
 def train(client, text, *, roles=None, **request):
-    """The ended job."""
-    data = {"dataset": store(client, text), **(roles or {})}
+    """The ended job, on one file or on a list of them."""
+    texts = [text] if isinstance(text, str) else text
+    data = {"datasets": [store(client, each) for each in texts], **(roles or {})}
     request = {"data": data, "training": {"restarts": 1, "validation": 0.2}, **request}
     job = client.post("/v1/jobs", json=request, headers={"Prefer": "wait=60"}).json()
-    assert job["status"] == "succeeded", job
+    assert job.get("status") == "succeeded", job
     return job
 
 
@@ -45,22 +49,53 @@ def figure(place, label):
     return place.locator(f".figures dt:text-is('{label}') + dd")
 
 
+def open_tab(page, name):
+    page.get_by_role("radiogroup", name="Section").get_by_label(name).check()
+
+
+def settled(page):
+    """Waits until the view has all its parts."""
+    expect(page.get_by_role("heading", level=1)).to_be_visible()
+    expect(page.locator("main .waiting")).to_have_count(0)
+
+
 def choose_file(page, button_name, text, name="data.csv"):
     with page.expect_file_chooser() as chooser:
         button(page, button_name).click()
     chooser.value.set_files({"name": name, "mimeType": "text/csv", "buffer": text.encode()})
 
 
-def drop_file(page, text, name="data.csv"):
-    files = page.evaluate_handle(
-        """([text, name]) => {
-            const files = new DataTransfer();
-            files.items.add(new File([text], name));
-            return files;
+def drop_files(page, texts):
+    """`texts` are by file name."""
+    settled(page)
+    page.evaluate(
+        """(texts) => {
+            const dataTransfer = new DataTransfer();
+            for (const [name, text] of texts) dataTransfer.items.add(new File([text], name));
+            dispatchEvent(Object.assign(new Event("drop"), { dataTransfer }));
         }""",
-        [text, name],
+        [list(pair) for pair in texts.items()],
     )
-    page.dispatch_event("main", "drop", {"dataTransfer": files})
+
+
+def submitted(page):
+    """Presses Train, and gives the job once it has succeeded."""
+    button(page, "Train").click()
+    expect(page).to_have_url(re.compile("#/models/"))
+    page.get_by_role("link", name="Training record").wait_for()
+    href = page.get_by_role("link", name="Training record").get_attribute("href")
+    return page.evaluate("href => fetch(`v1${href.slice(1)}`).then((r) => r.json())", href)
+
+
+def set_role(page, column, role):
+    page.get_by_role("radiogroup", name=f"Role of {column}", exact=True).get_by_label(role).check()
+
+
+def run_command(place, folder, **variables):
+    """Runs the command that `place` offers to copy."""
+    script = f"no_proxy=127.0.0.1 {place.locator('pre').text_content()}"
+    environment = os.environ | variables
+    return subprocess.run(["sh", "-c", script], cwd=folder, env=environment, capture_output=True)
 
 
 def plot(place, title):

@@ -19,7 +19,7 @@ from netfit_engine.model.model import Model
 from netfit_engine.planning.calendar import with_signals
 from netfit_engine.planning.plan import Plan
 from netfit_engine.seasons.periods import best_period
-from netfit_engine.training.monitor import StopReason
+from netfit_engine.training.monitor import MeasureName, StopReason
 
 
 class LeaderboardRow(Schema):
@@ -35,8 +35,9 @@ class LeaderboardRow(Schema):
     """The held-out RMSE of the scaled targets. For classes: the share of wrong labels, plus a
     quarter of the probabilities' mean squared error."""
     status: Literal["running", "chosen", "dropped", "unstable", "failed"]
+    measure: MeasureName | None = None
     held_out: float | None = None
-    """The same error in the `measure` of the job's history, such as the target's units."""
+    """The same error in that measure, as in the job's history."""
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,10 @@ def advance(
 def _measured(step: Round | Outcome, samples: Samples) -> Round | Outcome:
     measure = Measure.of(samples, is_search=True)
     board = tuple(
-        row.replace(held_out=row.validation_error and measure.scale * row.validation_error)
+        row.replace(
+            measure=measure.name,
+            held_out=row.validation_error and measure.scale * row.validation_error,
+        )
         for row in step.leaderboard
     )
     if isinstance(step, Round) and step.history:

@@ -20,7 +20,7 @@ class HistoryEntry(Schema):
     stage: str | None = None
     seconds: float = 0.0
     measure: MeasureName | None = None
-    """Of `training` and `held_out`, here and on the leaderboard. `rmse` is in the target's units.
+    """Of `training` and `held_out`. `rmse` is in the target's units.
     Several targets share `scaled_rmse`. `wrong_labels` is their share, and a term to break ties."""
     training: float | None = None
     held_out: float | None = None

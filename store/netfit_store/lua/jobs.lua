@@ -127,7 +127,7 @@ end
 function resume(id)
   if not is_cancelled(id) or may_hold_weights(id) then return send_task(id) end
   if is_job(id) then return end_job(id, 'cancelled', {}) end
-  end_trial(id, 'lost', 'The search was cancelled before this trial ran.')
+  end_trial(id, 'lost', '')
 end
 
 local function delete_job(id)

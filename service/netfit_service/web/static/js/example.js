@@ -7,7 +7,10 @@ const SETTLING_ROWS = 50;
 
 /** Park and Miller's generator, so that the same file, and so the same dataset, results each time. */
 function uniform(seed) {
-  return (low, high) => low + ((high - low) * (seed = (seed * 48271) % 2147483647)) / 2147483647;
+  return (low, high) => {
+    seed = (seed * 48271) % 2147483647;
+    return low + ((high - low) * seed) / 2147483647;
+  };
 }
 
 export function exampleFile() {

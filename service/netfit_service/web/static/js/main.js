@@ -15,14 +15,15 @@ const ITEM_VIEWS = new Map([
   ["jobs", jobView],
   ["models", modelView],
 ]);
-const main = document.querySelector("main");
-const keyButton = document.querySelector("#change-key");
+const [main] = document.getElementsByTagName("main");
+const keyButton = /** @type {HTMLButtonElement} */ (document.getElementById("change-key"));
 let visit = new AbortController();
 
 function chooseView(kind, id) {
   if (!kind) return startView;
-  if (!ITEM_VIEWS.has(kind)) return () => empty("No such page", "Check the address.", home());
-  return id ? ITEM_VIEWS.get(kind) : listView;
+  const itemView = ITEM_VIEWS.get(kind);
+  if (!itemView) return () => empty("No such page", "Check the address.", home());
+  return id ? itemView : listView;
 }
 
 const home = () => h("a.button", { href: "#/" }, "Go to the start");
@@ -30,11 +31,12 @@ const home = () => h("a.button", { href: "#/" }, "Go to the start");
 /** A view gets `signal`, which aborts when the user leaves it. */
 async function show() {
   visit.abort();
-  const { signal } = (visit = new AbortController());
+  visit = new AbortController();
+  const { signal } = visit;
   const [path, query] = location.hash.slice(2).split("?");
   const [kind, id] = path.split("/");
   for (const link of document.querySelectorAll("nav a")) {
-    link.ariaCurrent = link.hash === `#/${kind}` ? "page" : null;
+    link.ariaCurrent = link.getAttribute("href") === `#/${kind}` ? "page" : null;
   }
   fill(main, waiting("Loading…"));
   let content;
@@ -54,6 +56,7 @@ async function show() {
 
 keyButton.onclick = async () => (await askForKey()) && show();
 addEventListener("hashchange", () => {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   main.focus();
   scrollTo(0, 0);
   show();

@@ -23,6 +23,8 @@ const TIME_LABELS = [
 const numberLabels = (_chart, ticks, _axis, _space, step) =>
   ticks.map((tick) => (Math.abs(tick) < step / 2 ? "0" : resolved(tick, step)));
 
+const logLabels = (_chart, ticks) => ticks.map((tick) => (tick ? number(tick, 2) : ""));
+
 const axis = (options) => ({
   stroke: colour("muted"),
   font: FONT,
@@ -32,22 +34,28 @@ const axis = (options) => ({
 });
 
 /** A quiet axis leaves its label to the plot below. */
-export const xAxis = ({ label, isTime, isWhole, isQuiet } = {}) =>
+export const xAxis = ({
+  label = "",
+  isTime = false,
+  isWhole = false,
+  isLog = false,
+  isQuiet = false,
+}) =>
   axis({
     size: isTime ? 44 : 24,
     space: 84,
-    values: isTime ? TIME_LABELS : numberLabels,
+    values: isTime ? TIME_LABELS : isLog ? logLabels : numberLabels,
     ...(label && !isQuiet && { label, labelFont: FONT, labelSize: 18 }),
     ...(isWhole && { incrs: WHOLE_STEPS }),
   });
 
 /** `labels` names the whole values of a text column. `widen` may raise the width that it needs. */
-export function yAxis({ isLog, isTime, labels } = {}, widen = (width) => width) {
+export function yAxis(kind = {}, widen = (width) => width) {
+  const { isLog, isTime, labels } = kind;
   const size = (_chart, texts) =>
     widen(Math.max(50, ...(texts ?? []).map((text) => 7.4 * (text?.length ?? 0) + 10)));
   if (isTime) return axis({ size, values: () => [], grid: { show: false } });
-  if (isLog)
-    return axis({ size, values: (_, ticks) => ticks.map((tick) => (tick ? number(tick, 2) : "")) });
+  if (isLog) return axis({ size, values: logLabels });
   const space = (_chart, _axis, _min, _max, height) => (height < 120 ? 17 : 32);
   if (!labels) return axis({ size, space, values: numberLabels });
   return axis({

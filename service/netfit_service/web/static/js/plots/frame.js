@@ -8,6 +8,10 @@ export const colour = (name) => () => getComputedStyle(document.body).getPropert
 
 /** `create(size)` makes its `chart` once the element has a width. */
 class Plot extends HTMLElement {
+  /** @type {any} */
+  chart = null;
+  height = 0;
+  create = (_size) => null;
   #sizes = new ResizeObserver(() => requestAnimationFrame(() => this.#fit()));
   #repaint = () => this.chart?.redraw();
 
@@ -33,7 +37,7 @@ class Plot extends HTMLElement {
 customElements.define("netfit-plot", Plot);
 
 /** Each of `keys` is `{label, tone, area}`. `options()` and `data()` are uPlot's. */
-export function frame({ title, keys = [], height, attributes, options, data }) {
+export function frame({ title, keys, height, attributes = {}, options, data }) {
   const legend = h(
     "div.legend",
     h("strong", title),

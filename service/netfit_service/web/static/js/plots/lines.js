@@ -1,63 +1,71 @@
 // Series against x, drawn from as few points as the screen can show.
 
-import { extent } from "../analysis/statistics.js";
 import { h } from "../ui/dom.js";
 import { number, resolved, timestamp } from "../ui/format.js";
 import { padded, xAxis, yAxis } from "./axes.js";
 import { colour, frame } from "./frame.js";
+import { drawMarks } from "./marks.js";
+import { extent } from "./series.js";
 import { zoomGestures } from "./zoom.js";
 
 const LINE_WIDTH = 1.4;
 const STYLES = {
   line: ({ tone, width = LINE_WIDTH }) => ({
     stroke: colour(tone),
+    pxAlign: 0,
     width,
-    points: { size: 3 + width, width: 0, fill: colour(tone), space: 12 },
+    points: { size: 2 + width, width: 0, fill: colour(tone), space: 12, filter: lonePoints },
   }),
   stems: ({ tone }) => ({
     fill: colour(tone),
     width: 0,
     points: { show: false },
-    paths: uPlot.paths.bars({ size: [0.45, 6] }),
+    paths: uPlot.paths.bars?.({ size: [0.45, 6] }),
   }),
   edge: () => ({ stroke: "transparent", width: 0, points: { show: false } }),
 };
+
+/** A line cannot show a measurement that has no neighbour. In reduced data, each is a pair. */
+function lonePoints(chart, series, showsAll) {
+  const [values, size] = [chart.data[series], chart.data.isReduced ? 2 : 1];
+  const isLone = (value, i) =>
+    value != null && values[i - size] == null && values[i + size] == null;
+  return showsAll ? null : values.flatMap((value, i) => (isLone(value, i) ? [i] : []));
+}
 
 /**
  * `read(min, max, points)` gives, or promises, `[x, ...series]` for that range of x, with
  * `isReduced` set if they are the extremes of stretches.
  * Each of `series` is `{label, tone, width, style}`. With `band`, its label, `read` gives a lower
- * and an upper edge before them. The element's `refresh()` reads again.
+ * and an upper edge before them. `marks` are as `drawMarks` takes them. The element's
+ * `refresh()` reads again.
  */
-export function linePlot({ title, series, band, read, zoom, x = {}, y = {}, height = 200 }) {
+export function linePlot(description) {
+  const { title, series, band, read, zoom, x = {}, y = {}, height = 200 } = description;
+  const marks = (description.marks ?? []).filter(({ places }) => places.length);
   const drawn = [...(band ? [{ style: "edge" }, { style: "edge" }] : []), ...series];
   const readout = h("div.readout");
   let isReduced = false;
-  const pointedAt = () =>
-    element.chart.cursor.left >= 0
-      ? element.chart.posToVal(element.chart.cursor.left, "x")
-      : undefined;
+  function shareAt(clientX) {
+    const { left, width } = element.chart.over.getBoundingClientRect();
+    return (clientX - left) / width;
+  }
   const element = frame({
     title,
     height,
     keys: [
       ...(drawn.length > 1 ? series : []),
       ...(band ? [{ label: band, tone: "band", area: true }] : []),
+      ...marks.map((mark) => ({ ...mark, area: true })),
     ],
-    attributes: zoom && zoomGestures(zoom, pointedAt),
+    attributes: zoom && zoomGestures(zoom, shareAt),
     data: () => [[], ...drawn.map(() => [])],
     options: () => ({
       series: [{}, ...drawn.map((one) => STYLES[one.style ?? "line"](one))],
       bands: band ? [{ series: [2, 1], fill: colour("band") }] : [],
       axes: [xAxis(x), yAxis(y, zoom?.widenAxes)],
       scales: {
-        x: {
-          time: !!x.isTime,
-          range: ({ data: [xs] }) =>
-            zoom
-              ? [zoom.min, zoom.max]
-              : padded(xs[0], xs.length > 1 ? xs.at(-1) : xs[0] + 1, 0.02),
-        },
+        x: { time: !!x.isTime, distr: x.isLog ? 3 : 1, range: ({ data }) => xRange(data[0]) },
         y: y.isLog ? { distr: 3 } : { range: (_, min, max) => padded(min, max) },
       },
       tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
@@ -69,11 +77,18 @@ export function linePlot({ title, series, band, read, zoom, x = {}, y = {}, heig
       },
       hooks: {
         ready: [() => queueMicrotask(refresh)],
+        drawClear: [(chart) => drawMarks(chart, marks)],
         setSelect: [zoomToSelection],
         setCursor: [(chart) => showValues(readout, chart, isReduced, { series, band, x, y })],
       },
     }),
   });
+
+  function xRange(xs) {
+    if (zoom) return [zoom.min, zoom.max];
+    if (x.isLog) return [xs[0] ?? 1, xs.at(-1) ?? 10];
+    return padded(xs[0], xs.length > 1 ? xs.at(-1) : xs[0] + 1, 0.02);
+  }
 
   function zoomToSelection(chart) {
     const { left, width } = chart.select;
@@ -133,7 +148,7 @@ function showValues(readout, chart, isReduced, { series, band, x, y }) {
     if (y.isLog) return number(value);
     return y.isTime ? timestamp(value) : (y.labels?.[value] ?? resolved(value, (max - min) / 100));
   }
-  const xText = x.isTime ? timestamp : (value) => number(value, 10);
+  const xText = x.isTime ? timestamp : (value) => number(value, x.isLog ? 3 : 10);
   const line = (label, values, text) =>
     `${label}: ${[...new Set(extent(values.map((value) => value ?? NaN)).map(text))].join(" to ") || "–"}`;
   readout.textContent = [

@@ -1,8 +1,8 @@
 // One column against another.
 
-import { extent } from "../analysis/statistics.js";
 import { padded, xAxis, yAxis } from "./axes.js";
 import { colour, frame } from "./frame.js";
+import { extent } from "./series.js";
 
 /** `guide` is the line of a perfect model: `diagonal` or `zero`. */
 export function scatterPlot({ title, x, y, xLabel, tone, guide, height = 260 }) {
@@ -12,6 +12,7 @@ export function scatterPlot({ title, x, y, xLabel, tone, guide, height = 260 }) 
   return frame({
     title,
     height,
+    keys: [],
     data: () => [xRange, guide === "diagonal" ? xRange : [0, 0]],
     options: () => ({
       series: [{}, { stroke: colour("muted"), dash: [5, 5], points: { show: false } }],

@@ -6,14 +6,9 @@ export class Zoom extends EventTarget {
   /** The range is never narrower than `least`. */
   constructor(first, last, least) {
     super();
-    last = last > first ? last : first + 1;
-    Object.assign(this, {
-      first,
-      last,
-      least: Math.min(least, last - first),
-      min: first,
-      max: last,
-    });
+    this.first = this.min = first;
+    this.last = this.max = last > first ? last : first + 1;
+    this.least = Math.min(least, this.span);
   }
 
   /** For ascending values of x. */
@@ -26,7 +21,8 @@ export class Zoom extends EventTarget {
   /** Gives every plot the widest y axis among them, so that they line up. */
   widenAxes = (width) => {
     if (width > this.#axisWidth) setTimeout(() => this.dispatchEvent(new Event("widen")));
-    return (this.#axisWidth = Math.max(width, this.#axisWidth));
+    this.#axisWidth = Math.max(width, this.#axisWidth);
+    return this.#axisWidth;
   };
 
   get span() {
@@ -64,7 +60,8 @@ const MOVES = [
 export const zoomButtons = (zoom) =>
   h(
     "div.row.zoom",
-    h("small", "Drag to zoom"),
+    h("small.with-mouse", "Drag to zoom"),
+    h("small.with-touch", "Pinch to zoom"),
     MOVES.map(({ keys, sign, label, move }) =>
       h(
         "button.quiet",
@@ -79,19 +76,43 @@ export const zoomButtons = (zoom) =>
     ),
   );
 
-/** The handlers for a plot's element: keys, a double click, and a pinch or the wheel with Ctrl. */
-export const zoomGestures = (zoom, pointedAt) => ({
-  tabindex: 0,
-  ondblclick: () => zoom.reset(),
-  onkeydown(event) {
-    const found = MOVES.find(({ keys }) => keys.includes(event.key));
-    if (!found || event.ctrlKey || event.metaKey || event.altKey) return;
-    event.preventDefault();
-    found.move(zoom);
-  },
-  onwheel(event) {
-    if (!event.ctrlKey) return;
-    event.preventDefault();
-    zoom.scale(Math.exp(Math.max(-30, Math.min(event.deltaY, 30)) / 100), pointedAt());
-  },
-});
+/**
+ * The handlers for a plot's element: keys, a double click, the wheel with Ctrl, and fingers.
+ * `shareAt(clientX)` is how far along the x axis a point of the screen lies.
+ */
+export function zoomGestures(zoom, shareAt) {
+  const fingers = new Map();
+  const lift = (event) => fingers.delete(event.pointerId);
+  return {
+    tabindex: 0,
+    class: "zooms",
+    ondblclick: () => zoom.reset(),
+    onkeydown(event) {
+      const found = MOVES.find(({ keys }) => keys.includes(event.key));
+      if (!found || event.ctrlKey || event.metaKey || event.altKey) return;
+      event.preventDefault();
+      found.move(zoom);
+    },
+    onwheel(event) {
+      if (!event.ctrlKey) return;
+      event.preventDefault();
+      const factor = Math.exp(Math.max(-30, Math.min(event.deltaY, 30)) / 100);
+      zoom.scale(factor, zoom.min + shareAt(event.clientX) * zoom.span);
+    },
+    onpointerdown(event) {
+      if (event.pointerType === "touch") fingers.set(event.pointerId, shareAt(event.clientX));
+    },
+    onpointerup: lift,
+    onpointercancel: lift,
+    // Each finger keeps the value that is under it, so one pans and two zoom.
+    onpointermove({ pointerId, clientX }) {
+      if (!fingers.has(pointerId)) return;
+      const [from, to] = [fingers.get(pointerId), shareAt(clientX)];
+      const other = [...fingers].find(([id]) => id !== pointerId)?.[1];
+      const span = zoom.span * (other === undefined ? 1 : Math.abs((from - other) / (to - other)));
+      const min = zoom.min + from * zoom.span - to * span;
+      fingers.set(pointerId, to);
+      if (Number.isFinite(span)) zoom.show(min, min + span);
+    },
+  };
+}

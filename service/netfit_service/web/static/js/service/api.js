@@ -6,7 +6,9 @@ import { askForKey, storedKey } from "./key.js";
 export class Problem extends Error {
   constructor({ status, detail, errors = [] }) {
     super(detail);
-    Object.assign(this, { status, errors });
+    this.status = status;
+    /** @type {{pointer: string, detail: string, span?: number[]}[]} */
+    this.errors = errors;
   }
 }
 
@@ -19,7 +21,7 @@ export const absolute = (route) => new URL(`v1/${route}`, document.baseURI);
 export async function send(method, route, options = {}) {
   const { query, json, body = json && JSON.stringify(json), headers, signal } = options;
   const url = absolute(route);
-  url.search = new URLSearchParams(query);
+  url.search = new URLSearchParams(query).toString();
   const key = storedKey();
   const allHeaders = { ...headers, ...(key && { Authorization: `Bearer ${key}` }) };
   const reply = await fetch(url, { method, body, headers: allHeaders, signal }).catch(() => {
@@ -42,17 +44,19 @@ export async function send(method, route, options = {}) {
 /** A seed may be too large for a number, and then keeps its digits for JSON.stringify. */
 export const parse = (text) =>
   JSON.parse(text, (key, value, context) =>
-    key === "seed" && value > Number.MAX_SAFE_INTEGER && context
+    key === "seed" && value > Number.MAX_SAFE_INTEGER && context?.source
       ? JSON.rawJSON(context.source)
       : value,
   );
 
-const asJson = (method) => async (route, options) =>
-  parse(await (await send(method, route, options)).text());
+const asJson =
+  (method) =>
+  async (route, options = {}) =>
+    parse(await (await send(method, route, options)).text());
 export const get = asJson("GET");
 export const post = asJson("POST");
 export const put = asJson("PUT");
-export const remove = (route) => send("DELETE", route);
+export const remove = (route, options = {}) => send("DELETE", route, options);
 
 /** For `.catch`: something that has been deleted becomes null. */
 export function nullIfGone(error) {
@@ -60,10 +64,15 @@ export function nullIfGone(error) {
   return null;
 }
 
-/** The columns of a reply in the binary format. */
-export async function floatColumns(reply, rows) {
-  const values = new Float64Array(await reply.arrayBuffer());
-  return Array.from({ length: values.length / rows }, (_, i) =>
-    values.subarray(i * rows, (i + 1) * rows),
+/** For a route's `binary` format: its JSON, with each series as a Float64Array. */
+export async function postForSeries(route, options) {
+  const reply = await send("POST", route, { ...options, query: { format: "binary" } });
+  const buffer = await reply.arrayBuffer();
+  const size = buffer.byteLength - Number(reply.headers.get("Netfit-Json-Bytes"));
+  const floats = new Float64Array(buffer, 0, size / 8);
+  return JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, size)), (_key, value) =>
+    Number.isInteger(value?.floats_to)
+      ? floats.subarray(value.floats_from, value.floats_to)
+      : value,
   );
 }

@@ -9,11 +9,12 @@ const quote = (word) =>
 const withoutNull = (_key, value) => value ?? undefined;
 
 /** The key appears as a shell variable, so that the command is safe to pass on. */
-export function curl(route, { query, json, file, output } = {}) {
+export function curl(route, options) {
+  const { query, json, file, output } = options;
   const url = absolute(route);
-  url.search = new URLSearchParams(query);
+  url.search = new URLSearchParams(query).toString();
   const lines = [
-    `curl ${quote(url.href)}`,
+    `curl ${output ? "--fail" : "--fail-with-body"} ${quote(url.href)}`,
     storedKey() && '-H "Authorization: Bearer $NETFIT_API_KEY"',
     json && `-d ${quote(JSON.stringify(json, withoutNull))}`,
     file && `--data-binary ${quote(`@${file}`)}`,

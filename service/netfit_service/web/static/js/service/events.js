@@ -18,7 +18,10 @@ export async function followJob(id, { onJob, onEntry, onOutage, signal }) {
       onOutage(false);
       for await (const { event, id: position, data } of events(reply)) {
         if (event) onJob(parse(data));
-        else onEntry((lastId = Number(position)), parse(data));
+        else {
+          lastId = Number(position);
+          onEntry(lastId, parse(data));
+        }
         if (event === "end") return;
       }
     } catch (error) {
@@ -32,9 +35,9 @@ export async function followJob(id, { onJob, onEntry, onOutage, signal }) {
 async function* events(reply) {
   const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
-  for (let chunk; !(chunk = await reader.read()).done;) {
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
     const blocks = (rest + chunk.value).split("\n\n");
-    rest = blocks.pop();
+    rest = blocks.pop() ?? "";
     for (const block of blocks) {
       const fields = Object.fromEntries(block.split("\n").map((line) => line.split(/: ?(.*)/s, 2)));
       if (fields.data) yield fields;

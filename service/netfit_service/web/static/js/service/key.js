@@ -6,13 +6,16 @@ import { field } from "../ui/fields.js";
 import { message } from "../ui/messages.js";
 
 const ITEM = "netfit-api-key";
+/** @type {Promise<boolean> | null} */
 let question = null;
 
 export const storedKey = () => sessionStorage.getItem(ITEM);
 
 /** Whether a key was given. Requests that are refused together share one question. */
 export function askForKey({ refused = false } = {}) {
-  question ??= prompt(refused).finally(() => (question = null));
+  question ??= prompt(refused).finally(() => {
+    question = null;
+  });
   return question;
 }
 

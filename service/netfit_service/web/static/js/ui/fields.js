@@ -60,20 +60,43 @@ export function segments(label, choices, chosen, onChange) {
   );
 }
 
-/** Resolves only if the user picks a file. */
-export const pickFile = () =>
-  new Promise((resolve) =>
-    h("input", { type: "file", onchange: (event) => resolve(event.target.files[0]) }).click(),
-  );
+/** A control for one of a model's columns. Its `read()` gives a category, a number or null. */
+export function valueControl({ categories }, value, placeholder = "") {
+  if (!categories) {
+    const input = numberInput({ step: "any", value, placeholder, required: !placeholder });
+    return Object.assign(input, { read: () => (input.value ? input.valueAsNumber : null) });
+  }
+  const choices = categories.map((category, i) => [i, String(category)]);
+  const all = placeholder ? [[-1, placeholder], ...choices] : choices;
+  const choice = select(all, categories.indexOf(value));
+  return Object.assign(choice, { read: () => categories[choice.value] ?? null });
+}
 
-/** Takes a file dropped anywhere on the page, until `signal` aborts. */
+/** A row of controls that calls `onChange` whenever they have changed and are valid. */
+export function settings(onChange, ...controls) {
+  const onchange = () => form.reportValidity() && onChange();
+  const form = h("form.row", { onchange, onsubmit: (event) => event.preventDefault() }, controls);
+  return form;
+}
+
+/**
+ * Resolves only if the user picks some.
+ * @returns {Promise<File[]>}
+ */
+export const pickFiles = () =>
+  new Promise((resolve) => {
+    const onchange = (event) => resolve([...event.target.files]);
+    h("input", { type: "file", multiple: true, onchange }).click();
+  });
+
+/** Takes the files dropped anywhere on the page, until `signal` aborts. */
 export function onFileDrop(take, signal) {
   const mark = (isOver) => document.body.classList.toggle("dragging", isOver);
   const handle = (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
     mark(event.type === "dragover");
-    if (event.type === "drop") take(event.dataTransfer.files[0]);
+    if (event.type === "drop") take([...event.dataTransfer.files]);
   };
   for (const type of ["dragover", "dragleave", "drop"]) addEventListener(type, handle, { signal });
 }

@@ -10,7 +10,8 @@ export function number(value, digits = 4) {
   }
   const precision =
     size >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
-  return minus((value || 0).toLocaleString("en", precision));
+  // With no separator in four digits, a year looks like one.
+  return minus((value || 0).toLocaleString("en", { ...precision, useGrouping: "min2" }));
 }
 
 /** With as many digits as it takes to tell apart values that differ by `step`. */
@@ -22,7 +23,13 @@ export function resolved(value, step) {
 export const percent = (share) =>
   Number.isFinite(share) ? minus(`${(100 * share).toFixed(1)}%`) : "–";
 
-export const count = (amount, noun) => `${number(amount, 12)} ${noun}${amount === 1 ? "" : "s"}`;
+export const count = (amount, noun) =>
+  `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
+
+export const estimate = ({ value, stderr }) =>
+  stderr
+    ? `${resolved(value, stderr)} ± ${number(stderr, 2)}`
+    : `${number(value)} ± ${stderr ?? "?"}`;
 
 export const withUnit = (name, unit) => (unit ? `${name} (${unit})` : name);
 

@@ -34,17 +34,17 @@ export function problem(error, ...more) {
 /** A place whose `load(make)` shows a wait, then what the latest `make` gives or throws. */
 export function region(waitText = "Loading…") {
   const element = h("div.stack");
-  let latest;
-  element.load = async (make) => {
-    const turn = (latest = Symbol());
-    element.ariaBusy = true;
+  let latest = 0;
+  async function load(make) {
+    const turn = ++latest;
+    element.ariaBusy = "true";
     if (!element.firstChild) fill(element, waiting(waitText));
     const content = await (async () => make())().catch(problem);
     if (turn !== latest) return;
     fill(element, content);
-    element.ariaBusy = false;
-  };
-  return element;
+    element.ariaBusy = "false";
+  }
+  return Object.assign(element, { load });
 }
 
 export function loading(waitText, make) {

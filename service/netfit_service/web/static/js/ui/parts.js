@@ -1,8 +1,9 @@
 // The pieces that views are laid out with.
 
-import { h } from "./dom.js";
+import { fill, h } from "./dom.js";
+import { segments } from "./fields.js";
 
-function titled(level, title, { about, beside, actions }) {
+function titled(level, title, { about = null, beside = null, actions = null }) {
   return h(
     "div.heading",
     h("div", h("div.row", h(level, title), beside), about && h("p", about)),
@@ -78,6 +79,32 @@ export function table(label, columns, items) {
   );
 }
 
+/**
+ * Each of `panels` is `[label, make]`, and is made when it is first shown.
+ * The element's `forget(label)` has one made afresh the next time.
+ */
+export function tabs(panels, first, onChange) {
+  const places = new Map(panels.map(([label]) => [label, h("div.stack")]));
+  function show(chosen) {
+    for (const [label, make] of panels) {
+      const place = places.get(label);
+      place.hidden = label !== chosen;
+      if (!place.hidden && !place.firstChild) fill(place, make());
+    }
+  }
+  const labels = [...places.keys()];
+  const shown = labels.find((label) => label.toLowerCase() === first) ?? labels[0];
+  const choices = labels.map((label) => [label, label]);
+  const switches = segments("Section", choices, shown, (label) => {
+    show(label);
+    onChange(label.toLowerCase());
+  });
+  switches.className = "tabs";
+  show(shown);
+  const forget = (label) => places.get(label)?.replaceChildren();
+  return Object.assign(h("div.stack", switches, [...places.values()]), { forget });
+}
+
 export const fold = (title, ...content) =>
   h("details", h("summary", title), h("div.stack", content));
 
@@ -90,9 +117,9 @@ export function command(text) {
   const button = h("button", { type: "button", "aria-live": "polite", onclick: copy }, "Copy");
   function copy() {
     // navigator.clipboard is missing where the service is reached over plain HTTP.
-    getSelection().selectAllChildren(code);
+    getSelection()?.selectAllChildren(code);
     if (!document.execCommand("copy")) return;
-    getSelection().removeAllRanges();
+    getSelection()?.removeAllRanges();
     button.textContent = "Copied";
     setTimeout(() => (button.textContent = "Copy"), 1500);
   }

@@ -1,12 +1,14 @@
 // What the service's resources are called.
 
-import { listing } from "./format.js";
+import { count, listing, number, withUnit } from "./format.js";
 
 export const NETWORK_TYPES = {
   auto: "Automatic",
   mlp: "MLP",
+  fourier: "Fourier",
   narx: "NARX",
   state_space: "State space",
+  equations: "Equations",
 };
 
 export const STOP_REASONS = {
@@ -26,3 +28,36 @@ export const nameOf = (resource) => resource.name || shortId(resource.id);
 
 export const mapping = (inputs, targets) =>
   `${inputs.length ? listing(inputs) : "its own past"} → ${listing(targets)}`;
+
+/** With its reading options, which tell a mended copy from the raw one. */
+export function datasetTitle(dataset) {
+  const options = Object.entries(dataset.options).map(([name, value]) => `${name} ${value}`);
+  return withUnit(nameOf(dataset), options.join("; ").replaceAll("_", " "));
+}
+
+/** A model's column, with its unit. */
+export const columnLabel = ({ name, unit }) => withUnit(name, unit);
+
+export const numericInputs = (model) => model.inputs.filter((input) => !input.categories);
+
+/** What a dynamic model's times are counted in. */
+export function timeUnit({ step, clock }) {
+  if (typeof step !== "number") return step ? `${step.replace("_", " ")}s` : "steps";
+  return clock.dates ? "s" : (clock.unit ?? `units of ${clock.time_column}`);
+}
+
+export const stepText = (model) =>
+  typeof model.step === "number"
+    ? `${number(model.step, 6)} ${timeUnit(model)}`
+    : `1 ${model.step.replace("_", " ")}`;
+
+export function leftOutText({ column, rows, reason }) {
+  if (!rows) return `${column} was left out. ${reason}`;
+  const own = reason.replace(/^The (input|target|reading|weight)\b/, () => column);
+  return `${count(rows, "row")} left out: ${own}`;
+}
+
+/** What each column of a model's outputs is: a target, or the probability of a class. */
+export const outputsOf = ({ classes, targets }) =>
+  classes?.map((label) => ({ name: `${targets[0].name}=${label}`, unit: "probability" })) ??
+  targets;

@@ -4,7 +4,7 @@ import { linePlot } from "../plots/lines.js";
 import { Zoom, zoomButtons } from "../plots/zoom.js";
 import { get, path } from "../service/api.js";
 import { fill, h } from "../ui/dom.js";
-import { segments } from "../ui/fields.js";
+import { field, segments } from "../ui/fields.js";
 import { count, number, resolved, timestamp } from "../ui/format.js";
 import { problem, region } from "../ui/messages.js";
 import { card } from "../ui/parts.js";
@@ -16,8 +16,10 @@ const ROLES = [
 ];
 const TONES = { input: "input", target: "predicted", unused: "edge" };
 
-/** Changes `roles` in place, and then calls `onChange`. */
-export function columnsCard(dataset, roles, onChange, signal) {
+const MOST_WITHOUT_FILTER = 6;
+
+/** `roles` is a `Roles`, of which each change is shown. */
+export function columnsCard(dataset, roles, signal) {
   const zoom = new Zoom(1, dataset.rows, 4);
   const errors = h("div.stack");
 
@@ -29,11 +31,11 @@ export function columnsCard(dataset, roles, onChange, signal) {
   async function plot({ name, type }, tone) {
     const labels = type === "text" ? (await values(name, 1, 1, 2)).labels[name] : undefined;
     let data = [[], []];
-    async function read(...view) {
+    async function read(min, max, points) {
       try {
-        const { rows, start, columns } = await values(name, ...view);
-        data = [columns[name].map((_, i) => (rows?.[i] ?? start + i) + 1), columns[name]];
-        data.isReduced = rows !== null;
+        const { rows, start, columns } = await values(name, min, max, points);
+        const x = columns[name].map((_, i) => (rows?.[i] ?? start + i) + 1);
+        data = Object.assign([x, columns[name]], { isReduced: rows !== null });
         fill(errors);
       } catch (error) {
         fill(errors, problem(error));
@@ -53,30 +55,61 @@ export function columnsCard(dataset, roles, onChange, signal) {
   }
 
   // A table may have thousands of columns, so only those in sight have a plot.
+  const drawers = new Map();
   const sight = new IntersectionObserver(
     (entries) => {
-      for (const { target, isIntersecting } of entries)
-        target.load(isIntersecting ? target.draw : () => null);
+      for (const { target, isIntersecting } of entries) drawers.get(target)(isIntersecting);
     },
     { rootMargin: "600px" },
   );
   signal.addEventListener("abort", () => sight.disconnect());
 
-  const rows = dataset.columns.map((column) => {
-    const place = Object.assign(region(""), {
-      draw: () => plot(column, TONES[roles.get(column.name)]),
+  function columnRow(column) {
+    const [place, { name }] = [region(""), column];
+    let [role, isInSight] = [roles.of(name), false];
+    const draw = () => place.load(() => isInSight && plot(column, TONES[role]));
+    drawers.set(place, (isSeen) => {
+      isInSight = isSeen;
+      draw();
     });
     sight.observe(place);
-    const role = segments(`Role of ${column.name}`, ROLES, roles.get(column.name), (chosen) => {
-      roles.set(column.name, chosen);
-      place.load(place.draw);
-      onChange();
+    const switches = segments(`Role of ${name}`, ROLES, role, (to) => roles.set([name], to));
+    roles.addEventListener("change", () => {
+      if (role === roles.of(name)) return;
+      role = roles.of(name);
+      switches.querySelectorAll("input")[ROLES.findIndex(([own]) => own === role)].checked = true;
+      draw();
     });
-    const title = h("h3", column.name, column.unit && h("small", ` ${column.unit}`));
-    return h("div.column", h("div", title, h("small", summary(column)), role), place);
-  });
+    const title = h("h3", name, column.unit && h("small", ` ${column.unit}`));
+    return h("div.column", h("div", title, h("small", summary(column)), switches), place);
+  }
+
+  const rows = new Map(dataset.columns.map((column) => [column.name, columnRow(column)]));
   const about = "Plotted by row. The model predicts the targets from the inputs.";
-  return card("Columns", { about, actions: zoomButtons(zoom) }, errors, rows);
+  return card(
+    "Columns",
+    { about, actions: zoomButtons(zoom) },
+    errors,
+    rows.size > MOST_WITHOUT_FILTER && filterRow(rows, roles),
+    [...rows.values()],
+  );
+}
+
+/** Narrows the rows by name, and gives all that are left one role. */
+function filterRow(rows, roles) {
+  const filter = h("input", { type: "search", oninput: narrow });
+  const label = h("span.muted");
+  const shown = () => [...rows.keys()].filter((name) => !rows.get(name).hidden);
+  function narrow() {
+    const wanted = filter.value.toLowerCase();
+    for (const [name, row] of rows) row.hidden = !name.toLowerCase().includes(wanted);
+    label.textContent = `Mark all ${number(shown().length)} as`;
+  }
+  narrow();
+  const buttons = ROLES.map(([role, text]) =>
+    h("button", { onclick: () => roles.set(shown(), role) }, text),
+  );
+  return h("div.row.spread", field("Names with", filter), h("div.row", label, buttons));
 }
 
 function summary({ type, min, max, distinct, missing }) {

@@ -1,61 +1,92 @@
-// A dataset: its columns, what to predict from what, and how the file was read.
+// One or more recordings: their columns, what to predict from what, and how each file was read.
 
 import { get, nullIfGone, path } from "../service/api.js";
+import { draft, replaceView } from "../ui/address.js";
 import { h } from "../ui/dom.js";
-import { onFileDrop } from "../ui/fields.js";
+import { onFileDrop, pickFiles } from "../ui/fields.js";
 import { count, number, withUnit } from "../ui/format.js";
 import { card, fold, heading, notes, table } from "../ui/parts.js";
-import { nameOf } from "../ui/wording.js";
+import { datasetTitle, nameOf } from "../ui/wording.js";
 import { columnsCard } from "./columns.js";
 import { deleteButton } from "./deletion.js";
-import { firstChoices } from "./first-choices.js";
-import { trainCard } from "./train.js";
-import { doubts, longForm, readingOptions, uploader } from "./upload.js";
+import { firstChoices } from "./train/first-choices.js";
+import { trainCard } from "./train/form.js";
+import { datasetsAddress, doubts, readingOptions, uploader } from "./upload.js";
 
-/** The roles that were chosen before a file was read again. */
-let carried;
-
-/** The query may name a model to take the choices from, as `like`, and a time limit, as `seconds`. */
+/**
+ * `id` may be several, joined by commas. The query may have `like`, a model to train again;
+ * `seconds`, a time limit; and `shown`, the id of the recording to plot.
+ */
 export async function datasetView({ id, query, signal }) {
-  const dataset = await get(path`datasets/${id}`, { signal });
+  const saved = draft();
+  const datasets = await Promise.all(
+    id.split(",").map((one) => get(path`datasets/${one}`, { signal })),
+  );
   const like = query.has("like")
     ? await get(path`models/${query.get("like")}`, { signal }).catch(nullIfGone)
     : null;
-  const choices = { ...(await firstChoices(dataset, like)), seconds: query.get("seconds") };
-  if (carried?.id === id && dataset.columns.every(({ name }) => carried.roles.has(name))) {
-    for (const name of choices.roles.keys()) choices.roles.set(name, carried.roles.get(name));
+  const first = await firstChoices(datasets[0], like, saved.values);
+  if (query.has("seconds")) first.request.training = { max_seconds: Number(query.get("seconds")) };
+  const shown = datasets.find((dataset) => dataset.id === query.get("shown")) ?? datasets[0];
+
+  function open(others, plotted = shown) {
+    query.set("shown", plotted.id);
+    replaceView(`${datasetsAddress(others)}?${query}`);
   }
-  const upload = uploader((stored) => {
-    carried = { id: stored.id, roles: choices.roles };
-    location.replace(`${path`#/datasets/${stored.id}`}?${query}`);
-  }, signal);
-  const errors = h("div.stack");
-  const train = trainCard(dataset, choices);
-  onFileDrop(upload.send, signal);
+  const upload = uploader(open, signal);
+  onFileDrop((files) => upload.send(afterDrop(datasets, files)), signal);
+  const add = async () => upload.send([...datasets, ...(await pickFiles())]);
+
+  const [errors, isOne] = [h("div.stack"), datasets.length === 1];
+  const rows = datasets.reduce((total, dataset) => total + dataset.rows, 0);
   return [
-    heading(nameOf(dataset), {
-      about: `${count(dataset.rows, "row")} · ${count(dataset.column_count, "column")}`,
-      actions: deleteButton("datasets", id, nameOf(dataset), errors),
+    heading(isOne ? datasetTitle(shown) : count(datasets.length, "recording"), {
+      about: `${count(rows, "row")} · ${count(shown.column_count, "column")}`,
+      actions: [
+        h("button", { onclick: add }, "Add recordings"),
+        isOne && deleteButton("datasets", id, nameOf(shown), errors),
+      ],
     }),
     errors,
     upload,
-    longForm(dataset, upload),
-    doubts(dataset, dataset.columns, upload),
-    h("div.workbench", columnsCard(dataset, choices.roles, train.update, signal), train),
-    readingCard(dataset, upload),
+    doubts(datasets, upload),
+    h(
+      "div.workbench",
+      h(
+        "div.stack",
+        !isOne && recordingsCard(datasets, shown, open),
+        columnsCard(shown, first.roles, signal),
+      ),
+      trainCard(datasets, first, saved),
+    ),
+    readingCard(shown, readingOptions(shown, datasets, upload)),
   ];
 }
 
-function readingCard(dataset, upload) {
-  const {
-    format,
-    encoding,
-    separator,
-    decimal,
-    header_row: header,
-    sheet,
-    first_rows: rows,
-  } = dataset.understood;
+/** Corrected files take the place of those with their names. Any others start afresh. */
+function afterDrop(datasets, files) {
+  const areCorrections = files.every((file) => datasets.some(({ name }) => name === file.name));
+  const corrected = (dataset) => files.find(({ name }) => name === dataset.name) ?? dataset;
+  return areCorrections && datasets.length > files.length ? datasets.map(corrected) : files;
+}
+
+function recordingsCard(datasets, shown, open) {
+  const quiet = (text, onclick) => h("button.quiet", { onclick }, text);
+  const actions = (dataset) => [
+    dataset === shown ? h("small", "Plotted below ") : quiet("Plot", () => open(datasets, dataset)),
+    quiet("Remove", () => open(datasets.filter((other) => other !== dataset))),
+  ];
+  const columns = [
+    ["File", datasetTitle, "name"],
+    ["Rows", (dataset) => number(dataset.rows), "number"],
+    ["", actions, "number"],
+  ];
+  const about = "One model is trained on all of them.";
+  return card("Recordings", { about }, table("Files", columns, datasets));
+}
+
+function readingCard(dataset, options) {
+  const { format, encoding, separator, decimal, header_row: header, sheet } = dataset.understood;
   const about = [
     `Format: ${format}`,
     encoding,
@@ -70,10 +101,10 @@ function readingCard(dataset, upload) {
     "number",
   ]);
   return card(
-    "How the file was read",
+    `How ${nameOf(dataset)} was read`,
     { about: about.filter(Boolean).join(" · ") },
     notes(dataset.understood.notes),
-    fold("First rows", table("First rows", columns, rows)),
-    readingOptions(dataset, upload),
+    fold("First rows", table("First rows", columns, dataset.understood.first_rows)),
+    options,
   );
 }

@@ -4,13 +4,15 @@ import { get, path, post } from "../service/api.js";
 import { curl } from "../service/curl.js";
 import { followJob } from "../service/events.js";
 import { fill, h } from "../ui/dom.js";
-import { count, duration, moment, number } from "../ui/format.js";
-import { action, message, problem } from "../ui/messages.js";
+import { duration, moment, number } from "../ui/format.js";
+import { action, loading, message, problem } from "../ui/messages.js";
 import { badge, card, command, facts, figures, fold, heading, notes } from "../ui/parts.js";
-import { mapping, nameOf, NETWORK_TYPES, STOP_REASONS } from "../ui/wording.js";
+import { leftOutText, mapping, NETWORK_TYPES, nameOf, STOP_REASONS } from "../ui/wording.js";
 import { deleteButton } from "./deletion.js";
 import { errorCurve } from "./job/curve.js";
 import { leaderboard } from "./job/leaderboard.js";
+import { bestError, errorsOf, measureLabel } from "./job/measure.js";
+import { datasetLinks, lookUp } from "./links.js";
 import { headline } from "./scores.js";
 
 const TICK_MS = 250;
@@ -24,7 +26,9 @@ export async function jobView({ id, query, signal }) {
   const [errors, outage, state, progress, board, details] = Array.from({ length: 6 }, () =>
     h("div.stack"),
   );
-  const curve = errorCurve(isSearch);
+  const dataset = await lookUp("datasets", job.request.data.datasets[0], signal);
+  const unit = dataset?.columns.find(({ name }) => name === job.request.targets[0])?.unit;
+  const curve = errorCurve(isSearch, unit);
   const cancel = h(
     "button",
     { onclick: action(errors, () => post(path`jobs/${id}/cancel`)) },
@@ -39,31 +43,33 @@ export async function jobView({ id, query, signal }) {
       fill(
         actions,
         deleteButton("jobs", id, `the job ${nameOf(job)}`, errors),
-        job.model && h("a.button.primary", { href: path`#/models/${job.model}` }, "Open the model"),
+        loading("", () => modelButton(job, signal)),
       );
     }
     fill(state, stateMessage(job));
-    const scrolled = board.querySelector(".scrolls")?.scrollTop;
-    fill(board, job.leaderboard.length > 0 && leaderboard(job))
+    const scrolled = board.querySelector(".scrolls")?.scrollTop ?? 0;
+    fill(board, job.leaderboard.length > 0 && leaderboard(job, unit))
       .querySelector(".scrolls")
       ?.scrollTo(0, scrolled);
-    if (job.ended_at || !details.firstChild) fill(details, requestCard(job));
-    if (job.ended_at && !latest) fill(curve, h("p.muted", "The job ended before its first step."));
+    if (job.ended_at || !details.firstChild)
+      fill(
+        details,
+        loading("Loading…", () => requestCard(job, signal)),
+      );
+    if (job.ended_at && !latest)
+      fill(curve, h("p.muted", `It ended within its first ${isSearch ? "round" : "step"}.`));
     showProgress();
   }
 
   function showProgress() {
-    const sinceEntry =
-      job.status === "running" && !job.waiting ? (performance.now() - arrived) / 1000 : 0;
-    const seconds =
-      job.ended_at && job.started_at
-        ? (new Date(job.ended_at) - new Date(job.started_at)) / 1000
-        : (latest?.seconds ?? 0) + sinceEntry;
-    fill(progress, progressFigures(job, latest, seconds, isSearch));
+    const isRunning = job.status === "running" && !job.waiting;
+    const since = isRunning ? (performance.now() - arrived) / 1000 : 0;
+    const seconds = Math.max(job.seconds + since, latest?.seconds ?? 0);
+    fill(progress, progressFigures(job, latest, seconds, { isSearch, unit }));
   }
 
   function onEntry(position, entry) {
-    if (entry.seconds >= (latest?.seconds ?? 0)) [latest, arrived] = [entry, performance.now()];
+    if (entry.seconds >= (latest?.seconds ?? 0)) latest = entry;
     curve.add(position, entry);
   }
 
@@ -82,8 +88,7 @@ export async function jobView({ id, query, signal }) {
         ),
     );
   const onJob = (changed) => {
-    if (changed.status !== job.status || job.waiting) arrived = performance.now();
-    job = changed;
+    [job, latest, arrived] = [changed, changed.progress ?? latest, performance.now()];
     showJob();
   };
   followJob(id, { onJob, onEntry, onOutage, signal }).then(
@@ -98,7 +103,7 @@ export async function jobView({ id, query, signal }) {
   fill(actions, cancel);
   showJob();
   const about = `${mapping(job.request.inputs, job.request.targets)} · ${job.dynamic ? "dynamic" : "static"} · ${moment(job.created_at)}`;
-  const curveAbout = `The error of the scaled targets, for the best ${isSearch ? "candidate" : "run"} so far.`;
+  const curveAbout = `The error of the best ${isSearch ? "candidate" : "run"} so far.`;
   return [
     heading(`Training ${nameOf(job)}`, { beside: status, about, actions }),
     errors,
@@ -123,7 +128,19 @@ function stateMessage(job) {
   return job.waiting && message("note", "Waiting", job.waiting);
 }
 
-function progressFigures(job, entry, seconds, isSearch) {
+async function modelButton(job, signal) {
+  if (!(await lookUp("models", job.model, signal)))
+    return job.model && h("span.muted", "Its model was deleted");
+  return h("a.button.primary", { href: path`#/models/${job.model}` }, "Open the model");
+}
+
+function progressFigures(job, entry, seconds, { isSearch, unit }) {
+  const [training, heldOut] = isSearch ? [null, bestError(job)] : errorsOf(entry ?? {});
+  const error = (label, value) =>
+    Number.isFinite(value) && [
+      `${label}: ${measureLabel((job.leaderboard[0] ?? entry)?.measure, unit)}`,
+      number(value, 3),
+    ];
   const { max_seconds: mostSeconds, max_iterations: mostIterations } = job.request.training;
   const spent = Math.max(
     mostSeconds ? seconds / mostSeconds : 0,
@@ -133,10 +150,10 @@ function progressFigures(job, entry, seconds, isSearch) {
     figures(
       ["Time", duration(seconds), !job.ended_at && mostSeconds && `of ${duration(mostSeconds)}`],
       isSearch
-        ? ["Candidates", number(job.leaderboard.length)]
+        ? ["Candidates", number(job.leaderboard.filter(({ trials }) => trials).length)]
         : ["Iteration", number(entry?.iteration), `of ${number(mostIterations)}`],
-      ["Training error", number(entry?.error, 3)],
-      entry?.validation_error != null && ["Validation error", number(entry.validation_error, 3)],
+      error("Training", training),
+      error(isSearch ? "Best held out" : "Held out", heldOut),
       !job.ended_at && !isSearch && entry?.stage && ["Stage", entry.stage],
     ),
     !job.ended_at &&
@@ -144,26 +161,20 @@ function progressFigures(job, entry, seconds, isSearch) {
   ];
 }
 
-function requestCard(job) {
+async function requestCard(job, signal) {
   const { request } = job;
-  const leftOut = job.left_out.map(
-    ({ column, rows, reason }) => `Left out ${column ?? count(rows, "row")}: ${reason}`,
-  );
-  const datasets = request.data.datasets.map((id, i) => [
-    i > 0 && ", ",
-    h("a", { href: path`#/datasets/${id}` }, nameOf({ id })),
-  ]);
+  const { datasets } = request.data;
   return card(
     "Details",
     {},
     facts(
-      ["Network", NETWORK_TYPES[request.network.type]],
-      ["Data", datasets.length ? datasets : "Sent with the request"],
+      ["Model", NETWORK_TYPES[request.network.type]],
+      ["Data", datasets.length ? await datasetLinks(datasets, signal) : "Sent with the request"],
       ["Ended because", STOP_REASONS[job.stop_reason]],
       ["Result", job.metrics && headline(job.metrics)],
       ["Job id", h("code", job.id)],
     ),
-    notes([...leftOut, ...job.notes]),
+    notes([...job.left_out.map(leftOutText), ...job.notes]),
     datasets.length > 0 &&
       fold(
         "The request as a curl command, with every default filled in",

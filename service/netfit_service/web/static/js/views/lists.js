@@ -2,12 +2,13 @@
 
 import { get, path, post } from "../service/api.js";
 import { fill, h } from "../ui/dom.js";
-import { pickFile } from "../ui/fields.js";
+import { onFileDrop, pickFiles } from "../ui/fields.js";
 import { bytes, moment, number } from "../ui/format.js";
 import { action, loading } from "../ui/messages.js";
 import { aliasBadges, badge, empty, heading, table } from "../ui/parts.js";
-import { mapping, modelTitle, nameOf, NETWORK_TYPES } from "../ui/wording.js";
+import { datasetTitle, mapping, modelTitle, NETWORK_TYPES, nameOf } from "../ui/wording.js";
 import { headline } from "./scores.js";
+import { newData } from "./upload.js";
 
 const REFRESH_MS = 2000;
 const created = ["Created", (item) => h("span.muted", moment(item.created_at)), "number minor"];
@@ -20,9 +21,10 @@ export const modelTable = (models) =>
       [
         "Model",
         (model) => h("div.row", link("models", model, modelTitle(model)), aliasBadges(model)),
+        "name",
       ],
       ["Predicts", (model) => mapping(model.inputs, model.targets), "prose"],
-      ["Result", (model) => headline(model.metrics), "number"],
+      ["Result", (model) => headline(model.metrics), "result"],
       created,
     ],
     models,
@@ -32,11 +34,11 @@ const jobTable = (jobs) =>
   table(
     "Jobs",
     [
-      ["Job", (job) => link("jobs", job, nameOf(job))],
+      ["Job", (job) => link("jobs", job, nameOf(job)), "name"],
       ["Status", (job) => badge(job.status)],
       ["Predicts", (job) => mapping(job.request.inputs, job.request.targets), "prose"],
       ["Network", (job) => NETWORK_TYPES[job.request.network.type], "minor"],
-      ["Result", (job) => headline(job.metrics), "number minor"],
+      ["Result", (job) => headline(job.metrics), "result minor"],
       created,
     ],
     jobs,
@@ -46,7 +48,7 @@ const datasetTable = (datasets) =>
   table(
     "Datasets",
     [
-      ["Dataset", (dataset) => link("datasets", dataset, nameOf(dataset)), "prose"],
+      ["Dataset", (dataset) => link("datasets", dataset, datasetTitle(dataset)), "name"],
       ["Rows", (dataset) => number(dataset.rows), "number"],
       ["Columns", (dataset) => number(dataset.column_count), "number"],
       ["Size", (dataset) => bytes(dataset.bytes), "number minor"],
@@ -79,7 +81,7 @@ export async function listView({ kind, signal }) {
   const more = h("button", { onclick: action(errors, () => load(page.next)) }, "Show more");
   let page;
 
-  async function load(cursor) {
+  async function load(cursor = null) {
     const fetched = await get(kind, { query: cursor ? { cursor } : {}, signal });
     page = {
       ...fetched,
@@ -99,21 +101,27 @@ export async function listView({ kind, signal }) {
   }, REFRESH_MS);
 
   const actions = [
-    kind === "models" && importButton(errors),
+    kind === "models" && importButton(errors, signal),
     h("a.button.primary", { href: "#/" }, "New model"),
   ];
-  return [heading(title, { actions }), errors, h("div.card.listing", rows, more)];
+  return [
+    heading(title, { actions }),
+    errors,
+    kind !== "models" && newData(signal),
+    h("div.card.listing", rows, more),
+  ];
 }
 
-function importButton(errors) {
-  async function onclick() {
-    const body = await pickFile();
-    fill(
-      errors,
-      loading(`Importing ${body.name}…`, async () => {
-        location.hash = path`#/models/${(await post("models", { body })).id}`;
-      }),
-    );
+function importButton(errors, signal) {
+  function store(files) {
+    const importAll = async () => {
+      const ids = [];
+      for (const body of files) ids.push((await post("models", { body })).id);
+      if (ids.length > 1) location.reload();
+      else location.hash = path`#/models/${ids[0]}`;
+    };
+    fill(errors, loading("Importing…", importAll));
   }
-  return h("button", { onclick }, "Import");
+  onFileDrop(store, signal);
+  return h("button", { onclick: async () => store(await pickFiles()) }, "Import");
 }

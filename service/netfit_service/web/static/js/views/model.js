@@ -1,54 +1,78 @@
-// A model: how well it fits, what it is, and how to use it.
+// A model: what to expect of it, how well it fits, how it behaves, and how to use it.
 
-import { get, nullIfGone, path } from "../service/api.js";
+import { get, path } from "../service/api.js";
+import { remember } from "../ui/address.js";
 import { fill, h } from "../ui/dom.js";
 import { count, moment } from "../ui/format.js";
-import { aliasBadges, card, facts, heading, notes, prose } from "../ui/parts.js";
-import { mapping, modelTitle, nameOf, NETWORK_TYPES, STOP_REASONS } from "../ui/wording.js";
+import { loading } from "../ui/messages.js";
+import { aliasBadges, card, facts, heading, prose, tabs } from "../ui/parts.js";
+import { mapping, modelTitle, NETWORK_TYPES, STOP_REASONS } from "../ui/wording.js";
 import { deleteButton } from "./deletion.js";
+import { datasetLinks, lookUp } from "./links.js";
 import { assessment } from "./model/assessment.js";
+import { Evidence } from "./model/evidence.js";
+import { importanceCard } from "./model/importance.js";
 import { networkCard } from "./model/network.js";
 import { responseCard } from "./model/response.js";
-import { unitsOf } from "./model/record.js";
+import { summaryCard } from "./model/summary.js";
 import { useCard } from "./model/use.js";
 import { versionsCard } from "./model/versions.js";
+import { datasetsAddress } from "./upload.js";
 
-/** The query's `dataset` is the data to judge the model on; by default, its training data. */
+/** The query has the `tab`, and as `dataset` the ids of the data to judge on, if not the training data. */
 export async function modelView({ id, query, signal }) {
   const model = await get(path`models/${id}`, { signal });
-  const [firstId] = model.origin.datasets;
-  const trainedOn = firstId
-    ? await get(path`datasets/${firstId}`, { signal }).catch(nullIfGone)
-    : null;
+  const [job, ...found] = await Promise.all([
+    lookUp("jobs", model.origin.job, signal),
+    ...model.origin.datasets.map((dataset) => lookUp("datasets", dataset, signal)),
+  ]);
+  const trainedOn = found.filter(Boolean);
+  // A model from an earlier release does not know its columns' units.
+  for (const coding of [...model.inputs, ...model.targets]) {
+    coding.unit ??= trainedOn[0]?.columns.find(({ name }) => name === coding.name)?.unit;
+  }
+  const evidence = new Evidence(model, trainedOn, query.get("dataset")?.split(","), signal);
   const [errors, aliases] = [h("div.stack"), h("div.row", aliasBadges(model))];
-  const versions =
-    model.version && versionsCard(model, (changed) => fill(aliases, aliasBadges(changed)), signal);
+
+  function onAliases(current) {
+    model.aliases = current;
+    fill(aliases, aliasBadges(model));
+    sections.forget("Use");
+  }
+  const panels = [
+    ["Fit", () => assessment(evidence, signal)],
+    model.inputs.length > 0 && [
+      "Behaviour",
+      () => [responseCard(model, signal), model.inputs.length > 1 && importanceCard(evidence)],
+    ],
+    ["Use", () => useCard(evidence, signal)],
+    model.version && ["Versions", () => versionsCard(evidence, onAliases, signal)],
+    ["Details", () => [networkCard(model), loading("Loading…", () => originCard(model, signal))]],
+  ];
+  const sections = tabs(panels.filter(Boolean), query.get("tab"), (tab) => remember("tab", tab));
+
   const names = (codings) => codings.map(({ name }) => name);
   const about = [
     mapping(names(model.inputs), names(model.targets)),
     kindOf(model),
     count(model.weights, "weight"),
-  ].join(" · ");
+  ];
+  const again = `${datasetsAddress(trainedOn)}?like=${model.id}`;
   const actions = [
-    model.origin.job &&
-      h("a.button", { href: path`#/jobs/${model.origin.job}` }, "Training record"),
-    trainedOn &&
-      h("a.button", { href: path`#/datasets/${trainedOn.id}?like=${model.id}` }, "Train again"),
+    job && h("a.button", { href: path`#/jobs/${job.id}` }, "Training record"),
+    trainedOn.length > 0 &&
+      h(
+        "a.button",
+        { href: again },
+        trainedOn.length < found.length ? "Train again on the files that are left" : "Train again",
+      ),
     deleteButton("models", model.id, modelTitle(model), errors),
   ];
   return [
-    heading(modelTitle(model), { beside: aliases, about, actions }),
+    heading(modelTitle(model), { beside: aliases, about: about.join(" · "), actions }),
     errors,
-    assessment(
-      model,
-      query.get("dataset") ?? trainedOn?.id,
-      (record) => versions?.compareOn(record),
-      signal,
-    ),
-    responseCard(model, unitsOf(trainedOn, model), signal),
-    networkCard(model),
-    versions,
-    h("div.pair", useCard(model), originCard(model, trainedOn)),
+    model.metrics && summaryCard(model, job),
+    sections,
   ];
 }
 
@@ -68,25 +92,21 @@ function kindOf({ network, members, dynamic, classes }) {
     .join(", ");
 }
 
-function originCard(model, trainedOn) {
+async function originCard(model, signal) {
   const { job, datasets, seed, netfit_version: version } = model.origin;
-  const others = datasets.length > 1 && ` and ${datasets.length - 1} more`;
-  const data = trainedOn
-    ? [h("a", { href: path`#/datasets/${trainedOn.id}` }, nameOf(trainedOn)), others]
-    : datasets.length
-      ? "A dataset that has been deleted"
-      : job && "Sent with the request";
   return card(
     "Origin",
     {},
     facts(
       [job ? "Trained" : "Imported", `${moment(model.created_at)}, by netfit ${version}`],
-      ["Data", data],
+      [
+        "Data",
+        datasets.length ? await datasetLinks(datasets, signal) : job && "Sent with the request",
+      ],
       ["Choice", model.choice && prose(model.choice)],
       ["Ended because", STOP_REASONS[model.stop_reason]],
       ["Seed", seed !== null && JSON.stringify(seed)],
       ["Model id", h("code", model.id)],
     ),
-    notes(model.notes),
   );
 }

@@ -1,16 +1,33 @@
 // A model's metrics, as figures and in a few words.
 
-import { number, percent } from "../ui/format.js";
+import { count, number, percent } from "../ui/format.js";
 import { figures } from "../ui/parts.js";
 
-export function headline(metrics) {
+/** How far ahead a dynamic model's errors were measured. */
+export const leadText = (horizon) => (horizon ? `${count(horizon, "step")} ahead` : "in free run");
+
+/** The figure from a model's own training, and the measure that it can be compared within. */
+export function ownScore(metrics) {
   const heldOut = Object.values(metrics?.held_out ?? {}).filter(({ rows }) => rows);
-  const all = heldOut.length ? heldOut : Object.values(metrics?.targets ?? {});
-  if (!all.length) return "–";
-  const more = `${all.length > 1 ? ", …" : ""} ${heldOut.length ? "held out" : "in training"}`;
-  return "accuracy" in all[0]
-    ? `Accuracy ${percent(all[0].accuracy)}${more}`
-    : `RMSE ${number(all[0].rmse, 3)}${more}`;
+  const trained = Object.values(metrics?.targets ?? {});
+  const [first, ...others] = heldOut.length ? heldOut : trained;
+  if (!first) return null;
+  const isDynamic = "free_run_rmse" in trained[0];
+  const measure = [
+    heldOut.length ? "Held-out" : "Training",
+    "accuracy" in first ? "accuracy" : "RMSE",
+    isDynamic && leadText(first.horizon ?? metrics.horizon),
+  ];
+  const value = "accuracy" in first ? percent(first.accuracy) : number(first.rmse, 3);
+  return {
+    measure: measure.filter(Boolean).join(" "),
+    value: value + (others.length ? ", …" : ""),
+  };
+}
+
+export function headline(metrics) {
+  const score = ownScore(metrics);
+  return score ? `${score.measure}: ${score.value}` : "–";
 }
 
 export function scoreFigures(metrics, target, unit) {

@@ -1,21 +1,22 @@
 // The first page: take a file, or the example.
 
 import { exampleFile } from "../example.js";
-import { get, path } from "../service/api.js";
+import { get } from "../service/api.js";
 import { h } from "../ui/dom.js";
-import { onFileDrop, pickFile } from "../ui/fields.js";
+import { pickFiles } from "../ui/fields.js";
 import { loading } from "../ui/messages.js";
 import { card } from "../ui/parts.js";
 import { modelTable } from "./lists.js";
-import { uploader } from "./upload.js";
+import { datasetsAddress, newData, uploader } from "./upload.js";
 
 const EXAMPLE_SECONDS = 10;
 
 export function startView({ signal }) {
-  const open = (query) => (dataset) => (location.hash = path`#/datasets/${dataset.id}` + query);
-  const upload = uploader(open(""), signal);
-  const example = uploader(open(`?seconds=${EXAMPLE_SECONDS}`), signal);
-  onFileDrop(upload.send, signal);
+  const upload = newData(signal);
+  const example = uploader(
+    (datasets) => location.assign(`${datasetsAddress(datasets)}?seconds=${EXAMPLE_SECONDS}`),
+    signal,
+  );
   return h(
     "div.stack.start",
     h(
@@ -28,19 +29,19 @@ export function startView({ signal }) {
     ),
     h(
       "div.empty.drop",
-      h("h2", "Drop a data file here"),
+      h("h2", "Drop data files here"),
       h(
         "p",
-        "CSV or other text, Excel, MATLAB, NumPy, Parquet or JSON, with one row for each sample or time step.",
+        "CSV or other text, Excel, MATLAB, NumPy, Parquet or JSON, with one row for each sample or time step. Several files are recordings for one model.",
       ),
       h(
         "div.row",
         h(
           "button.primary",
-          { onclick: async () => upload.send(await pickFile()) },
-          "Choose a file",
+          { onclick: async () => upload.send(await pickFiles()) },
+          "Choose files",
         ),
-        h("button", { onclick: () => example.send(exampleFile()) }, "Try a simulated motor"),
+        h("button", { onclick: () => example.send([exampleFile()]) }, "Try a simulated motor"),
       ),
     ),
     upload,

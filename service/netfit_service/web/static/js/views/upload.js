@@ -1,11 +1,12 @@
-// Sends a file, and lets the user settle whatever the service could not tell from it.
+// Sends files, and lets the user settle whatever the service could not tell from them.
 
 import { post } from "../service/api.js";
 import { fill, h } from "../ui/dom.js";
-import { field, pickFile, select } from "../ui/fields.js";
+import { field, onFileDrop, pickFiles, select } from "../ui/fields.js";
 import { bytes, listing } from "../ui/format.js";
 import { message, problem, waiting } from "../ui/messages.js";
 import { fold } from "../ui/parts.js";
+import { nameOf } from "../ui/wording.js";
 
 const OPTIONS = [
   { name: "missing", label: "Missing markers", repeats: true },
@@ -31,82 +32,126 @@ const OPTIONS = [
 
 /** The ways out that the service's refusals name, and what each means. */
 const MENDS = [
-  [/decimal=(point|comma)/g, (mark) => `The decimal mark is a ${mark}`],
-  [
-    /date_order=(dmy|mdy)/g,
-    (order) => (order === "dmy" ? "The day comes first" : "The month comes first"),
-  ],
-  [
-    /blank_rows=(skip|missing)/g,
-    (use) => (use === "skip" ? "Skip blank rows" : "Blank rows are missing readings"),
-  ],
-  [/short_rows=(pad)/g, () => "Short lines lack their last cells"],
-  [
-    /header_row=(\d+)/g,
-    (row) => (row === "0" ? "There is no header" : `Line ${row} is the header`),
-  ],
+  { pattern: /decimal=(point|comma)/g, meaning: (mark) => `The decimal mark is a ${mark}` },
+  {
+    pattern: /date_order=(dmy|mdy)/g,
+    meaning: (order) => (order === "dmy" ? "The day comes first" : "The month comes first"),
+  },
+  {
+    pattern: /blank_rows=(skip|missing)/g,
+    meaning: (use) => (use === "skip" ? "Skip blank rows" : "Blank rows are missing readings"),
+  },
+  { pattern: /short_rows=(pad)/g, meaning: () => "Short lines lack their last cells" },
+  {
+    pattern: /header_row=(\d+)/g,
+    meaning: (row) => (row === "0" ? "There is no header" : `Line ${row} is the header`),
+  },
 ];
 
-/** By dataset id: the file and options that this tab sent. The service keeps only the table. */
-const sources = new Map();
+/** By dataset id: the file that this tab sent. The service keeps only the table. */
+const files = new Map();
 
-/** A place for an upload's progress and errors, with `send(file, options)`; options are pairs. */
+export const datasetsAddress = (datasets) => `#/datasets/${datasets.map(({ id }) => id)}`;
+
+/** Options are as a dataset shows them: by name, each a value or a list. */
+const listOf = (value) => [value ?? []].flat();
+
+/**
+ * A place for the progress and errors of uploads. `onStored` gets all their datasets together.
+ * It has `send(sources)`, where each is a File or a dataset to keep, and `reread(datasets, change)`,
+ * where `change` turns a dataset's reading options into its new ones.
+ */
 export function uploader(onStored, signal) {
   const element = h("div.stack");
-  let latest;
-  element.send = async (file, options = []) => {
-    const turn = (latest = Symbol());
-    const show = (content) =>
-      turn === latest && fill(element, content).scrollIntoView({ block: "nearest" });
-    show(waiting(`Reading ${file.name} (${bytes(file.size)})…`));
-    try {
-      const dataset = await post("datasets", {
-        query: [["name", file.name], ...options],
-        body: file,
-        signal,
-      });
-      sources.set(dataset.id, { file, options });
-      if (show(null)) onStored(dataset);
-    } catch (error) {
-      const again = (changed) => element.send(file, changed);
-      show(
-        problem(
-          error,
-          error.status === 422 && [mends(error, options, again), optionsForm(options, again)],
-        ),
-      );
+  const show = (content) => fill(element, content).scrollIntoView({ block: "nearest" });
+  let latest = 0;
+
+  async function store(stored, queue) {
+    const [next, ...rest] = queue;
+    const turn = ++latest;
+    if (!next) {
+      fill(element);
+      return onStored(stored);
     }
-  };
-  return element;
+    const { source: file, options } = next;
+    if (!(file instanceof File)) return store([...stored, file], rest);
+    show(waiting(`Reading ${file.name} (${bytes(file.size)})…`));
+    const query = Object.entries({ name: file.name, ...options }).flatMap(([name, values]) =>
+      listOf(values).map((value) => [name, value]),
+    );
+    try {
+      const dataset = await post("datasets", { query, body: file, signal });
+      files.set(dataset.id, file);
+      if (turn === latest) store([...stored, dataset], rest);
+    } catch (error) {
+      if (turn !== latest) return;
+      // Files that come together are mostly from one logger, so the later ones are mended alike.
+      const mended = (changes) => (one) => ({ ...one, options: { ...one.options, ...changes } });
+      const again = (changes) => store(stored, queue.map(mended(changes)));
+      const isAlone = !stored.length && !rest.length;
+      const skip = h("button", { onclick: () => store(stored, rest) }, "Go on without it");
+      if (!isAlone) error.message = `${file.name}: ${error.message}`;
+      const ways = [mendButtons(error, again), !isAlone && skip];
+      const help = error.status === 422 && [h("div.row", ways), optionsForm(options, again)];
+      show(problem(error, help));
+    }
+  }
+
+  async function reread(datasets, change) {
+    const absent = datasets.filter(({ id }) => !files.has(id));
+    const picked = absent.length ? await pickFiles() : [];
+    const fileOf = ({ id, name }) =>
+      files.get(id) ??
+      (absent.length === 1 && picked.length === 1
+        ? picked[0]
+        : picked.find((file) => file.name === name));
+    if (!datasets.every(fileOf)) {
+      return show(message("problem", "A file is missing", `Pick ${listing(absent.map(nameOf))}.`));
+    }
+    store(
+      [],
+      datasets.map((one) => ({ source: fileOf(one), options: change(one.options) })),
+    );
+  }
+
+  const send = (sources) =>
+    store(
+      [],
+      sources.map((source) => ({ source, options: {} })),
+    );
+  return Object.assign(element, { send, reread });
 }
 
-function mends(error, options, again) {
-  const buttons = MENDS.flatMap(([pattern, meaning]) =>
-    Array.from(error.message.matchAll(pattern), ([text, value]) => {
-      const [name] = text.split("=");
-      const others = options.filter(([other]) => other !== name);
-      return h("button", { onclick: () => again([...others, [name, value]]) }, meaning(value));
-    }),
+/** An uploader that takes dropped files too, and leads on to training on them. */
+export function newData(signal) {
+  const upload = uploader((datasets) => location.assign(datasetsAddress(datasets)), signal);
+  onFileDrop(upload.send, signal);
+  return upload;
+}
+
+const mendButtons = (error, again) =>
+  MENDS.flatMap(({ pattern, meaning }) =>
+    Array.from(error.message.matchAll(pattern), ([text, value]) =>
+      h("button", { onclick: () => again({ [text.split("=")[0]]: value }) }, meaning(value)),
+    ),
   );
-  return buttons.length > 0 && h("div.row", buttons);
-}
 
+/** Calls `again` with the options that the user has changed. */
 function optionsForm(options, again, note = "") {
-  const controls = OPTIONS.map(({ name, choices }) => {
-    const value = new URLSearchParams(options).getAll(name).join("; ");
-    return choices
-      ? select([["", "Automatic"], ...choices.map((choice) => [choice, choice])], value)
-      : h("input", { value });
-  });
+  const texts = OPTIONS.map(({ name }) => listOf(options[name]).join("; "));
+  const controls = OPTIONS.map(({ choices }, i) =>
+    choices
+      ? select([["", "Automatic"], ...choices.map((choice) => [choice, choice])], texts[i])
+      : h("input", { value: texts[i] }),
+  );
   function onsubmit(event) {
     event.preventDefault();
-    again(
-      OPTIONS.flatMap(({ name, repeats }, i) =>
-        (repeats ? controls[i].value.split(";") : [controls[i].value])
-          .map((value) => [name, value.trim()])
-          .filter(([, value]) => value),
-      ),
-    );
+    const changes = OPTIONS.flatMap(({ name, repeats }, i) => {
+      const { value } = controls[i];
+      const values = (repeats ? value.split(";") : [value]).map((part) => part.trim());
+      return value === texts[i] ? [] : [[name, values.filter(Boolean)]];
+    });
+    again(Object.fromEntries(changes));
   }
   return fold(
     "Reading options",
@@ -119,69 +164,57 @@ function optionsForm(options, again, note = "") {
       ),
       h(
         "div.row",
-        h("button", "Read the file again"),
+        h("button", "Read again"),
         h("small", `Separate several values with semicolons. ${note}`),
       ),
     ),
   );
 }
 
-const sourceOf = (dataset) => sources.get(dataset.id) ?? { options: [] };
-const pickNote = (dataset) =>
-  sources.has(dataset.id) ? "" : "You will be asked for the file again.";
+const pickNote = (datasets) =>
+  datasets.every(({ id }) => files.has(id))
+    ? ""
+    : `You will be asked for the ${datasets.length > 1 ? "files" : "file"} again.`;
 
-async function resend(dataset, upload, options) {
-  upload.send(sourceOf(dataset).file ?? (await pickFile()), options);
-}
-
-export const readingOptions = (dataset, upload) =>
+/** It shows the options of `shown`, and a change goes to all the datasets. */
+export const readingOptions = (shown, datasets, upload) =>
   optionsForm(
-    sourceOf(dataset).options,
-    (options) => resend(dataset, upload, options),
-    pickNote(dataset),
+    shown.options,
+    (changes) => upload.reread(datasets, (options) => ({ ...options, ...changes })),
+    pickNote(datasets),
   );
-
-/** The offer to make a column of each tag, where each row seems to hold one reading. */
-export function longForm(dataset, upload) {
-  const found = dataset.understood.long_form;
-  if (!found) return null;
-  const onclick = () =>
-    resend(dataset, upload, [...sourceOf(dataset).options, ...Object.entries(found)]);
-  return message(
-    "warning",
-    "Is each row one reading?",
-    `“${found.tag_column}” seems to say what was measured, and “${found.value_column}” its value.`,
-    h(
-      "div.row",
-      h("button", { onclick }, "Make a column of each tag"),
-      h("small", pickNote(dataset)),
-    ),
-  );
-}
 
 export const isDoubtful = (column) => column.suspect_value !== null || column.stray !== null;
 
-/** A question for each suspect value and stray word among `columns`, which training would refuse. */
-export function doubts(dataset, columns, upload) {
-  const answer = (label, name, value) =>
-    h(
-      "button",
-      { onclick: () => resend(dataset, upload, [...sourceOf(dataset).options, [name, value]]) },
-      label,
-    );
+/** What training would refuse or misread, as questions. `matters` picks the columns to ask about. */
+export function doubts(datasets, upload, matters = (_column) => true) {
+  const columns = datasets.flatMap((dataset) => dataset.columns).filter(matters);
+  const answer = (label, change) =>
+    h("button", { onclick: () => upload.reread(datasets, change) }, label);
+  const adding = (name, value) => (options) => ({
+    ...options,
+    [name]: [...listOf(options[name]), value],
+  });
   const question = (title, text, ...answers) =>
-    message("warning", title, text, h("div.row", answers, h("small", pickNote(dataset))));
+    message("warning", title, text, h("div.row", answers, h("small", pickNote(datasets))));
   const suspects = Map.groupBy(
     columns.filter((column) => column.suspect_value != null),
     (column) => column.suspect_value,
   );
+  const longForm = datasets[0].understood.long_form;
   return [
+    longForm &&
+      question(
+        "Is each row one reading?",
+        `“${longForm.tag_column}” seems to say what was measured, and “${longForm.value_column}” its value.`,
+        answer("Make a column of each tag", (options) => ({ ...options, ...longForm })),
+      ),
     Array.from(suspects, ([value, holders]) =>
       question(
         `Does ${value} mark a missing reading?`,
-        `It stands out from the other values of ${listing(holders.map(({ name }) => name))}.`,
-        answer("Yes, it marks missing readings", "missing", value),
-        answer("No, it is a real reading", "real", value),
+        `It stands out from the other values of ${listing([...new Set(holders.map(nameOf))])}.`,
+        answer("Yes, it marks missing readings", adding("missing", value)),
+        answer("No, it is a real reading", adding("real", value)),
       ),
     ),
     columns
@@ -191,8 +224,8 @@ export function doubts(dataset, columns, upload) {
         question(
           `What is “${stray.value}” in ${name}?`,
           `It is in row ${stray.row}, among numbers. If it is a slip, correct the file and drop it here again.`,
-          answer("It marks a missing reading", "missing", stray.value),
-          answer("The column holds categories", "text", name),
+          answer("It marks a missing reading", adding("missing", stray.value)),
+          answer("The column holds categories", adding("text", name)),
         ),
       ),
   ];

@@ -1,39 +1,42 @@
 // A job's error curve, which grows as its history arrives.
 
-import { reader } from "../../analysis/reduce.js";
 import { linePlot } from "../../plots/lines.js";
+import { reader } from "../../plots/series.js";
 import { fill, h } from "../../ui/dom.js";
 import { waiting } from "../../ui/messages.js";
+import { errorsOf, measureLabel } from "./measure.js";
 
-/** The element's `add(position, entry)` extends the curve. */
-export function errorCurve(isSearch) {
+const SERIES = [
+  { label: "Training", tone: "predicted", width: 2 },
+  { label: "Held out", tone: "residual", width: 2 },
+];
+
+/** The element's `add(position, entry)` extends the curve. `unit` is the target's. */
+export function errorCurve(isSearch, unit) {
   const element = h(
     "div",
     waiting(isSearch ? "Training the first candidates…" : "Waiting for the first step…"),
   );
-  const [x, training, validation] = [[], [], []];
+  const x = [];
+  const columns = SERIES.map(() => Array.of());
+  const areShown = [false, false];
   let plot;
-  let hasValidation;
-  element.add = (position, entry) => {
+  function add(position, entry) {
     x[position] = entry.iteration;
-    training[position] = entry.error || NaN; // a logarithmic axis has no zero
-    validation[position] = entry.validation_error || NaN;
-    if (plot && (hasValidation || entry.validation_error === null)) return plot.refresh();
-    hasValidation = entry.validation_error !== null;
-    const series = [
-      { label: "Training", tone: "predicted", width: 2 },
-      { label: "Validation", tone: "residual", width: 2 },
-    ];
-    const shown = hasValidation ? 2 : 1;
+    const errors = errorsOf(entry);
+    for (const i of columns.keys()) columns[i][position] = errors[i] || NaN; // a log axis has no zero
+    if (errors.every((error, i) => error === null || areShown[i])) return plot?.refresh();
+    for (const i of columns.keys()) areShown[i] ||= errors[i] !== null;
+    const shown = (items) => items.filter((_, i) => areShown[i]);
     plot = linePlot({
-      title: "Error",
-      series: series.slice(0, shown),
-      read: reader(x, [training, validation].slice(0, shown)),
+      title: measureLabel(entry.measure, unit),
+      series: shown(SERIES),
+      read: reader(x, shown(columns)),
       x: { label: isSearch ? "Round of the search" : "Iteration", isWhole: true },
       y: { isLog: true },
       height: 260,
     });
     fill(element, plot);
-  };
-  return element;
+  }
+  return Object.assign(element, { add });
 }

@@ -2,9 +2,13 @@
 
 import { duration, number } from "../../ui/format.js";
 import { badge, card, meter, prose, table } from "../../ui/parts.js";
+import { bestError, heldOutError, measureLabel } from "./measure.js";
 
-export function leaderboard(job) {
-  const best = Math.min(...job.leaderboard.map((row) => row.validation_error ?? Infinity));
+const wasNotRun = ({ status, trials }) => status === "dropped" && !trials;
+
+/** `unit` is the target's. */
+export function leaderboard(job, unit) {
+  const best = bestError(job);
   const about = job.choice
     ? prose(job.choice)
     : "Candidates are ranked by their error on held-out rows. A full bar is the best.";
@@ -16,17 +20,14 @@ export function leaderboard(job) {
       [
         ["Candidate", (row) => row.candidate, "prose"],
         [
-          "Held-out error",
-          (row) => [
-            number(row.validation_error, 3),
-            meter(row.validation_error === null ? 0 : best / row.validation_error),
-          ],
+          `Held out: ${measureLabel(job.leaderboard[0].measure, unit)}`,
+          (row) => [number(heldOutError(row), 3), meter(best / (heldOutError(row) ?? Infinity))],
           "number",
         ],
         ["Weights", (row) => number(row.weights), "number minor"],
         ["Iterations", (row) => number(row.iterations), "number minor"],
         ["Time", (row) => duration(row.seconds), "number minor"],
-        ["Status", (row) => badge(row.status)],
+        ["Status", (row) => badge(wasNotRun(row) ? "not run" : row.status, row.status)],
       ],
       job.leaderboard,
     ),

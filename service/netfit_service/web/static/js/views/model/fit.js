@@ -1,151 +1,133 @@
-// Measured against predicted, and what is left over.
+// Measured against predicted, one recording at a time.
 
-import { reader } from "../../analysis/reduce.js";
-import { autocorrelation, crossCorrelation, range } from "../../analysis/statistics.js";
 import { linePlot } from "../../plots/lines.js";
+import { unfamiliarMark } from "../../plots/marks.js";
 import { scatterPlot } from "../../plots/scatter.js";
+import { range, reader } from "../../plots/series.js";
 import { Zoom, zoomButtons } from "../../plots/zoom.js";
-import { h } from "../../ui/dom.js";
-import { field, selectNamed } from "../../ui/fields.js";
-import { number, withUnit } from "../../ui/format.js";
-import { region } from "../../ui/messages.js";
-import { card, notes } from "../../ui/parts.js";
-import { INTERVAL_LABEL } from "./record.js";
+import { fill, h } from "../../ui/dom.js";
+import { field, select } from "../../ui/fields.js";
+import { count, withUnit } from "../../ui/format.js";
+import { card, fold, notes } from "../../ui/parts.js";
+import { columnLabel, nameOf } from "../../ui/wording.js";
+import { INTERVAL_LABEL } from "./evidence.js";
+import { residualCards } from "./residuals.js";
 
-const MOST_LAGS = 25;
-const MOST_INPUT_PLOTS = 3;
-const NO_INTERVAL = "This model has no intervals, since no rows were held out in its training.";
+export function fitCards(view, about, scores) {
+  const { evidence, coding, diagnosis, metrics } = view;
+  const { model } = evidence;
+  const residuals = diagnosis.measured.map((value, i) => value - diagnosis.predicted[i]);
+  for (const place of diagnosis.bad) residuals[place] = NaN;
+  const [plots, buttons] = [h("div.plots"), h("div")];
+  function show(number) {
+    const { start, stop } = diagnosis.recordings[number];
+    const zoom = Zoom.over(diagnosis.times.subarray(start, stop));
+    fill(plots, recordingPlots(view, residuals, { start, stop, zoom }));
+    fill(buttons, zoomButtons(zoom));
+  }
+  show(0);
+  const actions = [diagnosis.recordings.length > 1 && recordingChoice(view, show), buttons];
+  const inOrder = [
+    plots,
+    notes(remarks(view)),
+    diagnosis.notices.length > 0 &&
+      fold(`${count(diagnosis.notices.length, "note")} on this data`, notes(diagnosis.notices)),
+  ];
+  return [
+    model.dynamic
+      ? card("Measured and predicted", { about, actions }, scores, inOrder)
+      : [
+          card("Predicted against measured", { about }, scores, parityPlot(coding, diagnosis)),
+          card("Measured and predicted", { about: "Row by row.", actions }, inOrder),
+        ],
+    metrics.horizon > 1 && leadCard(metrics.targets[coding.name], withUnit("RMSE", coding.unit)),
+    residualCards(view, residuals),
+  ];
+}
 
-export const numericInputs = (model) => model.inputs.filter((input) => !input.categories);
+function recordingChoice({ datasets, diagnosis }, show) {
+  const choices = diagnosis.recordings.map(({ dataset, label }, i) => {
+    const parts = [datasets.length > 1 ? nameOf(datasets[dataset]) : null, label];
+    return [i, parts.filter((part) => part !== null).join(": ")];
+  });
+  return field("Recording", select(choices, 0, { onchange: (event) => show(event.target.value) }));
+}
 
-export async function fitCards({ model, record, metrics, target, units }, about, scores) {
-  const { name } = model.targets[target];
-  const [measured, predicted] = [await record.measured(name), record.predicted(target)];
-  const residuals = measured.map((value, row) => value - predicted[row]);
-  const residualTitle = withUnit("Residual", units.of(name));
-  const zoom = Zoom.over(record.x);
+function remarks({ evidence: { model }, diagnosis }) {
+  const lacksTime = model.dynamic && model.clock.time_column && !diagnosis.time_column;
+  return [
+    lacksTime &&
+      `The data has no column “${model.clock.time_column}”, so each row was taken as one step, in the file’s order.`,
+    model.feedback &&
+      "Under feedback, a free run leaves out the disturbances and may lie far from the record. Set a horizon under Options to judge its forecasts.",
+    !model.has_intervals &&
+      "This model has no intervals, since no rows were held out in its training.",
+  ].filter(Boolean);
+}
 
+function recordingPlots(
+  { evidence: { model }, datasets, coding, diagnosis },
+  residuals,
+  { start, stop, zoom },
+) {
+  const part = (column) => column.subarray(start, stop);
+  const within = (places) => places.filter((i) => start <= i && i < stop).map((i) => i - start);
+  const x = part(diagnosis.times);
+  const mark = (label, tone, places) => ({ label, tone, x, places: within(places) });
+  const gaps = { ...mark("Gap", "gap", model.dynamic ? diagnosis.gaps : []), reach: 1 };
+  const bad = (places) => mark("Left out in training", "left-out", places);
+  const band = diagnosis.lower ? [diagnosis.lower, diagnosis.upper] : [];
+
+  const inputs = model.dynamic
+    ? model.inputs.filter(({ name }) => Object.hasOwn(diagnosis.inputs, name))
+    : [];
   const plots = [
     {
-      title: units.label(name),
+      title: columnLabel(coding),
       series: [
         { label: "Measured", tone: "measured", width: 2 },
         { label: model.dynamic ? "Free run" : "Predicted", tone: "predicted", width: 1.3 },
       ],
-      band: model.has_intervals && INTERVAL_LABEL,
-      read: reader(record.x, [measured, predicted], record.band(target)),
+      band: band.length > 0 && INTERVAL_LABEL,
+      marks: [gaps, unfamiliarMark(x, within(diagnosis.unfamiliar)), bad(diagnosis.bad)],
+      read: reader(x, [diagnosis.measured, diagnosis.predicted].map(part), band.map(part)),
       height: 270,
     },
     {
-      title: residualTitle,
+      title: withUnit("Residual", coding.unit),
       series: [{ label: "Measured − predicted", tone: "residual", width: 1 }],
-      read: reader(record.x, [residuals]),
+      read: reader(x, [part(residuals)]),
     },
-  ];
-  for (const input of model.dynamic ? numericInputs(model).slice(0, MOST_INPUT_PLOTS) : []) {
-    const read = reader(record.x, [await record.measured(input.name)]);
-    plots.push({
-      title: units.label(input.name),
-      series: [{ label: input.name, tone: "input", width: 1.2 }],
-      read,
-    });
-  }
-  const stacked = plots.map((plot, i) =>
-    linePlot({
-      height: 100 + 18 * (i === plots.length - 1) + 20 * !!record.axis.isTime,
-      zoom,
-      x: { ...record.axis, isQuiet: i < plots.length - 1 },
-      ...plot,
+    ...inputs.map((input) => {
+      const own = diagnosis.inputs[input.name];
+      return {
+        title: columnLabel(input),
+        series: [{ label: input.name, tone: "input", width: 1.2 }],
+        marks: [mark("Last reading held", "held", own.held), bad(own.bad)],
+        read: reader(x, [part(own.values)]),
+      };
     }),
-  );
-
-  const byRow = [
-    h("div.plots", stacked),
-    notes([...record.notices, ...(model.has_intervals ? [] : [NO_INTERVAL])]),
   ];
-  const actions = zoomButtons(zoom);
-  const lags = Math.max(Math.min(MOST_LAGS, Math.floor(measured.length / 4)), 1);
-  return [
-    model.dynamic
-      ? card("Measured and predicted", { about, actions }, scores, byRow)
-      : [
-          card(
-            "Predicted against measured",
-            { about },
-            scores,
-            parityPlot(units.label(name), measured, predicted),
-          ),
-          card("Measured and predicted", { about: "Row by row.", actions }, byRow),
-        ],
-    h(
-      "div.pair",
-      autocorrelationCard(model, residuals, lags),
-      numericInputs(model).length > 0 &&
-        inputCard({ model, record, units }, residuals, residualTitle, lags),
-    ),
-    metrics.horizon > 1 && leadCard(metrics.targets[name], withUnit("RMSE", units.of(name))),
-  ];
+  const { time_column: time, dates: isTime } = diagnosis;
+  const unit = !isTime && datasets[0].columns.find(({ name }) => name === time)?.unit;
+  const axis = time ? { label: withUnit(time, unit), isTime } : { label: "Row", isWhole: true };
+  return plots.map((plot, i) => {
+    const isLast = i === plots.length - 1;
+    const height = 100 + (isLast ? 18 : 0) + (isTime ? 20 : 0);
+    return linePlot({ height, zoom, x: { ...axis, isQuiet: !isLast }, ...plot });
+  });
 }
 
-const parityPlot = (label, x, y) =>
+const parityPlot = (coding, { measured, predicted }) =>
   scatterPlot({
-    title: `Predicted ${label}`,
-    xLabel: `Measured ${label}`,
-    x,
-    y,
+    title: `Predicted ${columnLabel(coding)}`,
+    xLabel: `Measured ${columnLabel(coding)}`,
+    x: measured,
+    y: predicted,
     tone: "predicted",
     guide: "diagonal",
     height: 340,
   });
-
-function correlationPlot({ lags, values, bound }) {
-  return linePlot({
-    title: "Correlation",
-    series: [{ label: "Residuals", tone: "residual", style: "stems" }],
-    band: "99% bounds of chance",
-    read: reader(lags, [values], [lags.map(() => -bound), lags.map(() => bound)]),
-    x: { label: "Lag (rows)", isWhole: true },
-    height: 210,
-  });
-}
-
-function autocorrelationCard(model, residuals, lags) {
-  const about = model.dynamic
-    ? "Bars outside the band mean missed dynamics, or noise that is not white."
-    : "Bars outside the band mean that neighbouring rows err alike: they may be time steps.";
-  return card(
-    "Autocorrelation of the residuals",
-    { about },
-    correlationPlot(autocorrelation(residuals, lags)),
-  );
-}
-
-function inputCard({ model, record, units }, residuals, title, lags) {
-  const inputs = numericInputs(model);
-  const plot = region();
-  const choice = selectNamed(inputs, { onchange: () => plot.load(draw) });
-  async function draw() {
-    const { name } = inputs[choice.value];
-    const x = await record.measured(name);
-    if (model.dynamic) return correlationPlot(crossCorrelation(residuals, x, lags));
-    const { values, bound } = crossCorrelation(residuals, x, 0);
-    const caption = `${title} · correlation ${number(Number(values[0].toFixed(3)))}, chance ±${number(bound, 2)}`;
-    return scatterPlot({
-      title: caption,
-      x,
-      y: residuals,
-      xLabel: units.label(name),
-      tone: "residual",
-      guide: "zero",
-      height: 210,
-    });
-  }
-  plot.load(draw);
-  const about = model.dynamic
-    ? "Bars outside the band at positive lags are a missed effect."
-    : "A trend or a curve is an effect that the model missed.";
-  return card("Residuals and inputs", { about, actions: field("Input", choice) }, plot);
-}
 
 function leadCard(scores, title) {
   const columns = [scores.lead_rmse, scores.repeat_last_lead_rmse].map((errors) =>

@@ -135,7 +135,8 @@ function diagram({ layers, connections, network }, inputs, targets) {
   );
 }
 
-function arrow(d, [x, y, angle], delays, [labelX, labelY]) {
+function arrow(d, [x, y, angle], delays, label) {
+  const [labelX, labelY] = label;
   const text = runs(delays);
   return [
     svg("path", { d }),
@@ -155,7 +156,10 @@ const outline = () => svg("rect", { width: WIDTH, height: HEIGHT, rx: 9 });
 const line = (selector, y, text) => svg(selector, { x: WIDTH / 2, y }, text);
 
 function layerBox(title, { size, activation }) {
-  const curve = svg("path", { d: CURVES[activation] ?? "", transform: `translate(${WIDTH / 2} 47)` });
+  const curve = svg("path", {
+    d: CURVES[activation] ?? "",
+    transform: `translate(${WIDTH / 2} 47)`,
+  });
   return [
     outline(),
     line("text.name", 23, title),

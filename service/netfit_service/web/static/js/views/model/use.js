@@ -3,65 +3,75 @@
 import { path, send } from "../../service/api.js";
 import { curl } from "../../service/curl.js";
 import { fill, h } from "../../ui/dom.js";
-import { segments } from "../../ui/fields.js";
-import { action } from "../../ui/messages.js";
+import { field, segments, select } from "../../ui/fields.js";
+import { action, loading } from "../../ui/messages.js";
 import { card, command } from "../../ui/parts.js";
 import { modelRef } from "../../ui/wording.js";
-import { typicalValue } from "./response.js";
+import { usualRecord, usualStart } from "./start.js";
 
-const FORMATS = { json: "Weight JSON", onnx: "ONNX", c: "C source", pyrenn: "pyrenn CSV" };
+const FORMATS = {
+  json: "Weight JSON",
+  onnx: "ONNX",
+  c: "C source",
+  pyrenn: "pyrenn CSV",
+  fmu: "FMU",
+  casadi: "CasADi",
+};
+const EXAMPLE_STEPS = 3;
 
-export function useCard(model) {
-  const [errors, shown] = [h("div.stack"), h("div")];
-  const commands = commandsFor(model);
-  const show = (label) => fill(shown, command(commands[label]));
-  const labels = Object.keys(commands);
-  show(labels[0]);
+export function useCard({ model, options }, signal) {
+  const errors = h("div.stack");
+  const downloads = model.formats.map((format) =>
+    h(
+      "button",
+      { onclick: action(errors, () => download(model, format)) },
+      FORMATS[format] ?? format,
+    ),
+  );
   return card(
     "Use this model",
     {},
-    segments(
-      "Command",
-      labels.map((label) => [label, label]),
-      labels[0],
-      show,
-    ),
-    shown,
-    h(
-      "div.row",
-      h("span.muted", "Download"),
-      Object.entries(FORMATS).map(([format, label]) =>
-        h("button", { onclick: action(errors, () => download(model, format)) }, label),
-      ),
-    ),
+    loading("Loading…", async () => calls(model, await usualStart(model, signal), options)),
+    h("div.row", h("span.muted", "Download"), downloads),
     errors,
   );
 }
 
-function commandsFor(model) {
-  const route = (verb) => `models/${modelRef(model)}/${verb}`;
-  const record = Object.fromEntries(model.inputs.map((input) => [input.name, typicalValue(input)]));
-  const past = { outputs: Array(model.min_history).fill(model.targets.map(typicalValue)) };
-  const json = model.inputs.length
-    ? {
-        inputs: Array(model.dynamic ? 3 : 1).fill(record),
-        ...(model.needs_start && { initial: "steady" }),
-      }
-    : { steps: 3, history: past };
-  const { time_column, sequence_column } = (model.dynamic && model.origin.roles) || {};
+function calls(model, start, roles) {
+  const refs = [
+    ...model.aliases.map((alias) => [`${model.name}@${alias}`, `Whichever is ${alias}`]),
+    [modelRef(model), "Always this one"],
+  ];
+  const [ref, shown] = [select(refs, refs[0][0], { onchange: () => show(chosen) }), h("div")];
+  const requests = requestsFor(model, start, roles);
+  let chosen = "Predict";
+  function show(label) {
+    const [verb, options] = requests[label];
+    chosen = label;
+    fill(shown, command(curl(`models/${ref.value}/${verb}`, options)));
+  }
+  show(chosen);
+  const labels = Object.keys(requests).map((label) => [label, label]);
+  const kinds = segments("Command", labels, chosen, show);
+  return [h("div.row.spread", kinds, refs.length > 1 && field("Version", ref)), shown];
+}
+
+function requestsFor(model, start, { time_column, sequence_column }) {
+  const rows = Array(model.dynamic ? EXAMPLE_STEPS : 1).fill(usualRecord(model.inputs));
+  const json = { ...(model.inputs.length ? { inputs: rows } : { steps: EXAMPLE_STEPS }), ...start };
   const roles = Object.entries({ time_column, sequence_column }).filter(([, name]) => name);
   return {
-    Predict: curl(route("predict"), { json }),
-    "On a file": curl(route("predict"), { query: [["format", "csv"], ...roles], file: "data.csv" }),
-    Evaluate: curl(route("evaluate"), { query: roles, file: "data.csv" }),
-    Export: curl(route("export"), { query: { format: "json" }, output: "model.json" }),
+    Predict: ["predict", { json }],
+    "On a file": ["predict", { query: [["format", "csv"], ...roles], file: "data.csv" }],
+    Evaluate: ["evaluate", { query: roles, file: "data.csv" }],
+    Export: ["export", { query: { format: "json" }, output: "model.json" }],
   };
 }
 
 /** A plain link could not carry the API key. */
 async function download(model, format) {
   const reply = await send("GET", path`models/${model.id}/export`, { query: { format } });
-  const [, name] = reply.headers.get("Content-Disposition").match(/filename="(.*)"/);
+  const name = reply.headers.get("Content-Disposition")?.split('"')[1];
   const href = URL.createObjectURL(await reply.blob());
   h("a", { href, download: name }).click();
   URL.revokeObjectURL(href);

@@ -1,19 +1,19 @@
-// The versions of a model's name, compared on one dataset, and their aliases.
+// The versions of a model's name, compared on the same data, and their aliases.
 
 import { get, path, put, remove } from "../../service/api.js";
 import { h } from "../../ui/dom.js";
 import { field, NAME_RULE } from "../../ui/fields.js";
 import { moment, number, percent, withUnit } from "../../ui/format.js";
 import { action, region } from "../../ui/messages.js";
-import { aliasBadges, card, meter, notes, table } from "../../ui/parts.js";
-import { modelRef, nameOf } from "../../ui/wording.js";
-import { headline } from "../scores.js";
-import { evaluate, unitsOf } from "./record.js";
+import { badge, card, meter, notes, table } from "../../ui/parts.js";
+import { modelRef } from "../../ui/wording.js";
+import { leadText, ownScore } from "../scores.js";
 
-const MOST_VERSIONS = 20;
+const PAGE_SIZE = 20;
 
-/** The card's `compareOn({dataset, warmup, horizon})` sets the data for a comparison. */
-export function versionsCard(model, onAliases, signal) {
+/** Calls `onAliases` with those of the model, whenever it has read them. */
+export function versionsCard(evidence, onAliases, signal) {
+  const { model } = evidence;
   const [list, errors] = [region(), h("div.stack")];
   const alias = h("input", {
     value: "production",
@@ -21,130 +21,132 @@ export function versionsCard(model, onAliases, signal) {
     required: true,
     ...NAME_RULE,
   });
-  const compare = h("button", { hidden: true, onclick: action(errors, compareVersions) });
-  let [versions, aliases, data, comparison] = [[], [], null, null];
+  const compare = h(
+    "button",
+    { onclick: action(errors, compareVersions) },
+    "Compare on the data under Fit",
+  );
+  const more = h("button", { hidden: true, onclick: () => list.load(loadPage) }, "Show more");
+  const versions = new Map([[model.version, model]]);
+  let [aliases, cursor, comparison] = Array.of();
 
-  async function reload() {
-    const [page, named] = await Promise.all([
-      get(path`models/${model.name}/versions`, { query: { limit: MOST_VERSIONS }, signal }),
-      get(path`models/${model.name}/aliases`, { signal }),
-    ]);
-    aliases = named.items;
-    const own = {
-      ...model,
-      aliases: aliases.filter(({ version }) => version === model.version).map((one) => one.alias),
-    };
-    versions = [own, ...page.items.filter(({ id }) => id !== model.id)].sort(
-      (a, b) => b.version - a.version,
-    );
-    onAliases(own);
+  const aliasesOf = (one) =>
+    aliases.filter(({ version }) => version === one.version).map((own) => own.alias);
+
+  async function loadPage() {
+    const query = { limit: PAGE_SIZE, ...(cursor && { cursor }) };
+    const page = await get(path`models/${model.name}/versions`, { query, signal });
+    for (const one of page.items) versions.set(one.version, one);
+    cursor = page.next;
+    more.hidden = !cursor;
+    return loadAliases();
+  }
+
+  /** A version with an alias is shown, however old it is. */
+  async function loadAliases() {
+    aliases = (await get(path`models/${model.name}/aliases`, { signal })).items;
+    for (const { version, model: id } of aliases) {
+      if (!versions.has(version)) versions.set(version, await get(path`models/${id}`, { signal }));
+    }
+    onAliases(aliasesOf(model));
     return draw();
   }
 
   function draw() {
-    compare.hidden = !data || versions.length < 2;
-    const search =
-      data && !model.origin.datasets.includes(data.dataset.id)
-        ? path`?dataset=${data.dataset.id}`
-        : "";
-    const title = (one) =>
-      one.id === model.id
-        ? h("strong", modelRef(one))
-        : h("a", { href: path`#/models/${one.id}` + search }, modelRef(one));
-    const unset = (name) =>
-      h("button.quiet", { onclick: changeAlias(() => remove(aliasRoute(name))) }, `Remove ${name}`);
-    return [
-      table(
-        "Versions",
-        [
-          [
-            "Version",
-            (one) =>
-              h(
-                "div.row",
-                title(one),
-                aliasBadges(one),
-                one.id === model.id && one.aliases.map(unset),
-              ),
-          ],
-          ...(comparison?.columns ?? []),
-          ["Its own figure", (one) => headline(one.metrics), "number"],
-          ["Created", (one) => h("span.muted", moment(one.created_at)), "number minor"],
-        ],
-        versions,
-      ),
-      notes(comparison?.notes ?? []),
+    compare.hidden = !evidence.ids.length || versions.size < 2;
+    const search = `?tab=versions${evidence.isTrainingData ? "" : `&dataset=${evidence.ids}`}`;
+    const unset = (name) => {
+      const change = () => remove(aliasRoute(name), { query: { expected: model.version } });
+      return h("button.quiet", { onclick: changeAlias(change) }, `Remove ${name}`);
+    };
+    const title = (one) => {
+      const badges = aliasesOf(one).map((name) => badge(name, "alias"));
+      return one.id === model.id
+        ? h("div.row", h("strong", modelRef(one)), badges, aliasesOf(one).map(unset))
+        : h("div.row", h("a", { href: path`#/models/${one.id}` + search }, modelRef(one)), badges);
+    };
+    const newestFirst = [...versions.values()].sort((a, b) => b.version - a.version);
+    const columns = [
+      ["Version", title, "name"],
+      ...(comparison?.columns ?? ownColumns(newestFirst)),
+      ["Created", (one) => h("span.muted", moment(one.created_at)), "number minor"],
     ];
+    return [table("Versions", columns, newestFirst), notes(comparison?.notes ?? [])];
   }
 
   async function compareVersions() {
-    const asked = data;
-    const result = await compared(model, versions, asked, signal);
-    if (data === asked) comparison = result;
+    const { options } = evidence;
+    const result = await compared(evidence, [...versions.values()], signal);
+    if (options === evidence.options) comparison = result;
     list.load(draw);
   }
 
   const aliasRoute = (name) => path`models/${model.name}/aliases/${name}`;
-  const changeAlias = (change) => action(errors, () => change().finally(() => list.load(reload)));
+  const changeAlias = (change) =>
+    action(errors, () => change().finally(() => list.load(loadAliases)));
   const onsubmit = changeAlias(() => {
-    const expected = aliases.find((one) => one.alias === alias.value)?.version;
+    const expected = aliases?.find((one) => one.alias === alias.value)?.version ?? 0;
     return put(aliasRoute(alias.value), { json: { version: model.version, expected } });
   });
 
-  function compareOn(chosen) {
-    [data, comparison] = [chosen, null];
-    compare.textContent = `Compare on ${nameOf(data.dataset)}`;
-    list.load(reload);
-  }
-
-  list.load(reload);
+  evidence.addEventListener("change", () => {
+    comparison = null;
+    list.load(loadAliases);
+  });
+  list.load(loadPage);
   const about = `Callers of “${model.name}” get the version with the alias production, or else the latest.`;
-  return Object.assign(
-    card(
-      "Versions",
-      { about, actions: compare },
-      list,
-      errors,
-      h(
-        "form.row",
-        { onsubmit },
-        field("Alias", alias),
-        h("datalist", { id: "usual-aliases" }, h("option", "production"), h("option", "staging")),
-        h("button", `Point it at version ${model.version}`),
-      ),
+  return card(
+    "Versions",
+    { about, actions: [more, compare] },
+    list,
+    errors,
+    h(
+      "form.row",
+      { onsubmit },
+      field("Alias", alias),
+      h("datalist", { id: "usual-aliases" }, h("option", "production"), h("option", "staging")),
+      h("button", `Point it at version ${model.version}`),
     ),
-    { compareOn },
   );
 }
 
+/** One for each measure, so that a column never mixes unlike errors. */
+function ownColumns(versions) {
+  const measures = new Set(versions.map(({ metrics }) => ownScore(metrics)?.measure));
+  return [...measures].filter(Boolean).map((measure) => {
+    const cell = (score) => (score?.measure === measure ? score.value : "");
+    return [measure, ({ metrics }) => cell(ownScore(metrics)), "number"];
+  });
+}
+
 /** All versions get the longest warm-up among them, so that they are scored on the same rows. */
-async function compared(model, versions, { dataset, warmup, horizon }, signal) {
+async function compared(evidence, versions, signal) {
+  const { model, options } = evidence;
   const described = await Promise.all(
     versions.map(({ id }) => get(path`models/${id}`, { signal })),
   );
-  const common = Math.max(warmup ?? 0, ...described.map((one) => one.min_history));
+  const warmup = Math.max(options.warmup ?? 0, ...described.map((one) => one.min_history));
   const scores = new Map();
-  const remarks = common
-    ? [`Every version is scored after a warm-up of ${number(common)} rows.`]
+  const remarks = warmup
+    ? [`Every version is scored after a warm-up of ${number(warmup)} rows.`]
     : [];
+  if (evidence.isTrainingData)
+    remarks.push("This is training data. Another file is a fairer test.");
   for (const one of described) {
-    await evaluate(one, dataset, { warmup: common, horizon }, signal).then(
+    await evidence.evaluate({ warmup }, one).then(
       (metrics) => scores.set(one.id, metrics.targets),
       (error) => remarks.push(`${modelRef(one)}: ${error.message}`),
     );
   }
-  const ahead = horizon ? `, ${horizon} ahead` : "";
-  const units = unitsOf(dataset, model);
-  const [measure, label, text] = model.classes
-    ? ["accuracy", "Accuracy", percent]
-    : ["rmse", "RMSE", number];
-  const columns = model.targets.map(({ name }) => {
+  const lead = model.dynamic ? ` ${leadText(options.horizon)}` : "";
+  const [measure, label] = model.classes ? ["accuracy", "Accuracy"] : ["rmse", "RMSE"];
+  const columns = model.targets.map(({ name, unit }) => {
     const score = (one) => scores.get(one.id)?.[name]?.[measure];
     const merit = (one) => (model.classes ? score(one) : 1 / (score(one) ?? Infinity)) ?? 0;
     const best = Math.max(...versions.map(merit));
     return [
-      withUnit(`${label} of ${name}${ahead}`, units.of(name)),
-      (one) => [text(score(one)), meter(merit(one) / best)],
+      withUnit(`${label} of ${name}${lead}`, unit),
+      (one) => [(model.classes ? percent : number)(score(one)), meter(merit(one) / best)],
       "number",
     ];
   });

@@ -1,9 +1,16 @@
-// Long series reduced for drawing, with every peak kept.
+// Columns in which NaN is a missing value, and their reduction for drawing, with every peak kept.
+
+export const range = (length, first = 0) => new Float64Array(length).map((_, i) => first + i);
+
+export function extent(values) {
+  const [low, high] = extremes(values, 0, values.length);
+  return low <= high ? [low, high] : [];
+}
 
 const orNull = (value) => (Number.isFinite(value) ? value : null);
 
 /** The number of ascending values that are below `limit`. */
-function countBelow(values, limit) {
+export function countBelow(values, limit) {
   let [low, high] = [0, values.length];
   while (low < high) {
     const middle = (low + high) >> 1;
@@ -24,11 +31,10 @@ export const reader =
         Array.from(column.slice(start, stop), orNull),
       );
     }
-    const stretches = points >> 1;
-    const edges = Array.from(
-      { length: stretches + 1 },
-      (_, i) => start + Math.floor((i * (stop - start)) / stretches),
-    );
+    // Stretches are equal in x, so that a gap that can be seen has some to itself.
+    const width = (x[stop - 1] - x[start]) / (points >> 1);
+    const firsts = range(points >> 1).map((i) => countBelow(x, x[start] + i * width));
+    const edges = [...new Set(firsts), stop];
     const reduced = (column, pick) =>
       edges.slice(1).flatMap((end, i) => pick(...extremes(column, edges[i], end)).map(orNull));
     const data = [

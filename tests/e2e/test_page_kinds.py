@@ -1,0 +1,135 @@
+"""Every part of a model's page, and every call that it offers, with each kind of model."""
+
+import json
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import (
+    LINEAR_NARX,
+    button,
+    card,
+    drawn,
+    figure,
+    open_tab,
+    plot,
+    run_command,
+    settled,
+    train,
+)
+
+ROWS = 400
+STATIC = {"type": "mlp", "hidden": [2]}
+KINDS = {
+    "static": {"inputs": ["u", "on", "mode"], "targets": ["mix", "u_again"], "network": STATIC},
+    "classifier": {"inputs": ["u", "mix"], "targets": ["mode"], "network": STATIC},
+    "state space": {
+        "inputs": ["u", "mode"],
+        "targets": ["lag"],
+        "network": {"type": "state_space", "states": 1, "hidden": []},
+    },
+    "integrator": {
+        "inputs": ["u"],
+        "targets": ["position"],
+        "network": {"type": "state_space", "states": 1, "hidden": [], "integrator": True},
+    },
+    "nearly an integrator": {"inputs": ["u"], "targets": ["position"], "network": LINEAR_NARX},
+    "series": {"inputs": [], "targets": ["lag"], "network": LINEAR_NARX | {"input_delays": [0]}},
+    "dynamic classifier": {
+        "inputs": ["u"],
+        "targets": ["mode"],
+        "network": LINEAR_NARX | {"output_delays": []},
+    },
+    "calendar": {
+        "inputs": ["u"],
+        "targets": ["daily"],
+        "network": LINEAR_NARX | {"calendar": True},
+        "roles": {"time_column": "time"},
+    },
+    "pyrenn": {"inputs": ["u"], "targets": ["lag"], "network": LINEAR_NARX, "preset": "pyrenn"},
+}
+
+
+def plant_file():
+    rng = np.random.default_rng(0)
+    u, on, mode = (np.repeat(rng.random(ROWS), hold)[:ROWS] for hold in (9, 13, 17))
+    on, mode = (on < 0.3).astype(int), np.where(mode < 0.3, "fast", "slow")
+    columns = {
+        "time": np.datetime64("2026-01-05T08:00:00") + 3600 * np.arange(ROWS),
+        "u": u,
+        "on": on,
+        "mode": mode,
+        "mix": 3 * u + on + 2 * (mode == "fast") + rng.normal(0, 0.02, ROWS),
+        "u_again": u + rng.normal(0, 0.02, ROWS),
+        "lag": np.convolve(u, np.append(0, 0.4 * 0.8 ** np.arange(60)))[:ROWS],
+        "position": 50 + np.cumsum(np.append(0, u[:-1] - 0.4)),
+    }
+    columns["daily"] = columns["lag"] + np.sin(np.arange(ROWS) * np.pi / 12)
+    for name in ("daily", "lag", "position"):
+        columns[name] += rng.normal(0, 0.002, ROWS)
+    rows = (",".join(map(str, row)) for row in zip(*columns.values(), strict=True))
+    return "\n".join([",".join(columns), *rows])
+
+
+@pytest.fixture(scope="module")
+def models(client):
+    training = {"restarts": 1, "max_iterations": 30}
+    return {
+        kind: train(client, plant_file(), training=training, **request)["model"]
+        for kind, request in KINDS.items()
+    }
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_tab_opens_and_every_call_and_download_works(page, client, models, kind, tmp_path):
+    page.goto(f"/#/models/{models[kind]}")
+    settled(page)
+    for tab in page.locator(".tabs label").all_text_contents():
+        open_tab(page, tab)
+        settled(page)
+        expect(page.get_by_role("alert")).to_have_count(0)
+
+    open_tab(page, "Use")
+    use = card(page, "Use this model")
+    (tmp_path / "data.csv").write_text(plant_file())
+    for choice in use.get_by_role("radio").all():
+        choice.check()
+        result = run_command(use, tmp_path)
+        assert not result.returncode, result.stdout
+    formats = client.get(f"/v1/models/{models[kind]}").json()["formats"]
+    assert ("pyrenn" in formats) >= (kind == "pyrenn")
+    expect(button(use, "pyrenn CSV")).to_have_count(int("pyrenn" in formats))
+    for name in formats:
+        assert client.get(f"/v1/models/{models[kind]}/export?format={name}").is_success
+
+
+@pytest.mark.parametrize("kind", ["integrator", "nearly an integrator"])
+def test_a_position_starts_where_it_was_measured(page, models, kind, tmp_path):
+    page.goto(f"/#/models/{models[kind]}?tab=behaviour")
+    time, stepped, held = drawn(plot(card(page, "Step response"), "position"))
+
+    assert time[:3] == [-3600, 0, 3600]
+    assert 40 < stepped[0] == held[0] < 100
+    expect(figure(card(page, "Step response"), "Gain")).to_have_count(0)
+    open_tab(page, "Use")
+    outputs = json.loads(run_command(card(page, "Use this model"), tmp_path).stdout)["outputs"]
+    assert outputs[0][0] == pytest.approx(stepped[0])
+
+
+def test_other_inputs_are_held_at_usual_values_that_can_be_changed(page, models):
+    page.goto(f"/#/models/{models['static']}?tab=behaviour")
+    response = card(page, "Response to one input")
+    u, _, _, mix = drawn(plot(response, "mix"))
+    np.testing.assert_allclose(mix, 3 * np.array(u), atol=0.05)
+
+    response.get_by_text("Held: on = 0, mode = slow").click()
+    response.get_by_label("mode").select_option(label="fast")
+    expect(response.get_by_text("Held: on = 0, mode = fast")).to_be_visible()
+    expect(response.locator("[aria-busy=true]")).to_have_count(0)
+    np.testing.assert_allclose(drawn(plot(response, "mix"))[-1], np.add(mix, 2), atol=0.05)
+    response.get_by_label("Input").select_option(label="mode")
+    expect(response.get_by_role("row")).to_have_count(3)
+    importance = card(page, "Inputs that matter")
+    importance.scroll_into_view_if_needed()
+    expect(importance.get_by_role("row").nth(1).get_by_role("cell").first).to_have_text("u")

@@ -29,7 +29,7 @@ class NumberCoding(Schema):
     unit: str | None = Field(default=None, exclude_if=lambda unit: unit is None)
     """As the training data gave it."""
     usual: float | None = Field(default=None, exclude_if=lambda usual: usual is None)
-    """Its value in one central row of the training data."""
+    """Its median among the central rows of the training data."""
 
     @property
     def width(self) -> int:

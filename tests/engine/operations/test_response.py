@@ -52,7 +52,7 @@ def test_an_overshoot_is_measured_for_a_step_down():
     assert (found.figures["y"].gain, found.figures["y"].overshoot) == pytest.approx((1, 0.5))
 
 
-def test_other_inputs_are_held_at_a_row_that_occurred():
+def test_other_inputs_are_held_at_values_that_occurred():
     rng = np.random.default_rng(0)
     data = {
         "x": rng.uniform(0, 1, 200),

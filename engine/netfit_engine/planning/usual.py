@@ -28,7 +28,7 @@ def with_usual_values(samples: Samples) -> Samples:
 
     def nearest_to(point: Floats) -> Floats:
         distances = np.nansum(np.abs(rows - point) / spreads, axis=1)
-        return rows.take(distances.argsort(kind="stable"), axis=0)
+        return np.asarray(rows[distances.argsort(kind="stable")])
 
     central = nearest_to(nearest_to(medians)[0])[:_CENTRAL_ROWS]
     inputs, targets = np.hsplit(central, [samples.widths[0]])

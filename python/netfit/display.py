@@ -48,6 +48,9 @@ def result_grids(model: Document) -> dict[str, Grid]:
         grids["Errors to expect, from held-out rows"] = metrics_grid(
             {"targets": metrics["held_out"]}
         )
+    if parameters := model.get("parameters"):
+        rows = [[name, each["value"], each["stderr"]] for name, each in parameters.items()]
+        grids["Parameters"] = ["Parameter", "Value", "Standard error"], rows
     gains = [
         [target, name, gain["value"], gain["stderr"]]
         for target, by_input in (model["steady_gain"] or {}).items()

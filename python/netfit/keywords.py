@@ -7,7 +7,7 @@ from netfit.tables import Data, Source, recordings, take_reading_options
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.data.roles import DataOptions
 from netfit_engine.operations.validation import validate
-from netfit_engine.planning.request import FitRequest
+from netfit_engine.planning.request import Auto, FitRequest
 from netfit_engine.training.options import Training
 
 INTERRUPTED = "Training was interrupted, so this is the best model so far."
@@ -45,12 +45,12 @@ def _gather_training(request: Document) -> None:
 def _apply_dynamic(request: Document, dynamic: object) -> None:
     """It is a field of `auto`. Any other network is static or dynamic by its type."""
     fields = {name: request[name] for name in FitRequest.model_fields if name in request}
-    kind = validate(FitRequest, fields).network.type
-    if kind == "auto":
+    network = validate(FitRequest, fields).network
+    if isinstance(network, Auto):
         request["network"] = {"type": "auto", **request.get("network", {}), "dynamic": dynamic}
-    elif dynamic == (kind == "mlp"):
+    elif dynamic != network.is_dynamic:
         raise InvalidInput(
-            f"`dynamic={dynamic}` does not go with a network of type {kind}. Remove it, or "
-            "change the network's `type`.",
+            f"`dynamic={dynamic}` does not go with a network of type {network.type}. Remove it, "
+            "or change the network's `type`.",
             "/dynamic",
         )

@@ -159,6 +159,12 @@ class Model:
 
         return plot_fit(self, data, options)
 
+    def plot_learned(self) -> "Figure":
+        """What each `net` term of its equations has learned, along each of its arguments."""
+        from netfit.plotting import plot_learned
+
+        return plot_learned(self.details.get("learned"))
+
     def export(self, format: str = "json") -> bytes:
         """The weight JSON; or with "pyrenn", "onnx" or "c", that file."""
         return self._backend.export(format)

@@ -73,6 +73,29 @@ def plot_fit(model: "Model", data: Data, options: Document) -> Figure:
     return figure
 
 
+def plot_learned(terms: list[Document] | None) -> Figure:
+    curves = [(term["term"], curve) for term in terms or () for curve in term["curves"]]
+    if not curves:
+        raise InvalidInput("This model has no `net` term to draw. `plot` draws its fit to data.")
+    if len(curves) > _MOST_TARGETS:
+        warn([f"Only the first {_MOST_TARGETS} curves are drawn."])
+    curves = curves[:_MOST_TARGETS]
+    figure = _figure(7, 3.2 * len(curves))
+    for (term, curve), (axes,) in zip(
+        curves, figure.subplots(len(curves), squeeze=False), strict=True
+    ):
+        at, value = curve["at"], np.array(curve["value"])
+        axes.axhline(0, color="0.6", linewidth=0.8)
+        axes.plot(at, value, color="C0")
+        if curve["stderr"]:
+            reach = 2 * np.array(curve["stderr"])
+            axes.fill_between(at, value - reach, value + reach, color="C0", alpha=0.2, lw=0)
+        others = "".join(f", {name} = {x:.4g}" for name, x in curve["others"].items())
+        axes.set_title(f"{term} ± 2 standard errors{others}", loc="left", parse_math=False)
+        axes.set_xlabel(curve["argument"], parse_math=False)
+    return figure
+
+
 def _figure(width: float, height: float) -> Figure:
     return pyplot.figure(figsize=(width, height), layout="constrained", FigureClass=FitFigure)
 

@@ -11,7 +11,14 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import Scope
 
-from netfit_engine.base.errors import InvalidInput, NetfitError, StateMismatch, json_pointer
+from netfit_engine.base.errors import (
+    InvalidInput,
+    InvalidText,
+    NetfitError,
+    StateMismatch,
+    json_pointer,
+)
+from netfit_engine.base.fields import where_it_applies
 from netfit_engine.base.schema import Schema
 from netfit_engine.operations.validation import MAX_REPORTED_ERRORS, InvalidFields, describe_fault
 from netfit_store import errors
@@ -35,6 +42,10 @@ class FieldError(Schema):
     pointer: str
     """The JSON Pointer of the field in the body, or `/name` for a parameter of that name."""
     detail: str
+    span: tuple[int, int] | None = where_it_applies()
+    """In an expression: the first character at fault, from 0, and the one after the last."""
+    nearest: str | None = where_it_applies()
+    """The known name that may be meant."""
 
 
 class Problem(Schema):
@@ -110,6 +121,8 @@ def _as_refusal(error: Exception, scope: Scope) -> Refusal:
             return Refusal(422, str(error), errors=fields)
         case InvalidInput():
             field = FieldError(pointer=_encodable(error.pointer), detail=_encodable(str(error)))
+            if isinstance(error, InvalidText):
+                field = field.replace(span=error.span, nearest=error.nearest)
             return Refusal(422, str(error), errors=[field])
         case NetfitError():
             known = (status for kind, status in _STATUSES.items() if isinstance(error, kind))

@@ -158,6 +158,7 @@ class Leases:
             choice=outcome.choice,
             left_out=list(outcome.left_out),
             steady_gain=outcome.model.steady_gain,
+            parameters=outcome.model.parameters,
             feedback=outcome.model.feedback,
             needs_time=outcome.model.calendar is not None,
         )

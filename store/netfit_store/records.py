@@ -10,6 +10,7 @@ from netfit_engine.data.roles import DataOptions
 from netfit_engine.data.selection import LeftOut
 from netfit_engine.data.table import ColumnSummary
 from netfit_engine.fitting.outcome import LeaderboardRow
+from netfit_engine.model.estimates import Parameters
 from netfit_engine.model.model import SteadyGains
 from netfit_engine.planning.plan import Plan
 from netfit_engine.planning.request import FitRequest
@@ -98,6 +99,7 @@ class JobResult(Schema):
     left_out: list[LeftOut] = Field(default=[])
     """The bad readings that training found."""
     steady_gain: SteadyGains | None = None
+    parameters: Parameters | None = None
     feedback: bool = False
     needs_time: bool = False
 

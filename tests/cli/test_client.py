@@ -216,3 +216,13 @@ def test_residuals_are_checked_and_a_step_response_is_printed(output, tank):
     step = ("response", "cli-tank", "--input=pump", "--between", 3, 4)
     gain = json.loads(output(*step, "--json"))["figures"]["level"]["gain"]
     assert f"{gain:.5g}" in output(*step)
+
+
+def test_equations_are_fitted_from_a_file(run, output, tmp_path):
+    (data := tmp_path / "line.csv").write_text("x,y\n1,3.1\n2,4.9\n3,7.2\n4,8.8\n")
+    equations = {"parameters": {"slope": 1, "offset": 0}, "outputs": {"y": "slope * x + offset"}}
+    (file := tmp_path / "line.json").write_text(json.dumps(equations))
+    rows = [line.split() for line in output("train", data, "--equations", file).splitlines()]
+    assert ["slope", "1.94"] in [row[:2] for row in rows]
+    file.write_text(json.dumps(equations).replace("slope *", "slop *"))
+    assert "Did you mean `slope`?" in run("train", data, "--equations", file).stderr

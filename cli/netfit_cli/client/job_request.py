@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 from netfit.documents import given
@@ -36,9 +37,29 @@ def integers(option: str, text: str | None) -> list[int] | None:
     return numbers
 
 
-def network(kind: str | None, dynamic: bool | None, **sizes: Any) -> dict[str, Any]:
+def equations_in(path: Path) -> dict[str, Any]:
+    try:
+        equations = json.loads(path.read_bytes())
+        json.dumps(equations, allow_nan=False)
+    except (OSError, ValueError, RecursionError) as error:
+        fail(f"{path} cannot be read as JSON: {error}", Exit.BAD_INPUT)
+    if not isinstance(equations, dict):
+        fail(f"{path} must hold an object, with `parameters` and `outputs`.", Exit.BAD_INPUT)
+    return {"type": "equations", **equations}
+
+
+def network(
+    kind: str | None, dynamic: bool | None, equations: dict[str, Any] | None = None, **sizes: Any
+) -> dict[str, Any]:
     """The network that the options imply. With none of them it is left to the service."""
     sizes = given(**sizes)
+    if equations:
+        if kind or dynamic is not None:
+            fail(
+                "--equations gives the whole network. Remove the option for its type.",
+                Exit.BAD_INPUT,
+            )
+        return equations | sizes
     if kind is None:
         if "states" in sizes:
             kind = "state_space"

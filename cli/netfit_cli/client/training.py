@@ -74,6 +74,9 @@ def train(
     input_delays: Delays = None,
     output_delays: Delays = None,
     states: Annotated[int | None, Option(help="For state_space.")] = None,
+    equations: Annotated[
+        Path | None, Option(metavar="FILE", help="Fit the equations in this JSON file.")
+    ] = None,
     algorithm: Annotated[
         Literal["lm", "bfgs", "lbfgs", "backprop", "adam"] | None, Option()
     ] = None,
@@ -102,6 +105,7 @@ def train(
     structure = job_request.network(
         network,
         dynamic,
+        job_request.equations_in(equations) if equations else None,
         hidden=integers("--hidden", hidden),
         input_delays=integers("--input-delays", input_delays),
         output_delays=integers("--output-delays", output_delays),

@@ -2,6 +2,7 @@
 
 NetfitError
 ├── InvalidInput
+│   ├── InvalidText
 │   └── LimitExceeded
 ├── StateMismatch
 └── Diverged
@@ -20,6 +21,20 @@ class InvalidInput(NetfitError):
     def __init__(self, detail: str, pointer: str = "") -> None:
         super().__init__(detail)
         self.pointer = pointer
+
+
+class InvalidText(InvalidInput):
+    """The fault lies in `span` of the field's text. `nearest` is the name that may be meant."""
+
+    def __init__(
+        self,
+        detail: str,
+        pointer: str = "",
+        span: tuple[int, int] | None = None,
+        nearest: str | None = None,
+    ) -> None:
+        super().__init__(detail, pointer)
+        self.span, self.nearest = span, nearest
 
 
 class LimitExceeded(InvalidInput):

@@ -28,6 +28,11 @@ def refusal(field: str, message: str) -> ValidationError:
     )
 
 
+def where_it_applies() -> Any:
+    """A field that is left out of a reply where it is None."""
+    return Field(default=None, exclude_if=lambda value: value is None)
+
+
 def _numbers_only(value: object) -> object:
     if isinstance(value, bool | str):
         raise _error("Input should be a number, not text, true or false")

@@ -2,8 +2,10 @@
 
 from typing import Annotated
 
+import numpy as np
 from pydantic import AfterValidator, Field, StrictBool
 
+from netfit_engine.base.arrays import Floats
 from netfit_engine.base.fields import Count, NumbersOnly, Positive
 from netfit_engine.base.schema import Schema
 from netfit_engine.data.times import CalendarStep, Step, step_text
@@ -37,6 +39,14 @@ class Clock(Schema):
     """Likewise, the most steps with no row at all that did not split a sequence."""
     season: Count | None = None
     """The steps after which the targets repeat best, if they have a season."""
+    continuous: StrictBool = False
+    """Rows keep their own times, and are not put on even steps. The members then read one more,
+    last signal: by how many steps a row comes later than one step after the row before."""
 
     def text_of(self, step: Step) -> str:
         return step_text(step, are_dates=self.dates, unit=self.unit)
+
+
+def evenly(inputs: Floats, clock: Clock) -> Floats:
+    """The rows of input signals as if each came on the beat."""
+    return np.pad(inputs[:, :-1], ((0, 0), (0, 1))) if clock.continuous else inputs

@@ -83,6 +83,14 @@ class Grid:
         firsts, lasts = usable & ~np.append(False, joined), usable & ~np.append(joined, False)
         return np.flatnonzero(firsts), np.flatnonzero(lasts) + 1
 
+    @cached_property
+    def lateness(self) -> Floats:
+        """Under a continuous clock: the steps since the row before, less one."""
+        late = np.zeros(self.count)
+        if self.line.times and self.step:
+            late[1:] = np.diff(self.line.times.values) / seconds_of(self.step) - 1.0
+        return np.where(self.line.starts, 0.0, late)
+
     def measured(self, channel: Channel) -> Ints:
         """For each step, the row of a column that is never held; -1 where it has no reading."""
         if not channel.missing:
@@ -154,6 +162,11 @@ class Grid:
                 f"{text_of(self.step)}. Rows that share a step with a nearer one: "
                 f"{len(self.steps) - self.count + empty:,}. Steps with no row: {empty:,}."
             )
+        if self.clock.continuous and self.step and (gaps := self._gaps_with_a_change()):
+            yield (
+                f"The inputs were held through {gaps:,} long gaps, after which they differ. If "
+                "they moved within those, set `max_hold` to start afresh after each."
+            )
         pairs = zip(line.log.inputs, self.inputs, strict=True)
         if held := [f"{channel.name!r} in {r.held:,}" for channel, r in pairs if r.held]:
             more = f", and {len(held) - 10:,} more inputs" if len(held) > 10 else ""
@@ -161,6 +174,16 @@ class Grid:
                 "Where an input had no reading, its last reading was held: "
                 f"{', '.join(held[:10])} of {self.count - line.log.is_continued:,} steps{more}."
             )
+
+    def _gaps_with_a_change(self) -> int:
+        after = np.flatnonzero((self.lateness > self.bridge) & ~self.starts)
+        differs = np.zeros(len(after), bool)
+        for channel, reading in zip(
+            self.line.log.inputs, self.inputs if len(after) else (), strict=False
+        ):
+            values = channel.load()
+            differs |= values[reading.rows[after]] != values[reading.rows[after - 1]]
+        return int(differs.sum())
 
     @cached_property
     def _nearest_rows(self) -> Ints:
@@ -244,12 +267,14 @@ def lay_out(
 ) -> Grid:
     """On the clock's step or, if it has none, on the log's own."""
     step = (clock.step or line.step) if line.times else None
-    if line.times and step == "business_day":
+    if line.times and step == "business_day" and not clock.continuous:
         line = line.only(~np.isnan(line.times.positions(step)))
     bridge = (clock.longest_gap or HOLD) if clock.max_hold is None else clock.max_hold
-    if (positions := line.positions(step)) is None:
+    if clock.continuous or (positions := line.positions(step)) is None:
         places = np.arange(len(line.order))
         grid = Grid(line, clock, step, places, line.starts, places, bridge=bridge)
+        if clock.continuous and clock.max_hold is not None:
+            grid.starts = grid.starts | (grid.lateness > clock.max_hold + JITTER)
     else:
         assert step
         slots = np.floor(positions + 0.5).astype(np.int64)

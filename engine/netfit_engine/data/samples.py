@@ -10,7 +10,7 @@ import numpy as np
 
 from netfit_engine.base.arrays import Floats, Mask
 from netfit_engine.data.calendar import Calendar
-from netfit_engine.data.encoding import CategoryCoding, Coding
+from netfit_engine.data.encoding import CategoryCoding, Coding, width
 from netfit_engine.data.selection import LeftOut
 
 Task = Literal["regression", "classification"]
@@ -43,6 +43,8 @@ class Samples:
     """Its signals follow those of `input_codings` in `inputs`."""
     seasons: tuple[int, ...] = ()
     """The numbers of steps after which the targets repeat, the shortest first."""
+    step: float = 1.0
+    """In the time column's unit, or in seconds."""
 
     @property
     def is_classification(self) -> bool:
@@ -64,9 +66,10 @@ class Samples:
         return self.inputs.shape[1], self.targets.shape[1]
 
     def without_calendar(self) -> "Samples":
-        if self.calendar is None:
+        """Nor with a continuous clock's signal."""
+        if (own := width(self.input_codings)) == self.inputs.shape[1]:
             return self
-        return replace(self, inputs=self.inputs[:, : -self.calendar.width].copy(), calendar=None)
+        return replace(self, inputs=self.inputs[:, :own].copy(), calendar=None)
 
     def subset(self, kept: Mask, *, dynamic: bool) -> "Samples":
         """Time steps are split wherever a row is left out."""

@@ -56,6 +56,8 @@ class Selection:
     notes: list[str] = field(default_factory=list)
     times: list[Times | None] | None = None
     """If they were asked for: for each table, its samples' times."""
+    lateness: list[Floats] = field(default_factory=list)
+    """Under a continuous clock: the same for their `Grid.lateness`."""
 
     @property
     def total(self) -> int:
@@ -225,6 +227,7 @@ class _Selector:
         useful &= scored_before[stops] > scored_before[firsts]
         lengths = (stops - firsts)[useful]
         times = None if self.selection.times is None else grid.step_times()
+        kept: Rows = slice(None)
         if lengths.sum() < grid.count:
             kept = np.flatnonzero(grid.usable)[np.repeat(useful, stops - firsts)]
             # Complete columns share one array of rows, and go on doing so.
@@ -233,6 +236,8 @@ class _Selector:
             sources = {name: chosen[id(rows)] for name, rows in sources.items()}
             times = times and times.at(kept)
         self._add(sources, lengths.tolist(), times)
+        if clock.continuous:
+            self.selection.lateness[-1] = grid.lateness[kept]
         self.selection.warmups += grid.warm_steps(warmup)[useful].tolist()
 
     @property
@@ -244,6 +249,8 @@ class _Selector:
     ) -> None:
         if self.selection.times is not None:
             self.selection.times.append(times)
+        if self.selection.clock and self.selection.clock.continuous:
+            self.selection.lateness.append(np.zeros(sum(lengths)))
         self.selection.rows.append(dict(rows))
         self.selection.counts.append(sum(lengths))
         self.selection.lengths += lengths

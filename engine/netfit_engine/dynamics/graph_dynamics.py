@@ -102,6 +102,8 @@ class BatchedLoss(GraphLoss):
 
 
 class GraphDynamics(Dynamics):
+    graph: Graph
+
     def __init__(self, graph: Graph) -> None:
         blocks = [_block(graph, source) for source, lags in graph.lags.items() if lags]
         super().__init__(graph.inputs, graph.outputs, graph.weight_count, blocks)

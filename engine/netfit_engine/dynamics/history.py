@@ -12,7 +12,7 @@ from netfit_engine.dynamics.loss import Loss
 from netfit_engine.dynamics.rollout import Rollout
 from netfit_engine.kernels.loss import rows_of
 
-HistoryMode = Literal["replay", "fit", "zero"]
+HistoryMode = Literal["replay", "fit", "zero", "known"]
 
 _MOST_STEPS = 30
 _LEAST_PENALTY = 1e-12
@@ -33,18 +33,19 @@ def state_after(
 
     `replay` runs the rows with the measured outputs fed back. `zero` does so too, then clears the
     hidden signals. `fit` picks the state, `window` rows back, whose run best matches the
-    measurements, with `penalty` on its squared distance from the prior's.
+    measurements, with `penalty` on its squared distance from the prior's. `known` only runs
+    the rows, since the dynamics give their own first state.
     """
     if mode == "fit":
         start = max(len(inputs) - window, 0) if window else 0
+        if prior is None:
+            prior = dynamics.guessed_state(measured)
         guess = dynamics.simulate(weights, inputs[:start], prior).state
         inputs = inputs[start:]
         if not len(inputs):
             return guess
-        rollout = Rollout([range(len(inputs))], learns_states=True)
-        rows = rows_of(inputs, measured[start:], np.ones(len(inputs)))
         guess = np.where(np.isfinite(guess), guess, 0.0)
-        fitted = fit_states(dynamics.loss(rows, rollout), weights, guess, penalty)
+        fitted = fitted_start(dynamics, weights, inputs, measured[start:], guess, penalty)
         return dynamics.simulate(weights, inputs, fitted).state
     state = dynamics.simulate(weights, inputs, prior, measured=measured).state
     if mode == "zero":
@@ -52,6 +53,20 @@ def state_after(
             if block.kind == "hidden":
                 state[block.span] = 0.0
     return state
+
+
+def fitted_start(
+    dynamics: Dynamics,
+    weights: Floats,
+    inputs: Floats,
+    measured: Floats,
+    prior: Floats,
+    penalty: float,
+) -> Floats:
+    """The state before the rows."""
+    rollout = Rollout([range(len(inputs))], learns_states=True)
+    rows = rows_of(inputs, measured, np.ones(len(inputs)))
+    return fit_states(dynamics.loss(rows, rollout), weights, prior, penalty)
 
 
 @numerics()

@@ -4,9 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from netfit_engine.base.arrays import Floats
 from netfit_engine.dynamics.loss import Loss
 from netfit_engine.dynamics.rollout import Rollout
+from netfit_engine.graph import Graph
 from netfit_engine.kernels.observer import NO_OBSERVER, Observer
 from netfit_engine.likelihoods.likelihood import WeightedRows
 
@@ -35,12 +38,14 @@ class Linearization(NamedTuple):
 class StateBlock(NamedTuple):
     """A part of the state: `size` signals at each of the lags 1, 2, …, `lags`."""
 
-    kind: Literal["input", "hidden", "output", "observer"]
+    kind: Literal["input", "hidden", "output", "observer", "fixed"]
     name: str
     """What a signal's number follows, where no column names it."""
     size: int
     lags: int
     span: slice
+    units: Sequence[tuple[str, float, float]] = ()
+    """Each signal's name, offset and scale, where it has its own."""
 
 
 class Dynamics(ABC):
@@ -48,6 +53,14 @@ class Dynamics(ABC):
 
     has_minibatches = False
     """Whether its loss can be taken on a few rows at a time, in any order."""
+    graph: Graph | None = None
+    """Its layers, if it is made of some."""
+    is_anchored = False
+    """Whether it must be run from the first row of a sequence, as it reads the time since then."""
+    step_work = 0.0
+    """The multiplications that a step is worth, beyond one for each weight."""
+    row_floats = 0
+    """The memory that training takes for each row, beyond the data."""
 
     def __init__(
         self, inputs: int, outputs: int, weight_count: int, state_blocks: Sequence[StateBlock]
@@ -86,6 +99,14 @@ class Dynamics(ABC):
     @abstractmethod
     def rest_state(self, weights: Floats, row: Floats) -> Floats:
         """Under one row of inputs that is held. Raises InvalidInput where there is none."""
+
+    def zero_state(self) -> Floats | None:
+        """What `initial: zero` means, if it is not the state after a past of zeros."""
+        return None
+
+    def guessed_state(self, measured: Floats) -> Floats:
+        """Where a fit of the state begins, if nothing is known before these rows."""
+        return np.zeros(self.state_size)
 
     @abstractmethod
     def loss(self, rows: WeightedRows, rollout: Rollout) -> Loss:

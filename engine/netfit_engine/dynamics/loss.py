@@ -42,6 +42,10 @@ class Loss(ABC):
             scored += self.rows.weights[rows] @ ~np.isnan(self.rows.targets[rows])
         return self.likelihood.count(scored)
 
+    def projected(self, point: Floats) -> Floats:
+        """The nearest point within its bounds, which has the same value."""
+        return point
+
     def outputs(self, point: Floats) -> Floats:
         """The output at every scored row. The other rows mean nothing."""
         outputs = np.zeros_like(self.rows.targets)

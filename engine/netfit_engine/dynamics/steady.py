@@ -5,6 +5,8 @@ the matrices of each connection summed. Newton's method finds that small network
 It starts where a run of the real network settles, so that a stable rest point is preferred.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from netfit_engine.base.arrays import Floats
@@ -13,7 +15,7 @@ from netfit_engine.base.numerics import numerics
 from netfit_engine.dynamics.forward import linearize, simulate
 from netfit_engine.graph import INPUT, Connection, Graph
 
-_SETTLING_STEPS = 500
+SETTLING_STEPS = 500
 _NEWTON_STEPS = 50
 _HALVINGS = 30
 _TOLERANCE = 1e-12
@@ -29,20 +31,29 @@ def steady_state(graph: Graph, weights: Floats, row: Floats) -> Floats:
         return state
     small, summed = _collapsed(graph, weights)
     if small.state_size > _MOST_UNKNOWNS:
-        raise _no_rest("feeds back too many signals for its rest point to be solved")
-    held = np.tile(row, (_SETTLING_STEPS + graph.memory, 1))
+        raise no_rest("feeds back too many signals for its rest point to be solved")
+    held = np.tile(row, (SETTLING_STEPS + graph.memory, 1))
     settled = simulate(graph, weights, held, state).state
     delayed = [layer for layer in range(len(graph.layers)) if graph.lags[layer]]
     guess = np.concatenate([graph.past(settled, layer)[0] for layer in delayed])
+
+    def stepped(state: Floats) -> Floats:
+        return simulate(small, summed, held[:1], state).state
+
+    def slope(state: Floats) -> Floats:
+        return np.asarray(linearize(small, summed, held[:1], state).a[0])
+
     for start in (guess, np.zeros_like(guess)):
-        if (rest := _fixed_point(small, summed, held[:1], start)) is not None:
+        if (rest := fixed_point(stepped, slope, start)) is not None:
             for layer in delayed:
                 graph.past(state, layer)[:] = small.past(rest, layer)
             return state
-    raise _no_rest("has no single rest point under the first input, as with an integrator")
+    raise no_rest()
 
 
-def _no_rest(cause: str) -> InvalidInput:
+def no_rest(
+    cause: str = "has no single rest point under the first input, as with an integrator",
+) -> InvalidInput:
     return InvalidInput(
         f"The model {cause}. Give `history` with the level to start from, or use "
         '`"initial": "zero"`.',
@@ -65,16 +76,18 @@ def _collapsed(graph: Graph, weights: Floats) -> tuple[Graph, Floats]:
     return small, summed
 
 
-def _fixed_point(graph: Graph, weights: Floats, row: Floats, state: Floats) -> Floats | None:
+def fixed_point(
+    stepped: Callable[[Floats], Floats], step_slope: Callable[[Floats], Floats], state: Floats
+) -> Floats | None:
     """None where Newton's method finds none, or finds one of a continuum."""
 
     def drift(state: Floats) -> Floats:
-        return simulate(graph, weights, row, state).state - state
+        return stepped(state) - state
 
     for _ in range(_NEWTON_STEPS):
         change = drift(state)
         size = np.abs(change).max()
-        slope = np.eye(len(state)) - linearize(graph, weights, row, state).a[0]
+        slope = np.eye(len(state)) - step_slope(state)
         if not (np.isfinite(size) and np.isfinite(slope).all()):
             return None
         if np.linalg.svd(slope, compute_uv=False)[-1] < _SINGULAR:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from netfit_engine.activations.registry import ActivationName
 from netfit_engine.base.limits import Limits
@@ -38,6 +38,15 @@ class StepsNeeded(NamedTuple):
     """What would need fewer, such as "shorter delays"."""
 
 
+class NamedColumns(NamedTuple):
+    """Those that a network's own options name. All hold numbers."""
+
+    inputs: list[str]
+    targets: list[str]
+    time: str | None
+    """The `time_column`, unless the request names another."""
+
+
 @dataclass(frozen=True)
 class SearchSpace:
     """What `auto` knows of the data when it asks the families for candidates."""
@@ -69,6 +78,11 @@ class Family(Structure):
 
     type: str
 
+    needs_exact_inputs: ClassVar[bool] = False
+    """It reads inputs in their own units, so scaling them must not round."""
+    models_noise: ClassVar[bool] = False
+    """Its schedule follows `training.noise` by itself, even where it is static."""
+
     @property
     @abstractmethod
     def is_dynamic(self) -> bool: ...
@@ -91,6 +105,22 @@ class Family(Structure):
     def integrates(self) -> bool:
         """If so, its output's level may go anywhere."""
         return False
+
+    @property
+    def is_continuous(self) -> bool:
+        """If so, rows keep their own times, however uneven."""
+        return False
+
+    def training_defaults(self) -> dict[str, object]:
+        return {}
+
+    def default_restarts(self, rows: int) -> int | None:
+        """Where it knows better than the rule for layered networks."""
+        return None
+
+    def named_columns(self, present: Sequence[str]) -> NamedColumns | None:
+        """Raises InvalidInput for one that is not among those present."""
+        return None
 
     def without_feedthrough(self) -> Self:
         """The nearest network whose output does not read the same row's input, which under

@@ -94,6 +94,10 @@ def _test_samples(samples: Samples, reserved: Mask, model: Model) -> tuple[Sampl
     warmup = max(model.min_history, min(START_ROWS, shortest // 4))
     start = max(sequence.start for sequence in samples.sequences if sequence.start <= cut)
     rows = np.arange(len(reserved)) >= max(cut - warmup, start)
+    if model.members[0].plant.is_anchored:  # it runs free from its beginning, unscored at first
+        targets, rows[start:] = samples.targets.copy(), True
+        targets[start + warmup : cut] = np.nan
+        samples = replace(samples, targets=targets)
     return samples.subset(rows, dynamic=True), warmup
 
 

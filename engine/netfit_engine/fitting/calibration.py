@@ -67,6 +67,7 @@ def forecast_errors(model: Model, samples: Samples, warmup: int) -> Errors:
     for part in parts:
         rows = slice(part.first, min(part.stop, part.first + stride * _MOST_ROWS // len(parts) + 1))
         is_origin[rows] = np.roll(is_measured.any(axis=1), 1)[rows]
+        is_origin[part.start] = False
     origins = np.flatnonzero(is_origin)
     origins = origins[:: len(origins) // _ORIGINS + 1]
     steps = np.maximum(np.resize(_FORECAST_STEPS[::-1], len(origins)), 2 * stride)

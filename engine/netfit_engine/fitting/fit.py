@@ -23,6 +23,7 @@ from netfit_engine.fitting.runs import (
     model_of,
     schedules_for,
     validation_of,
+    with_findings,
 )
 from netfit_engine.fitting.serial import rows_are_serial
 from netfit_engine.model.model import Model
@@ -49,7 +50,8 @@ def fit(
     """Raises Paused once it has saved a checkpoint at the monitor's request, or Diverged."""
     assert isinstance(plan.method, SingleFit)
     network, training = plan.method.network, plan.method.training
-    contiguous = plan.dynamic or rows_are_serial(samples)
+    models_noise = plan.family is not None and plan.family.models_noise
+    contiguous = plan.dynamic or (not models_noise and rows_are_serial(samples))
     reserve = reserve_for(plan, samples, contiguous)
     split = _split(reserve.known, training, contiguous)
 
@@ -93,6 +95,7 @@ def fit(
     reason = cut_short or runs[leader(runs)].stop_reason or "error_goal"
     unseen = Unseen(model_of(tested, how), reserve, validation_of(tested, how))
     model = unseen.model if final is tested else model_of(final, how)
+    model = with_findings(model, final)
     if reason != "cancelled":
         with suppress(Interrupted), interruptible(stop_check(monitor)):
             return outcome_of(plan, model, initial, unseen, reason)

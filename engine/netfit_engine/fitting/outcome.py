@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from netfit_engine.base.schema import Schema
+from netfit_engine.data.clock import evenly
 from netfit_engine.data.selection import LeftOut
 from netfit_engine.fitting.assessment import Unseen, assess
 from netfit_engine.fitting.closing import (
@@ -16,6 +17,7 @@ from netfit_engine.fitting.domain import domain_of
 from netfit_engine.fitting.serial import SERIAL_NOTE, rows_are_serial
 from netfit_engine.model.metrics import score
 from netfit_engine.model.model import Model
+from netfit_engine.model.warnings import model_warnings
 from netfit_engine.planning.calendar import with_signals
 from netfit_engine.planning.plan import Plan
 from netfit_engine.seasons.periods import best_period
@@ -67,11 +69,12 @@ def outcome_of(
     samples, training = unseen.reserve.samples, plan.method.training
     notes = list(plan.notes)
     serial = plan.dynamic or rows_are_serial(samples, model.members)
-    if serial and not plan.dynamic:
+    if serial and not (plan.dynamic or (plan.family and plan.family.models_noise)):
         notes.append(SERIAL_NOTE)
     if not plan.preset:
         model = replace(model, domain=initial.domain if initial else None)
-        model = replace(model, domain=domain_of(model, samples, serial=serial))
+        on_the_beat = replace(samples, inputs=evenly(samples.inputs, plan.clock))
+        model = replace(model, domain=domain_of(model, on_the_beat, serial=serial))
     seconds = BRIEF_SECONDS if reason == "cancelled" else allowed_seconds(training.max_seconds)
     share = seconds / scoring_seconds([member.plant for member in model.members], samples)
     reserve = affordable(plan, unseen.reserve, share, model.min_history)
@@ -88,4 +91,5 @@ def outcome_of(
     room = max(map(len, scored.sequences)) - model.min_history
     metrics = score(model, scored, horizon=training.horizon and min(training.horizon, room))
     shown = {"held_out": held_out, **metrics.model_dump(mode="json")}
-    return Outcome(model, reason, shown, (*notes, *findings), leaderboard, choice, samples.left_out)
+    said = tuple(dict.fromkeys([*notes, *findings, *model_warnings(model)]))
+    return Outcome(model, reason, shown, said, leaderboard, choice, samples.left_out)

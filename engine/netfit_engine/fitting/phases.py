@@ -48,7 +48,8 @@ def train_in_phases(
 
     def ends_first_phase(runs: list[Run]) -> bool:
         is_spent = max(run.iteration for run in runs) >= FIRST_SHARE * most
-        return meets_goal(runs) or (is_spent and on_all_rows is not None)
+        is_over = meets_goal(runs) or trainers[0].schedule.has_answer(runs)
+        return is_over or (is_spent and on_all_rows is not None)
 
     if not later:
         limit = deadline

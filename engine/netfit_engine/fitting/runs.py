@@ -80,7 +80,7 @@ def kept_runs(trainers: Sequence[Trainer], runs: Sequence[Run], initial: Model |
         return list(range(len(runs)))
     best, trainer = leader(runs), trainers[0]
     if trainer.schedule.dynamics.memory or not trainer.training.ensemble:
-        return [best]
+        return [trainer.schedule.preferred(runs, best)]
     bound = _GOOD_RUN * _rank(runs[best])[1]
     return [number for number, run in enumerate(runs) if _rank(run)[1] <= bound]
 
@@ -90,6 +90,11 @@ def model_of(kept: Sequence[tuple[Trainer, Run]], how: Combine) -> Model:
     members = tuple(trainer.member(run.best) for trainer, run in kept)
     warmup = max(trainer.schedule.warmup for trainer, _ in kept)
     return Model(samples.input_codings, samples.target_codings, members, warmup, combine=how)
+
+
+def with_findings(model: Model, kept: Sequence[tuple[Trainer, Run]]) -> Model:
+    trainer, run = kept[0]
+    return trainer.schedule.with_findings(model, run)
 
 
 def validation_of(kept: Sequence[tuple[Trainer, Run]], how: Combine) -> list[Validated]:

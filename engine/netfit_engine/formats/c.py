@@ -5,6 +5,7 @@ Users' text reaches the file only through `_comment_text`, and never as an ident
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import singledispatch
 from importlib.resources import files
 from string import Template
 from textwrap import indent
@@ -17,9 +18,13 @@ from netfit_engine.base.arrays import Floats
 from netfit_engine.data.calendar import Calendar
 from netfit_engine.data.encoding import CategoryCoding, spans, width
 from netfit_engine.data.zones import all_changes
+from netfit_engine.dynamics.graph_dynamics import GraphDynamics
+from netfit_engine.dynamics.interface import Dynamics
 from netfit_engine.dynamics.observed import Observed
+from netfit_engine.equations.dynamics import EquationDynamics
+from netfit_engine.formats.c_equations import equations_source
 from netfit_engine.formats.runtime import category_codes, first_state
-from netfit_engine.graph import INPUT
+from netfit_engine.graph import INPUT, Graph
 from netfit_engine.kernels.observer import FADING, GAP_FRESHNESS
 from netfit_engine.model.coder import Coder
 from netfit_engine.model.model import Member, Model, labels_of
@@ -132,31 +137,48 @@ def _calendar(calendar: Calendar) -> str:
 
 def _correct(model: Model) -> Iterator[str]:
     for number, (member, span) in enumerate(zip(model.members, model.state_spans, strict=True)):
-        graph, state = member.graph, _at("state", span.start)
+        graph, state = member.plant.graph, _at("state", span.start)
         if isinstance(member.dynamics, Observed):
             yield f"observe({state}, {member.dynamics.state_size}, gains{number}, signals);"
-        elif graph.lags[graph.output_layer] and not model.classes:
+        elif graph and graph.lags[graph.output_layer] and not model.classes:
             newest = span.start + graph.state_spans[graph.output_layer].start
             yield f"replay({_at('state', newest)}, signals);"
 
 
 def _member(number: int, member: Member) -> str:
-    arrays = {f"weights{number}": member.weights}
-    statements = list(_member_statements(member, f"weights{number}"))
+    definitions, statements = _plant(member.plant, member.weights, number)
+    arrays = {}
     if isinstance(member.dynamics, Observed):
         gains, fast, slow, limits = member.dynamics.observer
-        arrays |= {f"gains{number}": gains.ravel(), f"limits{number}": limits}
+        arrays = {f"gains{number}": gains.ravel(), f"limits{number}": limits}
         own = _at("state", member.plant.state_size)
         statements.append(f"add_disturbance({own}, {fast!r}, {slow!r}, limits{number}, y);")
     return (
-        "".join(f"{_array(name, values)}\n\n" for name, values in arrays.items())
+        f"{definitions}\n\n"
+        + "".join(f"{_array(name, values)}\n\n" for name, values in arrays.items())
         + f"static void member{number}(double *state, const double *x, double *y)\n"
         + f"{{\n{_body(statements)}\n}}"
     )
 
 
-def _member_statements(member: Member, weights: str) -> Iterator[str]:
-    graph = member.graph
+@singledispatch
+def _plant(plant: Dynamics, weights: Floats, number: int) -> tuple[str, list[str]]:
+    """What a member's step needs defined, and its statements."""
+    raise NotImplementedError
+
+
+@_plant.register
+def _equations(plant: EquationDynamics, weights: Floats, number: int) -> tuple[str, list[str]]:
+    return equations_source(plant, weights).rstrip(), ["run_equations(state, x, y);"]
+
+
+@_plant.register
+def _layers(plant: GraphDynamics, weights: Floats, number: int) -> tuple[str, list[str]]:
+    name = f"weights{number}"
+    return _array(name, weights), list(_graph_statements(plant.graph, name))
+
+
+def _graph_statements(graph: Graph, weights: str) -> Iterator[str]:
     names = {INPUT: "x", **{n: f"h{n}" for n in range(graph.output_layer)}, graph.output_layer: "y"}
     for hidden in range(graph.output_layer):
         yield f"double {names[hidden]}[{graph.size(hidden)}];"

@@ -2,10 +2,15 @@
 
 from collections.abc import Sequence
 
+from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.limits import Limits
 from netfit_engine.graph import Graph
 
 SMALLER = "Import a smaller model"
+
+
+def wrong(pointer: str, cause: str) -> InvalidInput:
+    return InvalidInput(f"The weight JSON is wrong at {pointer}: {cause}.", pointer)
 
 
 def check_delay(delay: int, limits: Limits, pointer: str = "") -> None:

@@ -13,6 +13,7 @@ from netfit_engine.dynamics.history import HistoryMode
 from netfit_engine.families.registry import AnyFamily
 from netfit_engine.formats.registry import ExportFormat, formats_for
 from netfit_engine.graph import INPUT, Layer
+from netfit_engine.model.estimates import LearnedTerm, Parameters
 from netfit_engine.model.model import Combine, Label, Member, Model, SteadyGains
 
 
@@ -55,6 +56,12 @@ class Description(Schema):
     steady_gain: SteadyGains | None
     """For a dynamic model: by target and input, at the mean input. A target with no rest point is
     null."""
+    parameters: Parameters | None
+    """Of equations."""
+    initial_states: Parameters | None
+    """Those that were learned."""
+    learned: list[LearnedTerm] | None
+    """What each of their `net` terms has learned."""
     feedback: bool
     """Whether its training data was taken under feedback."""
     weights: int
@@ -82,6 +89,9 @@ def describe(model: Model) -> Description:
         state_size=model.state_size,
         has_intervals=model.held_out_errors is not None and not model.classes,
         steady_gain=model.steady_gain,
+        parameters=model.parameters,
+        initial_states=model.initial_states,
+        learned=model.learned,
         feedback=model.feedback,
         weights=model.weight_count,
         network=model.shared_network,
@@ -92,17 +102,18 @@ def describe(model: Model) -> Description:
 
 
 def _describe_member(member: Member) -> MemberDescription:
+    graph = member.plant.graph
     return MemberDescription(
         network=member.network,
         history=member.history,
-        layers=list(member.graph.layers),
+        layers=list(graph.layers) if graph else [],
         connections=[
             ConnectionDescription(
                 source="input" if c.source == INPUT else c.source,
                 target=c.target,
                 delays=list(c.delays),
             )
-            for c in member.graph.connections
+            for c in (graph.connections if graph else ())
         ],
-        weights=member.graph.weight_count,
+        weights=member.plant.weight_count,
     )

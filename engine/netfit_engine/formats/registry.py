@@ -20,7 +20,10 @@ _WRITERS: dict[ExportFormat, tuple[str, str, str]] = {
     "c": ("c", "text/x-c; charset=utf-8", ".c"),
 }
 """Each module is imported on first use, since the onnx package is slow to load."""
-_CHECKS: dict[ExportFormat, Callable[[Model], object]] = {"pyrenn": in_pyrenn_form}
+_CHECKS: dict[ExportFormat, Callable[[Model], object]] = {
+    "pyrenn": in_pyrenn_form,
+    "onnx": lambda model: model.members[0].graph,
+}
 """For a format that cannot hold every model: something quick that raises InvalidInput then."""
 
 

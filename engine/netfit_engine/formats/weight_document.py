@@ -18,14 +18,17 @@ from netfit_engine.data.calendar import Calendar
 from netfit_engine.data.clock import Clock
 from netfit_engine.data.encoding import CategoryCoding, NumberCoding
 from netfit_engine.dynamics.history import HistoryMode
+from netfit_engine.equations.dynamics import MOST_ATTEMPTS
 from netfit_engine.families.registry import AnyFamily
 from netfit_engine.model.domain import MOST_ELLIPSOIDS, MOST_HOLES
+from netfit_engine.model.estimates import LearnedTerm, Parameters
 from netfit_engine.model.model import Combine, SteadyGains
 
 MOST_LAYERS = 128
 MOST_MEMBERS = 1_000
 VERSION_2_FIELDS = frozenset(
     {"clock", "domain", "observer", "error_scales", "steady_gain", "feedback", "calendar"}
+    | {"fitted", "parameters", "initial_states", "learned"}
 )
 """Of the document or of a member. Each is None by default and is then not written, so that a
 model which has none of them is a version 1 file."""
@@ -71,6 +74,27 @@ class ObserverDocument(Schema):
     slow_limits: Items[NonNegativeFloat]
 
 
+class NetDocument(Schema):
+    scaling: Items[float]
+    """Each argument's centre, then each one's spread, then the gain."""
+    weights: Items[float]
+    """Layer by layer and unit by unit: its weights and then, in a hidden layer, its bias."""
+
+
+class FittedDocument(Schema):
+    """The numbers of a member's equations."""
+
+    parameters: dict[str, float]
+    starts: dict[str, float]
+    """The typical first value of each state, and of each parameter that is `per_sequence`."""
+    sizes: dict[str, PositiveFloat]
+    """Their typical sizes, which scale the state and the error that a step is allowed."""
+    nets: Items[NetDocument]
+    stiff: bool
+    attempts: Annotated[int, Field(ge=1, le=MOST_ATTEMPTS)]
+    """The most steps that were tried between two rows in training."""
+
+
 class MemberDocument(Schema):
     network: AnyFamily | None = None
     """The request that builds these layers and connections, where there is one."""
@@ -78,8 +102,10 @@ class MemberDocument(Schema):
     """How a measured past sets the hidden signals."""
     state_penalty: NonNegativeFloat = 0.0
     fit_window: Annotated[int, Field(ge=0, le=10**9)] = 0
-    layers: Annotated[Items[LayerDocument], Field(min_length=1, max_length=MOST_LAYERS)]
-    connections: Items[ConnectionDocument]
+    layers: Annotated[Items[LayerDocument], Field(max_length=MOST_LAYERS)] = Field(default=[])
+    connections: Items[ConnectionDocument] = Field(default=[])
+    fitted: FittedDocument | None = None
+    """In place of layers and connections, for a `network` of equations."""
     observer: ObserverDocument | None = None
 
 
@@ -126,3 +152,7 @@ class WeightDocument(Schema):
     feedback: bool | None = None
     calendar: Calendar | None = None
     """Its signals follow those of `inputs`."""
+    parameters: Parameters | None = None
+    """What the fit of equations found, like the next two. No prediction reads them."""
+    initial_states: Parameters | None = None
+    learned: Items[LearnedTerm] | None = None

@@ -23,6 +23,7 @@ from netfit_engine.model.query import Rows, State
 
 SPARE_STEPS_PER_ROW = 100
 """A server judges a request's cost by its rows, so a few must not become millions of steps."""
+_ROUNDING = 1e-10
 
 
 class Tail(NamedTuple):
@@ -213,6 +214,7 @@ def course_of(
     is_uneven = times is not None and _is_uneven(times, last, clock)
     if not rows or not (has_gaps or is_uneven or sent.recordings is not None):
         inputs = with_calendar(model, sent.inputs, sent.times)
+        inputs = np.pad(inputs, ((0, 0), (0, 1))) if clock.continuous else inputs
         return Course(inputs, sent.targets, [range(rows)], sent, before)
 
     ages = None
@@ -229,6 +231,8 @@ def course_of(
     if model.calendar:
         timed = grid.step_times()
         inputs = with_calendar(model, inputs, timed.at(slice(lead, None)) if timed else sent.times)
+    if clock.continuous:
+        inputs = np.column_stack([inputs, grid.lateness[lead:]])
     if own.targets is not None:
         sources = [grid.measured(channel) for channel in grid.line.log.targets]
         targets = _gathered(model.targets, own.targets, sources, grid)[lead:]
@@ -273,6 +277,8 @@ def _is_uneven(times: Times, last: Times | None, clock: Clock) -> bool:
     if last is not None:
         times = replace(times, values=np.append(last.values, times.values))
     positions = times.positions(clock.step)
+    if clock.continuous:
+        return not (abs(np.diff(times.values) / seconds_of(clock.step) - 1) <= _ROUNDING).all()
     return np.isnan(positions[0]) or not (abs(np.diff(positions) - 1) <= JITTER).all()
 
 

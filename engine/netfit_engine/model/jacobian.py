@@ -109,7 +109,7 @@ def _state_units(predictor: Predictor) -> tuple[list[str], Floats, Floats]:
                 coder = predictor.targets if is_target else predictor.inputs
                 units = list(zip(coder.signal_names, coder.offset, coder.scale, strict=True))
                 units += [(f"calendar {n + 1}", 0.0, 1.0) for n in range(block.size - len(units))]
-            else:
+            elif not (units := list(block.units)):
                 units = [(f"{block.name}{unit + 1}", 0.0, 1.0) for unit in range(block.size)]
             entries += [
                 (f"{owner}{name}[t-{lag}]", offset, scale)

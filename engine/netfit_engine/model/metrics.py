@@ -5,10 +5,10 @@ from math import isfinite
 from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.fields import where_it_applies
 from netfit_engine.base.schema import Schema
 from netfit_engine.data.samples import Samples
 from netfit_engine.model.accumulators import Confusion, Errors, first_overflow
@@ -25,10 +25,6 @@ from netfit_engine.model.model import Label, Model
 from netfit_engine.model.start import check_warmup
 
 
-def _where_it_applies() -> Any:
-    return Field(default=None, exclude_if=lambda value: value is None)
-
-
 class RegressionMetrics(Schema):
     """An error is null where the run diverged or the target has no measurement."""
 
@@ -39,7 +35,7 @@ class RegressionMetrics(Schema):
     max_error: float | None
     r2: float | None
     """Null for a constant target."""
-    importance: dict[str, float | None] | None = _where_it_applies()
+    importance: dict[str, float | None] | None = where_it_applies()
     """Each input's share in moving the prediction."""
 
 
@@ -50,10 +46,10 @@ class DynamicMetrics(RegressionMetrics):
     one_step_rmse: float | None
     repeat_last_rmse: float | None
     """The one-step error of repeating the last measurement."""
-    lead_rmse: list[float | None] | None = _where_it_applies()
+    lead_rmse: list[float | None] | None = where_it_applies()
     """At 1, 2, … `horizon` steps ahead."""
-    repeat_last_lead_rmse: list[float | None] | None = _where_it_applies()
-    seasonal_naive_rmse: float | None = _where_it_applies()
+    repeat_last_lead_rmse: list[float | None] | None = where_it_applies()
+    seasonal_naive_rmse: float | None = where_it_applies()
     """The error of repeating the last season that was measured `horizon` steps before, or one."""
 
 
@@ -64,22 +60,22 @@ class ClassMetrics(Schema):
     classes: list[Label]
     confusion_matrix: list[list[int]] | None
     """A row for each true class and a column for each predicted one."""
-    importance: dict[str, float | None] | None = _where_it_applies()
+    importance: dict[str, float | None] | None = where_it_applies()
     """Each input's share in moving the prediction."""
 
 
 class Metrics(Schema):
     rows_scored: int
     targets: dict[str, DynamicMetrics | RegressionMetrics | ClassMetrics]
-    warmup: int | None = _where_it_applies()
+    warmup: int | None = where_it_applies()
     """The rows at the start of each sequence that were history, and not scored."""
-    horizon: int | None = _where_it_applies()
-    origins: int | None = _where_it_applies()
+    horizon: int | None = where_it_applies()
+    origins: int | None = where_it_applies()
     """The number of evenly spaced rows that forecasts were started from, where each needs a run
     of its own: for leads, and for the one-step error of a model that fits its state."""
-    diverged: str | None = _where_it_applies()
+    diverged: str | None = where_it_applies()
     """Says where the free run overflowed, if it did."""
-    notices: list[str] | None = _where_it_applies()
+    notices: list[str] | None = where_it_applies()
     """What was done to put the data on the model's steps."""
 
 

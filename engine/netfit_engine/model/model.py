@@ -6,31 +6,22 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Literal
 
-from pydantic import NonNegativeFloat
-
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.fields import Options
 from netfit_engine.base.limits import CHUNK_VALUES
-from netfit_engine.base.schema import Schema
 from netfit_engine.data.calendar import Calendar
 from netfit_engine.data.clock import Clock
 from netfit_engine.data.encoding import CategoryCoding, Coding
-from netfit_engine.dynamics.graph_dynamics import GraphDynamics
 from netfit_engine.dynamics.history import HistoryMode
 from netfit_engine.dynamics.interface import Dynamics
 from netfit_engine.dynamics.observed import Observed
 from netfit_engine.graph import Graph
 from netfit_engine.model.domain import Domain
+from netfit_engine.model.estimates import Estimate, LearnedTerm, Parameters
 
 Label = str | int | float
 Combine = Literal["mean", "median"]
-
-
-class Estimate(Schema):
-    value: float
-    stderr: NonNegativeFloat | None
-    """Null where the data does not tell it."""
 
 
 SteadyGains = dict[str, dict[str, Estimate] | None]
@@ -58,6 +49,8 @@ class Member:
     """Under `fit`: the weight of the state's squared distance from its prior."""
     fit_window: int = 0
     """Under `fit`: the state is fitted to at most this many of the last rows of history."""
+    weight_errors: Floats | None = None
+    """R, with RᵀR the weights' covariance. Only a job that has just fitted them may know it."""
 
     @property
     def plant(self) -> Dynamics:
@@ -67,8 +60,8 @@ class Member:
     @property
     def graph(self) -> Graph:
         """For the formats that describe layers."""
-        if not isinstance(self.plant, GraphDynamics):
-            raise InvalidInput("This format holds only networks of layers. Choose another.")
+        if self.plant.graph is None:
+            raise InvalidInput("This format holds only networks of layers. Use `json` or `c`.")
         return self.plant.graph
 
 
@@ -96,6 +89,10 @@ class Model:
     """It was trained on a record that was taken under feedback."""
     calendar: Calendar | None = None
     """Its signals follow those of `inputs` in every row that the members read."""
+    parameters: Parameters | None = None
+    """Of equations, like the next two."""
+    initial_states: Parameters | None = None
+    learned: list[LearnedTerm] | None = None
 
     @property
     def input_width(self) -> int:
@@ -125,7 +122,7 @@ class Model:
     @cached_property
     def needs_start(self) -> bool:
         """Whether a prediction must say what came before its first row."""
-        return any(m.dynamics.memory and m.history != "zero" for m in self.members)
+        return any(m.dynamics.memory and m.history in ("replay", "fit") for m in self.members)
 
     @cached_property
     def state_spans(self) -> tuple[slice, ...]:

@@ -9,7 +9,7 @@ from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import Diverged, InvalidInput
 from netfit_engine.base.limits import Limits
 from netfit_engine.data.calendar import MeanCalendar
-from netfit_engine.data.clock import Clock
+from netfit_engine.data.clock import Clock, evenly
 from netfit_engine.dynamics.interface import Simulation
 from netfit_engine.model.coder import Coder
 from netfit_engine.model.course import (
@@ -150,7 +150,7 @@ class Predictor:
             self.check_finite(outputs)
         prediction = Prediction(self.model_id, outputs)
         if model.domain:
-            prediction.novelty = model.domain.novelty(inputs, scaled)
+            prediction.novelty = model.domain.novelty(evenly(inputs, model.clock), scaled)
         if classes := model.classes:
             prediction.classes = classes
             prediction.labels = [classes[place] for place in outputs.argmax(axis=1).tolist()]

@@ -62,6 +62,9 @@ def zero_rows(model: Model) -> int:
 
 def zero_state(model: Model, inputs: Coder, targets: Coder) -> Floats:
     """After a past whose inputs and outputs are zero in the user's units."""
+    first = model.members[0]
+    if (own := first.plant.zero_state()) is not None:
+        return np.pad(own, (0, first.dynamics.state_size - len(own)))
     rows = zero_rows(model)
     model = replace(model, min_history=rows)  # no observer may take this past for a disturbance
     row = np.pad(inputs.zero, (0, model.input_width - len(inputs.zero)))

@@ -266,7 +266,9 @@ def _may_have_times(rows: Any) -> bool:
 
 
 def _step_seconds(member: Member) -> float:
-    return _MULTIPLICATION * (member.dynamics.weight_count + 8 * member.plant.signal_count + 100)
+    return _MULTIPLICATION * (
+        member.plant.step_work + member.dynamics.weight_count + 8 * member.plant.signal_count + 100
+    )
 
 
 def _tape(member: Member, steps: int) -> int:

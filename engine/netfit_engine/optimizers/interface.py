@@ -11,6 +11,7 @@ from netfit_engine.optimizers.curvature import Curvature
 
 Precision = type[Any]
 """`np.float32` or `np.float64`."""
+ROUNDING = 1e-15
 State = TypeVar("State", bound=Packed)
 
 
@@ -78,6 +79,8 @@ class Progress(NamedTuple):
     stage_iteration: int
     seed: tuple[int, ...]
     is_dynamic: bool
+    resolution: float = ROUNDING
+    """A gain of less than this share of the objective is not worth a step."""
 
 
 class ProblemSize(NamedTuple):

@@ -30,7 +30,6 @@ from netfit_engine.optimizers.interface import (
 _FIRST_DAMPING = 1e-3
 _LEAST_DAMPING = 1e-17
 """Both relative to the largest curvature."""
-_NEGLIGIBLE_GAIN = 1e-15
 _GOOD_GAIN = 0.8
 _CORRECTIONS = 3
 _SCALING_RAMP = 20
@@ -97,7 +96,7 @@ class LevenbergMarquardt(Optimizer[Damping]):
             else:
                 change = -factor.solve(gradient)
                 promised = abs(0.5 * float(change @ (brake * change - gradient)))
-                if promised <= _NEGLIGIBLE_GAIN * value:
+                if promised <= progress.resolution * value:
                     return None
                 if self.damping_factor:
                     reached = objective.value(point + change)

@@ -126,6 +126,8 @@ def number_coding(
         offset, scale = _standard(values, low, high)
         if bounds != _UNBOUNDED:
             offset, scale = _reachable(bounds, low, high, scale)
+    elif scaling == "exact":
+        offset, scale = 0.0, float(2.0 ** np.round(np.log2(_standard(values, low, high)[1])))
     else:
         offset, scale = 0.0, max(-low, high, 1.0) if scaling == "max" else 1.0
     return NumberCoding(name=name, offset=offset, scale=scale, min=low, max=high)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.data.columns import check_values, holds_text, named
 from netfit_engine.data.encoding import Coding, listing, match_columns
-from netfit_engine.data.roles import ColumnRoles
+from netfit_engine.data.logs import spelled
+from netfit_engine.data.roles import ColumnRoles, DataOptions
 from netfit_engine.data.samples import Task
 from netfit_engine.data.selection import LeftOut
 from netfit_engine.data.table import ColumnSummary, Table
@@ -26,6 +27,42 @@ class Columns(NamedTuple):
     targets: list[str]
     task: Task
     left_out: list[LeftOut]
+
+
+def with_named_columns(
+    request: FitRequest, roles: DataOptions, tables: Sequence[Table]
+) -> tuple[FitRequest, DataOptions]:
+    """A network may name its own columns. A request can then only put them in another order."""
+    present = list(tables[0].columns)
+    own = None if isinstance(request.network, Auto) else request.network.named_columns(present)
+    if own is None:
+        return request, roles
+    for field, names in (("inputs", own.inputs), ("targets", own.targets)):
+        given, names = getattr(request, field), match_columns(names, tables[0], "/network")
+        if given is None:
+            request = request.replace(**{field: names})
+        elif sorted(match_columns(given, tables[0], f"/{field}")) != sorted(names):
+            raise InvalidInput(
+                f"The network's {field} are {listing(names) or 'none'}. Remove `{field}`, or list "
+                "those columns.",
+                f"/{field}",
+            )
+        for name in names:
+            if holds_text(named(name, tables, "/network")):
+                raise InvalidInput(
+                    f"Column {name!r} holds text, and this network reads only numbers. Give a "
+                    "column of numbers, such as 0 and 1.",
+                    "/network",
+                )
+            if field == "inputs" and name == spelled(roles.time_column, tables):
+                raise InvalidInput(
+                    f"Column {name!r} is the `time_column`, so it cannot be an input. Write `time` "
+                    "for the time since the sequence began, or remove `time_column`.",
+                    "/data/time_column",
+                )
+    if own.time and not roles.time_column:
+        roles = roles.replace(time_column=own.time)
+    return request, roles
 
 
 def choose_columns(

@@ -92,7 +92,8 @@ def costed(
             network.check_widths(*widths)
             members = [network.dynamics(*widths)]
             if not network.is_linear:
-                runs = default_restarts(members[0], data.rows, training.algorithm)
+                usual = default_restarts(members[0], data.rows, training.algorithm)
+                runs = network.default_restarts(data.rows) or usual
                 affordable.append(runs)
         with blaming(values):
             _check_algorithm(members, training.algorithm)
@@ -183,6 +184,7 @@ def training_bytes(
     floats = ALGORITHMS[algorithm].matrix_floats(size)
     floats += _VECTORS * (weights + learned) * runs + 4 * learned * carried
     floats += data.rows * _row_floats(inputs, outputs) * (3 if dynamics.memory else 1)
+    floats += data.rows * dynamics.row_floats
     floats += _SEQUENCE_FLOATS * data.sequences + _SIGNAL_FLOATS * (inputs + outputs)
     floats += min(_SAMPLED_FLOATS, 200 * data.rows * (inputs + outputs + weights))
     return 8 * floats

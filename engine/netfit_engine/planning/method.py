@@ -1,5 +1,6 @@
 """What a job trains, and how: its network, its options and any search over them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from netfit_engine.base.errors import InvalidInput
@@ -13,7 +14,7 @@ from netfit_engine.optimizers.registry import AlgorithmName
 from netfit_engine.planning.columns import Columns
 from netfit_engine.planning.grid import GridPoint, Values, blaming, checked_values, grid_points
 from netfit_engine.planning.options import refuse_ignored_options, refuse_options_under_auto
-from netfit_engine.planning.plan import InitialModel, Trainable
+from netfit_engine.planning.plan import InitialModel, Trainable, family_of
 from netfit_engine.planning.request import PRESETS, Auto, FitRequest
 from netfit_engine.training.options import Training
 
@@ -50,6 +51,9 @@ def choose_method(
     if isinstance(network, Auto):
         return _auto(network, training, request, columns, roles)
     training = training.with_defaults({"algorithm": _default_algorithm(network, initial)})
+    if family := family_of(network):
+        training = training.with_defaults(own := family.training_defaults())
+        defaults = defaults | own
 
     values = checked_values(request.search, network, limits)
     needs = []
@@ -63,10 +67,30 @@ def choose_method(
         raise InvalidInput("Some combinations have no delay. Give each at least one.", "/search")
     dynamic = kinds.pop()
     trainings = [point.training for point, _ in needs]
+    if family and family.models_noise:
+        defaults = defaults | {"noise": training.noise}
     refuse_ignored_options(trainings, Training().with_defaults(defaults), dynamic, initial)
     # A sequence that starts from zero is useful at any length.
     steps = [need.steps for point, need in needs if point.training.history != "zero"]
     return Draft(network, training, dynamic, max(steps, default=1), values, needs)
+
+
+def check_shared_columns(draft: Draft, present: Sequence[str]) -> None:
+    """All of a search's trials train on the same samples."""
+
+    def needs(network: Trainable | Auto) -> object:
+        if not (isinstance(network, Family) and (named := network.named_columns(present))):
+            return None
+        return set(named.inputs), set(named.targets), named.time, network.is_continuous
+
+    for point, _ in draft.needs if draft.values else ():
+        with blaming(point.values):
+            if needs(point.network) != needs(draft.network):
+                raise InvalidInput(
+                    "It names other columns than `network` does, or reads the time in another "
+                    "way. Train it in a job of its own.",
+                    "/search",
+                )
 
 
 def _auto(
@@ -98,6 +122,8 @@ def _default_algorithm(network: Trainable, initial: Model | None) -> AlgorithmNa
 def _checked(network: Trainable, initial: Model | None, use: Use) -> StepsNeeded:
     if isinstance(network, InitialModel):
         assert initial
+        if network.shared and network.shared.models_noise:
+            network.shared.check(use)
         return StepsNeeded(max(member.dynamics.memory for member in initial.members) + 1)
     network.check(use)
     _check_has_input(use.has_inputs, network.is_dynamic)

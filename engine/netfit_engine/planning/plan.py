@@ -9,6 +9,7 @@ from netfit_engine.data.clock import Clock
 from netfit_engine.data.roles import DataOptions
 from netfit_engine.data.samples import Task
 from netfit_engine.data.selection import LeftOut
+from netfit_engine.families.family import Family
 from netfit_engine.families.registry import AnyFamily
 from netfit_engine.planning.request import Auto, FitRequest, PresetName
 from netfit_engine.training.options import FilledTraining, Training
@@ -30,6 +31,13 @@ class InitialModel(Schema):
 
 
 Trainable = Annotated[AnyFamily | InitialModel, Field(discriminator="type")]
+
+
+def family_of(network: Trainable | Auto) -> Family | None:
+    """Where one describes all that is trained."""
+    if isinstance(network, InitialModel):
+        return network.shared
+    return None if isinstance(network, Auto) else network
 
 
 class SingleFit(Schema):
@@ -88,15 +96,14 @@ class Plan(Schema):
         return not isinstance(self.method, SingleFit)
 
     @property
+    def family(self) -> Family | None:
+        return None if isinstance(self.method, AutoSearch) else family_of(self.method.network)
+
+    @property
     def request(self) -> FitRequest:
         """The request with its defaults filled in, as users see it."""
         method = self.method
-        network: Trainable | Auto | None = (
-            None if isinstance(method, AutoSearch) else method.network
-        )
-        if isinstance(network, InitialModel):
-            network = network.shared
-        network = network or Auto(dynamic=self.dynamic)
+        network = self.family or Auto(dynamic=self.dynamic)
         is_settled = self.clock.dates and not self.preset and self.calendar != "if_it_helps"
         if (is_settled or self.calendar == "always") and "calendar" in type(network).model_fields:
             network = network.replace(calendar=self.calendar == "always")

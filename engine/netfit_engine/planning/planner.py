@@ -9,10 +9,10 @@ from netfit_engine.data.table import Table
 from netfit_engine.model.model import Model
 from netfit_engine.planning.calendar import calendar_use, checked_use
 from netfit_engine.planning.codings import range_notes, signal_counts
-from netfit_engine.planning.columns import choose_columns
+from netfit_engine.planning.columns import choose_columns, with_named_columns
 from netfit_engine.planning.cost import DataSize, check_data_memory, costed
 from netfit_engine.planning.duration import expected_seconds
-from netfit_engine.planning.method import choose_method
+from netfit_engine.planning.method import check_shared_columns, choose_method
 from netfit_engine.planning.plan import Plan
 from netfit_engine.planning.request import FitRequest
 from netfit_engine.planning.rows import choose_rows
@@ -28,8 +28,11 @@ def make_plan(
 ) -> Plan:
     """Raises InvalidInput, with a pointer into the job request, for a job that could not run."""
     _check_size(tables, limits)
+    if not initial:
+        request, roles = with_named_columns(request, roles, tables)
     columns = choose_columns(request, roles, tables, initial)
     draft = choose_method(request, columns, roles, initial, limits)
+    check_shared_columns(draft, list(tables[0].columns))
     check_data_memory(columns, tables, limits, dynamic=draft.dynamic)
     if roles.feedback and not (draft.dynamic and columns.inputs and columns.task == "regression"):
         raise InvalidInput(

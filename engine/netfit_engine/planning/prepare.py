@@ -25,6 +25,7 @@ from netfit_engine.data.encoding import (
     width,
 )
 from netfit_engine.data.logs import clock_for, with_found_columns
+from netfit_engine.data.pace import JITTER, seconds_of
 from netfit_engine.data.packed import PackedSignals
 from netfit_engine.data.roles import ColumnRoles, DataOptions
 from netfit_engine.data.samples import Samples, end_to_end
@@ -50,20 +51,41 @@ from netfit_engine.training.pilot import Pilot, as_read
 
 
 def training_samples(plan: Plan, tables: Sequence[Table], initial: Model | None) -> Samples:
-    samples, zone = _unscaled(plan, tables, initial)
+    samples, zone, selection = _unscaled(plan, tables, initial)
     if plan.screens:
         training, shortest = plan.method.training, plan.shortest_sequence
         rule = RULES[training.loss]
         needed = 2 * shortest + (training.horizon or 0)
+        if plan.clock.continuous:  # no sequence is split
+            needed, shortest = len(samples.targets), 1
         samples = screened(samples, rule, dynamic=plan.dynamic, shortest=shortest, needed=needed)
     samples = _scaled(plan, with_usual_values(samples), initial)
     samples = _with_seasons(plan, samples, initial, zone)
-    return _with_disturbance(plan, samples) if plan.dynamic else samples
+    if plan.dynamic and _is_even(selection):
+        samples = _with_disturbance(plan, samples)
+    elif plan.roles.feedback:
+        samples = replace(samples, feedback=True)
+    step = seconds_of(plan.clock.step) if plan.clock.step else 1.0
+    return _with_lateness(replace(samples, step=step), selection)
+
+
+def _is_even(selection: Selection) -> bool:
+    """Nearly enough for the rows to be studied as steps."""
+    is_off = np.abs(np.concatenate([[0.0], *selection.lateness])) > JITTER
+    return bool(is_off.mean() < 0.1)
+
+
+def _with_lateness(samples: Samples, selection: Selection) -> Samples:
+    if not selection.lateness:
+        return samples
+    return replace(
+        samples, inputs=np.column_stack([samples.inputs, np.concatenate(selection.lateness)])
+    )
 
 
 def _unscaled(
     plan: Plan, tables: Sequence[Table], initial: Model | None
-) -> tuple[Samples, str | None]:
+) -> tuple[Samples, str | None, Selection]:
     """With the zone of their times. Numbers stay as they were read, since a wild one would spoil
     the scaling."""
     inputs, targets = plan.inputs, plan.targets
@@ -74,6 +96,7 @@ def _unscaled(
         initial,
         dynamic=plan.dynamic,
         shortest=plan.shortest_sequence,
+        continuous=plan.clock.continuous,
         timed_by=None if plan.calendar == "never" else plan.clock,
     )
 
@@ -89,37 +112,41 @@ def _unscaled(
     sides = codings[: len(inputs)], codings[len(inputs) :]
     zone = initial.calendar.time_zone if initial and initial.calendar else zone_of(selection)
     samples = _samples(tables, selection, plan.roles, inputs, targets, *sides)
-    return replace(samples, times=local_times(selection, zone)), zone
+    return replace(samples, times=local_times(selection, zone)), zone, selection
 
 
 def _scaled(plan: Plan, samples: Samples, initial: Model | None) -> Samples:
     """In place."""
 
     def scale(
-        codings: Sequence[Coding], signals: Floats, activation: str = "linear"
+        codings: Sequence[Coding], signals: Floats, scaling: str, activation: str = "linear"
     ) -> Iterator[Coding]:
         for coding, span in zip(codings, spans(codings), strict=True):
             if isinstance(coding, NumberCoding):
                 values, bounds = signals[:, span.start].copy(), ACTIVATIONS[activation].bounds
                 if not initial:
-                    coding = number_coding(
-                        coding.name, values, plan.method.training.scaling, bounds
-                    ).replace(unit=coding.unit, usual=coding.usual)
+                    coding = number_coding(coding.name, values, scaling, bounds).replace(
+                        unit=coding.unit, usual=coding.usual
+                    )
                 encode_numbers(coding, values, signals[:, span.start])
             yield coding
 
+    scaling = plan.method.training.scaling
+    is_exact = plan.family is not None and plan.family.needs_exact_inputs
     inputs = initial.inputs if initial else samples.input_codings
     targets = initial.targets if initial else samples.target_codings
     return replace(
         samples,
-        input_codings=tuple(scale(inputs, samples.inputs)),
-        target_codings=tuple(scale(targets, samples.targets, output_activation(plan.method))),
+        input_codings=tuple(scale(inputs, samples.inputs, "exact" if is_exact else scaling)),
+        target_codings=tuple(
+            scale(targets, samples.targets, scaling, output_activation(plan.method))
+        ),
     )
 
 
 @numerics()
 def _with_seasons(plan: Plan, samples: Samples, initial: Model | None, zone: str | None) -> Samples:
-    if plan.dynamic and not plan.preset:
+    if plan.dynamic and not (plan.preset or plan.clock.continuous):
         samples = replace(samples, seasons=periods_of(samples))
     if initial and initial.calendar:
         return with_signals(samples, initial.calendar)
@@ -134,6 +161,10 @@ def _with_disturbance(plan: Plan, samples: Samples) -> Samples:
         return samples
     if stated is None and not plan.preset:
         samples = with_feedback_found(samples)
+    if plan.family and plan.family.models_noise:  # its structure tells the plant from the loop
+        return replace(
+            samples, feedback=samples.feedback or samples.hidden_gains, hidden_gains=False
+        )
     read = as_read(samples)
     if noise == "white" or (pilot := Pilot.of(read)) is None:
         return samples
@@ -177,7 +208,7 @@ def selected_samples(
     if calendar := model.calendar:
         times = local_times(selection, calendar.time_zone)
         samples = with_signals(replace(samples, times=times), calendar)
-    return samples, selection
+    return _with_lateness(samples, selection), selection
 
 
 def _samples(

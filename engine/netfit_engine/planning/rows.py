@@ -20,7 +20,7 @@ from netfit_engine.planning.calendar import static_clock
 from netfit_engine.planning.columns import Columns
 from netfit_engine.planning.grid import blaming
 from netfit_engine.planning.method import Draft
-from netfit_engine.planning.plan import CalendarUse, Plan
+from netfit_engine.planning.plan import CalendarUse, Plan, family_of
 from netfit_engine.planning.request import Auto
 from netfit_engine.training.schedules.state_space import fitted_warmup
 
@@ -39,8 +39,15 @@ def choose_rows(
         roles = with_found_columns(roles, initial.clock if initial else Clock(), tables, used)
     else:
         _refuse_time_options(roles if calendar == "never" else roles.replace(time_zone=None))
+    family = family_of(draft.network)
     selection = training_rows(
-        tables, columns, roles, initial, dynamic=draft.dynamic, shortest=draft.shortest_sequence
+        tables,
+        columns,
+        roles,
+        initial,
+        dynamic=draft.dynamic,
+        shortest=draft.shortest_sequence,
+        continuous=bool(family and family.is_continuous and roles.time_column),
     )
     _check_rows(draft, columns, tables, selection)
     name, lost = max(selection.incomplete.items(), key=itemgetter(1), default=("", 0))
@@ -68,9 +75,11 @@ def training_rows(
     *,
     dynamic: bool,
     shortest: int,
+    continuous: bool,
     timed_by: Clock | None = None,
 ) -> Selection:
-    clock = clock_for(roles, initial.clock if initial else Clock(), tables) if dynamic else None
+    kept = initial.clock if initial else Clock(continuous=continuous)
+    clock = clock_for(roles, kept, tables) if dynamic else None
     inputs, targets, weight = columns.inputs, columns.targets, roles.weight_column
     return select_rows(
         tables,

@@ -6,7 +6,7 @@ from netfit_engine.data.samples import Samples
 from netfit_engine.fitting.assessment import Unseen, reserve_for
 from netfit_engine.fitting.closing import training_seconds
 from netfit_engine.fitting.outcome import Outcome, outcome_of
-from netfit_engine.fitting.runs import leader, model_of, schedules_for, validation_of
+from netfit_engine.fitting.runs import leader, model_of, schedules_for, validation_of, with_findings
 from netfit_engine.fitting.serial import rows_are_serial
 from netfit_engine.model.model import Model
 from netfit_engine.planning.grid import grid_points
@@ -79,7 +79,7 @@ class GridStep:
             choice += ", among the stable ones"
         choice += ". It was then trained on all rows." if is_retrained and not stops_early else "."
         board = leaderboard(standings, chosen=[number], settings=settings)
-        model = model_of(trained.final, how)
+        model = with_findings(model_of(trained.final, how), trained.final)
         return outcome_of(self._plan, model, self._initial, unseen, reason, board, choice)
 
     def _first_trials(self, slots: int) -> tuple[Trial, ...]:

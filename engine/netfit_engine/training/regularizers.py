@@ -17,7 +17,7 @@ from netfit_engine.dynamics.loss import Loss
 from netfit_engine.optimizers.interface import Quadratic
 from netfit_engine.training.options import Tuning
 from netfit_engine.training.run import Run, Stage
-from netfit_engine.training.schedule import Schedule
+from netfit_engine.training.schedule import Regularizer, Schedule
 
 _LEAST_EVIDENCE = 16
 """With fewer scored values, the evidence would explain them all as noise."""
@@ -87,10 +87,9 @@ class Evidence:
         return np.append(by_group[groups], np.full(len(point) - size, noise))
 
 
-Regularizer = FixedPenalty | Evidence
-
-
 def regularizer_for(schedule: Schedule, stage: Stage, tuning: Tuning) -> Regularizer:
+    if own := schedule.regularizer(stage):
+        return own
     loss, asked = schedule.loss(stage), schedule.training.regularization
     if asked != "bayesian":
         return FixedPenalty(loss, asked)

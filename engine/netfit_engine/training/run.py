@@ -10,7 +10,7 @@ from netfit_engine.training.monitor import StopReason
 
 @dataclass(frozen=True)
 class Stage:
-    name: Literal["static", "linear", "one_step", "closed_loop"]
+    name: Literal["static", "linear", "one_step", "closed_loop", "physics"]
     horizon: int | None = None
     share: float | None = None
     """Of the run's iterations. The last stage has none, and takes what is left."""

@@ -1,7 +1,9 @@
 """A schedule takes a network from its first weights, through stages, to a member."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -11,10 +13,19 @@ from netfit_engine.dynamics.loss import Loss
 from netfit_engine.kernels.loss import rows_of
 from netfit_engine.likelihoods.likelihood import WeightedRows
 from netfit_engine.likelihoods.registry import likelihood_for
-from netfit_engine.model.model import Member, Structure
+from netfit_engine.model.model import Member, Model, Structure
+from netfit_engine.optimizers.interface import ROUNDING, Quadratic
 from netfit_engine.training.options import FilledTraining
-from netfit_engine.training.run import Stage
+from netfit_engine.training.run import Run, Stage
 from netfit_engine.training.split import Split
+
+
+class Regularizer(Protocol):
+    """Gives each number of a point its penalty."""
+
+    def first(self, error: float) -> Floats: ...
+
+    def next(self, run: Run, local: Quadratic | None) -> Floats: ...
 
 
 class Schedule(ABC):
@@ -47,6 +58,10 @@ class Schedule(ABC):
     @abstractmethod
     def first(self, rng: np.random.Generator, gain: float) -> tuple[Stage, Floats]: ...
 
+    def start(self, number: int, rng: np.random.Generator, gain: float) -> tuple[Stage, Floats]:
+        """Of one of a job's runs."""
+        return self.first(rng, gain)
+
     @abstractmethod
     def resume(self, weights: Floats) -> tuple[Stage, Floats]:
         """Where training carries on from a trained network."""
@@ -63,8 +78,28 @@ class Schedule(ABC):
     def groups(self, stage: Stage) -> Ints:
         """The weights that share a penalty."""
 
+    def regularizer(self, stage: Stage) -> Regularizer | None:
+        """Where the groups' penalties do not suit it."""
+        return None
+
+    def resolution(self, stage: Stage) -> float:
+        """The least share of the loss that is worth a step."""
+        return ROUNDING
+
+    def has_answer(self, runs: Sequence[Run]) -> bool:
+        """Whether the runs that still train can be stopped."""
+        return False
+
+    def preferred(self, runs: Sequence[Run], leader: int) -> int:
+        """The run to keep, given the one with the lowest error."""
+        return leader
+
     @abstractmethod
     def member(self, stage: Stage, point: Floats) -> Member: ...
+
+    def with_findings(self, model: Model, run: Run) -> Model:
+        """The run's model, with what the fit says of its weights."""
+        return model
 
     @abstractmethod
     def held_out_outputs(self, member: Member) -> Floats:

@@ -15,9 +15,9 @@ from netfit_engine.optimizers.interface import Progress
 from netfit_engine.training.held_out import HeldOut
 from netfit_engine.training.objective import Penalised
 from netfit_engine.training.options import Tuning
-from netfit_engine.training.regularizers import Regularizer, regularizer_for
+from netfit_engine.training.regularizers import regularizer_for
 from netfit_engine.training.run import Run, Snapshot, Stage
-from netfit_engine.training.schedule import Schedule
+from netfit_engine.training.schedule import Regularizer, Schedule
 from netfit_engine.training.stopping import STALLED_STEPS, StoppingRule
 
 
@@ -42,7 +42,8 @@ class Trainer:
         """Run `number` of the seed, from random weights or from trained ones."""
         seed = (self.training.seed, 0, number)
         if weights is None:
-            stage, point = self.schedule.first(np.random.default_rng(seed), self._tuning.gain)
+            rng = np.random.default_rng(seed)
+            stage, point = self.schedule.start(number, rng, self._tuning.gain)
         else:
             stage, point = self.schedule.resume(weights)
         now = self._snapshot(stage, point, self.schedule.loss(stage).value(point, Cores()))
@@ -93,11 +94,13 @@ class Trainer:
         objective = Penalised(loss, self._regularizer(stage).next(run, local), cores, local)
         share_done = run.iteration / self.training.max_iterations
         is_dynamic = self.schedule.dynamics.memory > 0
-        progress = Progress(share_done, run.stage_iteration, run.seed, is_dynamic)
+        resolution = self.schedule.resolution(stage)
+        progress = Progress(share_done, run.stage_iteration, run.seed, is_dynamic, resolution)
         step = self._optimizer.step(objective, point, run.optimizer, progress)
         if step is None:
             return replace(run, iteration=iteration, stalled=STALLED_STEPS)
-        now = self._snapshot(stage, step.point, step.value - objective.penalty(step.point))
+        reached = step.value - objective.penalty(step.point)
+        now = self._snapshot(stage, loss.projected(step.point), reached)
         is_better = self._is_better(now, run)
         return replace(
             run,

@@ -11,6 +11,7 @@ from netfit_engine.data.roles import DataOptions
 from netfit_engine.data.selection import LeftOut
 from netfit_engine.data.times import Step
 from netfit_engine.fitting.outcome import LeaderboardRow
+from netfit_engine.model.estimates import Parameters
 from netfit_engine.model.model import SteadyGains
 from netfit_engine.planning.request import FitRequest
 from netfit_engine.training.monitor import HistoryEntry, StopReason
@@ -93,6 +94,8 @@ class Job(Schema):
     """Errors for each target, in its own units. Those in `held_out` are the ones to expect."""
     steady_gain: SteadyGains | None
     """For a dynamic model: by target and input, at the mean input."""
+    parameters: Parameters | None
+    """Of equations."""
     feedback: bool
     """Whether the data was found, or said, to be taken under feedback."""
     error: str | None

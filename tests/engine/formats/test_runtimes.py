@@ -1,8 +1,6 @@
 """The ONNX and C exports, run by ONNX Runtime and a C compiler, against `predict`."""
 
-import ctypes
 import json
-import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +12,7 @@ from netfit_engine.data.encoding import CategoryCoding
 from netfit_engine.data.times import Times
 from netfit_engine.formats.registry import export_model
 from netfit_engine.model.query import History, State
+from tests.support.compiled import Compiled
 from tests.support.models import (
     future,
     gappy_measurements,
@@ -27,8 +26,6 @@ from tests.support.models import (
     random_rows,
     with_random_observers,
 )
-
-STRICT_C = ["cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
 
 
 def as_numbers(model, rows):
@@ -56,23 +53,6 @@ def session_of(model):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(content, options)
-
-
-class Compiled:
-    def __init__(self, model, folder):
-        (folder / "model.c").write_bytes(export_model(model, "c").content)
-        subprocess.run([*STRICT_C, "model.c", "-o", "model.so", "-lm"], cwd=folder, check=True)
-        self.library = ctypes.CDLL(str(folder / "model.so"))
-        self.state = np.full(max(model.state_size, 1), np.nan)
-        self.outputs = np.empty(model.members[0].graph.outputs)
-        self.library.netfit_init(self.state.ctypes)
-
-    def step(self, row, status=0):
-        row = np.array(row, dtype=float)
-        assert (
-            self.library.netfit_step(self.state.ctypes, row.ctypes, self.outputs.ctypes) == status
-        )
-        return self.outputs.copy()
 
 
 def assert_same(actual, expected):

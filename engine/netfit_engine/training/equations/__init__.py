@@ -1,0 +1,1 @@
+"""Fitting users' equations, and what the fit says of them."""

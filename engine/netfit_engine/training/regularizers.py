@@ -25,6 +25,7 @@ _WARMUP = 5
 _PERIOD = 3
 _FIRST_PRECISION = 0.01
 """Of the wide prior that the warm-up uses."""
+_FIXED_PRECISION = 0.1
 _PSEUDO_COUNT = 0.1
 _PSEUDO_SQUARES = 0.01
 """Each group also counts a fraction of an imagined weight, which bounds its penalty."""
@@ -49,16 +50,25 @@ class Evidence:
         self._schedule, self._stage, self._tuning = schedule, stage, tuning
         self._loss = schedule.loss(stage)
 
+    def _prior(self, precision: float, error: float) -> Floats:
+        """One static layer starts as if its inputs shared the targets' variance. Under a wider
+        prior, many inputs would fit the noise, and the evidence would see none left."""
+        if self._schedule.is_one_layer:
+            precision = self._schedule.dynamics.inputs
+        noise = max(min(error, 1.0), 1e-30)
+        return np.full(self._loss.size, precision * self._tuning.penalty_scale * noise)
+
     def first(self, error: float) -> Floats:
         """A wide prior, so that the first steps find the structure."""
-        noise = max(min(error, 1.0), 1e-30)
-        return np.full(self._loss.size, _FIRST_PRECISION * self._tuning.penalty_scale * noise)
+        return self._prior(_FIRST_PRECISION, error)
 
     def next(self, run: Run, local: Quadratic | None) -> Floats:
         age = run.stage_iteration
         if local is None:
             # With no curvature at hand, the prior's width is fixed and only the noise is updated.
-            return run.penalties if age % 10 else 10.0 * self.first(run.now.error)
+            return run.penalties if age % 10 else self._prior(_FIXED_PRECISION, run.now.error)
+        if self._schedule.is_one_layer and age:  # each step all but solves it
+            return self._reestimated(run.now.point, run.penalties, local)
         if age < _WARMUP:
             return self.first(run.now.error)
         if (age - _WARMUP) % _PERIOD:

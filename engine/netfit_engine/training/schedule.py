@@ -31,6 +31,9 @@ class Regularizer(Protocol):
 class Schedule(ABC):
     """A *point* holds a stage's parameters, which need not be the member's weights."""
 
+    is_one_layer = False
+    """Whether the network is a plain regression of each row's targets on its inputs."""
+
     def __init__(
         self, dynamics: Dynamics, network: Structure | None, split: Split, training: FilledTraining
     ) -> None:

@@ -16,7 +16,7 @@ class GraphSchedule(Schedule):
         self, graph: Graph, network: Structure | None, split: Split, training: FilledTraining
     ) -> None:
         super().__init__(GraphDynamics(graph), network, split, training)
-        self.graph = graph
+        self.graph, self.is_one_layer = graph, len(graph.layers) == 1 and not graph.memory
 
 
 def weight_groups(graph: Graph) -> Ints:

@@ -80,6 +80,12 @@ def surface(rows=200, noise=0.02, seed=0):
     return {"a": a, "b": b, "y": np.sin(a) * b + rng.normal(0, noise, rows)}
 
 
+def stairs(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    a, b = rng.uniform(-2, 2, (2, rows))
+    return {"a": a, "b": b, "y": np.floor(6 * a) % 3 + 0.5 * b + rng.normal(0, 0.05, rows)}
+
+
 def plant(rows=400, noise=0.01, seed=0, dead_time=1):
     """A saturating valve ahead of a damped resonance."""
     rng = np.random.default_rng(seed)

@@ -16,6 +16,11 @@ from netfit_engine.training.schedule import Schedule
 from netfit_engine.training.schedules.fourier import FourierSchedule
 from netfit_engine.training.split import Split
 
+_HIGHEST = 1000.0
+_MOST_INPUTS = 256
+_ROWS_FOR_AN_INPUT = 25
+"""`auto` tries it only within these, so that it stays small and has rows to learn detail from."""
+
 
 class Fourier(HiddenLayers):
     """A static network whose first layer holds sines, each of which starts on one input."""
@@ -23,7 +28,7 @@ class Fourier(HiddenLayers):
     type: Literal["fourier"] = "fourier"
     features: Count = 96
     """The number of sines."""
-    frequency: Positive = Field(default=2.0, le=1000.0)
+    frequency: Positive = Field(default=2.0, le=_HIGHEST)
     """The highest that a sine starts at, in cycles for each standard deviation of its input."""
     hidden: Sizes = Field(default=[48, 48])
     """The size of each layer after the sines."""
@@ -64,7 +69,15 @@ class Fourier(HiddenLayers):
 
     @classmethod
     def candidates(cls, space: SearchSpace) -> list[tuple[Family, Tuning]]:
-        return []
+        if space.is_dynamic or space.inputs > min(_MOST_INPUTS, space.rows / _ROWS_FOR_AN_INPUT):
+            return []
+        features = min(max(12 * space.inputs, 64), 128)
+        return [
+            (cls(features=features, frequency=frequency, activation=activation), Tuning())
+            for frequency, activation in ((0.5, "silu"), (2.5, "relu"), (12.5, "relu"))
+        ]
 
     def neighbours(self, space: SearchSpace) -> Changes:
-        return super().neighbours(space)
+        frequencies = [min(self.frequency * factor, _HIGHEST) for factor in (0.4, 2.5)]
+        other = "relu" if self.activation == "silu" else "silu"
+        return super().neighbours(space) | {"frequency": frequencies, "activation": [other]}

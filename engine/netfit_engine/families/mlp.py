@@ -5,7 +5,10 @@ from typing import Literal
 from netfit_engine.families.family import Family, SearchSpace, StepsNeeded
 from netfit_engine.families.layered import Layered
 from netfit_engine.graph import Graph
-from netfit_engine.training.options import Tuning
+from netfit_engine.training.options import FilledTraining, Tuning
+from netfit_engine.training.schedule import Schedule
+from netfit_engine.training.schedules.components import ComponentSchedule, suits_components
+from netfit_engine.training.split import Split
 
 _MANY_ROWS = 3000
 
@@ -25,14 +28,17 @@ class Mlp(Layered):
     def steps_needed(self) -> StepsNeeded:
         return StepsNeeded(1)
 
+    def schedule(self, split: Split, training: FilledTraining) -> Schedule:
+        graph = self.graph(*split.samples.widths)
+        if suits_components(graph, split, training):
+            return ComponentSchedule(graph, self, split, training)
+        return super().schedule(split, training)
+
     @classmethod
     def candidates(cls, space: SearchSpace) -> list[tuple[Family, Tuning]]:
         if space.is_dynamic:
             return []
         sizes = [[], [12], [24], [16, 12], [10, 10, 10]]
-        if space.rows >= _MANY_ROWS:
-            sharp = cls(hidden=[16, 16, 12]), Tuning(gain=2.0, penalty_scale=0.3)
-        else:
+        if space.rows < _MANY_ROWS:
             sizes += [[4], [8, 6]]
-            sharp = cls(hidden=[16, 10]), Tuning(gain=4.0, penalty_scale=0.03)
-        return [*((cls(hidden=hidden), Tuning()) for hidden in sizes), sharp]
+        return [(cls(hidden=hidden), Tuning()) for hidden in sizes]

@@ -40,6 +40,12 @@ def default_batch_size(rows: int) -> int:
     return min(round(2 * rows**0.5), _MOST_ROWS)
 
 
+def epoch_seconds(weights: int, rows: int) -> float:
+    """Roughly, on one core."""
+    steps = rows / default_batch_size(rows)
+    return 5e-4 + steps * (5e-5 + 1e-9 * weights) + rows * (4e-7 + 8e-11 * weights)
+
+
 @dataclass(frozen=True)
 class Adam(Optimizer[Moments]):
     traits = Traits(

@@ -120,9 +120,10 @@ class AutoStep:
         return [trial.on_all_rows() for trial in trials]
 
     def _final_iterations(self, run: FoldRun) -> int:
-        """A run that has seen most of the rows only needs to settle, but a class boundary may have
-        to move far for the rest."""
-        if self._validation.folds > 1 and self._plan.task == "regression":
+        """A run that has seen most of the rows only needs to settle. But a class boundary may have
+        to move far for the rest, and Adam learns them slowly."""
+        settles = self._plan.task == "regression" and run.trial.training.algorithm != "adam"
+        if self._validation.folds > 1 and settles:
             return POLICY.settling_iterations
         done = self._standings[run.trial.number].iterations
         return max(POLICY.rungs[1], min(done, POLICY.rungs[2]))

@@ -10,6 +10,8 @@ from netfit_engine.data.samples import Samples
 from netfit_engine.dynamics.interface import Dynamics
 from netfit_engine.families.family import Family
 from netfit_engine.fitting.closing import allowed_seconds, pass_seconds, scoring_seconds
+from netfit_engine.optimizers.adam import epoch_seconds
+from netfit_engine.optimizers.registry import AlgorithmName
 from netfit_engine.planning.cost import DataSize, training_bytes
 from netfit_engine.search.policy import POLICY
 from netfit_engine.search.trials import Candidate, Validation
@@ -27,35 +29,34 @@ class Budget:
         assert isinstance(candidate.network, Family)
         return candidate.network.dynamics(*self.samples.widths)
 
-    @property
-    def _stretch(self) -> int:
-        is_small = len(self.samples.targets) <= POLICY.small_classifier_rows
-        return POLICY.small_classifier_stretch if self.samples.is_classification and is_small else 1
-
-    def _is_large(self, candidate: Candidate) -> bool:
-        return self._dynamics(candidate).weight_count > POLICY.most_lm_weights
+    def _algorithm(self, candidate: Candidate) -> AlgorithmName:
+        assert isinstance(candidate.network, Family)
+        size, algorithm = self._dynamics(candidate).weight_count, candidate.network.algorithm
+        if candidate.network.is_linear and not candidate.network.is_dynamic:
+            size = min(size, self.samples.targets.size)  # LM solves the smaller system
+        return "lbfgs" if algorithm == "lm" and size > POLICY.most_lm_weights else algorithm
 
     def fits(self, candidate: Candidate, validation: Validation) -> bool:
         """Whether its trials stay within the job's memory."""
         if candidate.tuning.untrained:
             return True
         data = DataSize(len(self.samples.targets), len(self.samples.sequences), self.asked.horizon)
-        algorithm = "lbfgs" if self._is_large(candidate) else "lm"
+        algorithm = self._algorithm(candidate)
         needed = training_bytes(
             self._dynamics(candidate), algorithm, data, validation.folds, POLICY.nominal_cores
         )
         return self.memory_bytes is None or needed <= self.memory_bytes
 
     def training(self, candidate: Candidate, number: int, iterations: int) -> FilledTraining:
-        """`iterations` are LM's. A `max_iterations` of the user's own bounds every run."""
-        is_large = self._is_large(candidate)
-        iterations *= self._stretch * (POLICY.lbfgs_iterations if is_large else 1)
+        """`iterations` are LM's or Adam's. A user's own `max_iterations` bounds every run."""
+        algorithm = self._algorithm(candidate)
+        iterations *= POLICY.lbfgs_iterations if algorithm == "lbfgs" else 1
         if candidate.tuning.untrained:
             iterations = 0
         if self.asked.max_iterations is not None:
             iterations = min(iterations, self.asked.max_iterations)
         return self.asked.filled(
-            algorithm="lbfgs" if is_large else "lm",
+            algorithm=algorithm,
             max_iterations=iterations,
             noise="white" if candidate.tuning.white_noise else self.asked.noise,
             seed=int(np.random.default_rng([self.asked.seed, number]).integers(2**63)),
@@ -67,18 +68,22 @@ class Budget:
         one_pass = pass_seconds(dynamics, rows)
         if candidate.tuning.untrained:
             return one_pass
+        if self._algorithm(candidate) == "adam":
+            return epoch_seconds(weights, rows)
         if weights > POLICY.most_lm_weights:
             return POLICY.lbfgs_iterations * (5 * one_pass + 2e-7 * weights)
+        side = weights
         if dynamics.is_recurrent:
             carried = sum(b.size * b.lags for b in dynamics.state_blocks if b.kind != "input")
             roots = outputs if dynamics.output_lags else outputs + carried
             per_row = outputs * weights**2 / 4e10 + roots * (carried + 6) * weights / 2e10
         else:
-            per_row = min(outputs, 2) * weights**2 / 8e10 + outputs * weights / 2e9
-        return 4e-4 + weights**3 / 6e10 + rows * per_row + 12 * one_pass
+            side = min(weights, 2 * rows * outputs)  # with few rows, LM solves the dual system
+            per_row = min(outputs, 2) * weights * side / 8e10 + outputs * weights / 2e9
+        return 4e-4 + weights * side**2 / 6e10 + rows * per_row + 12 * one_pass
 
     def first_rung_seconds(self, candidate: Candidate, rows: int) -> float:
-        return self._stretch * POLICY.rungs[0] * self.iteration_seconds(candidate, rows)
+        return POLICY.rungs[0] * self.iteration_seconds(candidate, rows)
 
     def affords(self, candidate: Candidate, validation: Validation, times: float = 1.0) -> bool:
         cost = validation.folds * self.first_rung_seconds(candidate, validation.rows)
@@ -102,7 +107,8 @@ class Budget:
             rows = count
         folds = min(POLICY.contiguous_folds if contiguous else POLICY.random_folds, count)
         is_dear = folds * cost(rows) > POLICY.first_round_allowance * allowed
-        if self.asked.validation or count > POLICY.most_folded_rows or is_dear:
+        few, many = POLICY.folded_rows
+        if self.asked.validation or count > many or (is_dear and (dynamic or count > few)):
             folds = 1
         share = self.asked.validation or (1 / folds if folds > 1 else POLICY.held_out_share)
         return Validation(

@@ -1,7 +1,8 @@
 """Selects the runs that make `auto`'s model, by their combined error on held-out rows.
 
-Each fold names its own few best stable runs, because on short records one candidate's runs differ
-as much as candidates do. The best linear candidate is the fallback and the mark to beat.
+For time steps, each fold names its own few best stable runs, because on short records one
+candidate's runs differ as much as candidates do. Static candidates join with all their folds' runs.
+The best linear candidate is the fallback and the mark to beat.
 """
 
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.data.samples import Samples
 from netfit_engine.fitting.runs import schedules_for
 from netfit_engine.model.model import Combine, Member
+from netfit_engine.search.forward_selection import forward_selection
 from netfit_engine.search.policy import POLICY
 from netfit_engine.search.stability import disagreement
 from netfit_engine.search.standings import FoldRun, Standing, best_standing, ranked
@@ -125,12 +127,22 @@ class EnsembleSelector:
 
     def select(self) -> list[FoldRun]:
         runs = self.shortlist
-        if runs and self._validation.folds == 1:
+        if self._combines and not self._validation.dynamic:
+            runs = self._complementary_runs()
+        elif runs and self._validation.folds == 1:
             runs = runs[: self._affordable_size(runs)]
         if self.beats_linear(runs):
             return runs
         fallbacks = (self.linear or best_standing(self.standings)).fold_runs
         return [min(fallbacks, key=lambda run: (not run.result.stable, run.result.error))]
+
+    def _complementary_runs(self) -> list[FoldRun]:
+        most = POLICY.members_of_a_fold if self._validation.folds > 1 else POLICY.members_of_a_mean
+        pool = sorted((s for s in self.standings if s.is_stable), key=lambda s: s.error)
+        pool = pool[: POLICY.candidates_for_a_member * most]
+        folds = self.validated([run for standing in pool for run in standing.fold_runs])
+        places = forward_selection(folds, most) if folds else []
+        return [run for place in places for run in pool[place].fold_runs]
 
     def _affordable_size(self, runs: Sequence[FoldRun]) -> int:
         """The most of the first runs that do nearly as well together as any number of them."""

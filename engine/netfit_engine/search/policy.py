@@ -22,7 +22,8 @@ class Policy:
     # Held-out rows.
     explored_rows: tuple[int, int] = (2000, 50_000)
     """Larger data is thinned to within these, until the first round is quick."""
-    most_folded_rows: int = 3000
+    folded_rows: tuple[int, int] = (500, 3000)
+    """Static data always has folds up to the first. Up to the second, any may, if time allows."""
     random_folds: int = 5
     contiguous_folds: int = 4
     held_out_share: float = 0.2
@@ -52,9 +53,6 @@ class Policy:
     # Successive halving.
     rungs: tuple[int, ...] = (40, 80, 160, 320, 640)
     """The iterations after which a candidate must earn more."""
-    small_classifier_rows: int = 1000
-    small_classifier_stretch: int = 4
-    """A winding class boundary shows no gain for many iterations, which small data affords."""
     promotions: int = 4
     promising: float = log(4.0)
     """A candidate within this of the best score may still overtake it."""
@@ -68,6 +66,8 @@ class Policy:
     members_of_a_fold: int = 4
     members_of_a_mean: int = 8
     members_of_a_median: int = 13
+    candidates_for_a_member: int = 3
+    """Static members are picked from this many times as many of the best candidates."""
     close: float = 3.0
     """A run may join if its error is within this factor of the fold's best."""
     price_of_variety: float = 1.04

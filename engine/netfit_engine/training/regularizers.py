@@ -49,12 +49,12 @@ class Evidence:
     def __init__(self, schedule: Schedule, stage: Stage, tuning: Tuning) -> None:
         self._schedule, self._stage, self._tuning = schedule, stage, tuning
         self._loss = schedule.loss(stage)
+        self._inputs_of_one_layer = schedule.dynamics.inputs if schedule.is_one_layer else 0
 
     def _prior(self, precision: float, error: float) -> Floats:
         """One static layer starts as if its inputs shared the targets' variance. Under a wider
         prior, many inputs would fit the noise, and the evidence would see none left."""
-        if self._schedule.is_one_layer:
-            precision = self._schedule.dynamics.inputs
+        precision = self._inputs_of_one_layer or precision
         noise = max(min(error, 1.0), 1e-30)
         return np.full(self._loss.size, precision * self._tuning.penalty_scale * noise)
 
@@ -93,7 +93,8 @@ class Evidence:
         freedom = max(loss.count - determined.sum(), 0.05 * loss.count)
         noise *= loss.likelihood.dispersion(local.value, freedom)
         squares = np.bincount(groups, point[:size] ** 2)
-        by_group = noise * (determined + _PSEUDO_COUNT) / (squares + _PSEUDO_SQUARES)
+        imagined = _PSEUDO_SQUARES / (self._inputs_of_one_layer or 1)
+        by_group = noise * (determined + _PSEUDO_COUNT) / (squares + imagined)
         return np.append(by_group[groups], np.full(len(point) - size, noise))
 
 

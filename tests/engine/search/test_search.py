@@ -7,10 +7,12 @@ from netfit_engine.families.narx import Narx
 from netfit_engine.model.model import Member
 from netfit_engine.model.query import History
 from netfit_engine.search.dead_time import dead_times
+from netfit_engine.search.forward_selection import forward_selection
 from netfit_engine.search.stability import long_run
+from netfit_engine.training.held_out import HeldOut
 from tests.support.plans import planned_samples
 from tests.support.tables import table
-from tests.support.training import plant, predicted, rmse, search, surface
+from tests.support.training import plant, predicted, rmse, search, stairs, surface
 
 DYNAMIC = {"type": "auto", "dynamic": True}
 QUICK = {"training": {"max_seconds": 2}, "round_seconds": 0.8}
@@ -28,6 +30,22 @@ def test_auto_fits_a_surface_with_calibrated_intervals():
     errors = [row.validation_error for row in outcome.leaderboard]
     assert errors == sorted(errors)
     assert "chosen" in {row.status for row in outcome.leaderboard}
+
+
+def test_auto_follows_steps_with_fourier_networks():
+    request = {"training": {"max_seconds": 4, "validation": 0.2}, "round_seconds": 1.6}
+    outcome, fresh = search(stairs(1000), **request)[0], stairs(500, seed=1)
+    outputs = predicted(outcome.model, np.column_stack([fresh["a"], fresh["b"]])).outputs
+    assert rmse(outputs, fresh["y"]) < 0.35
+    assert "fourier" in outcome.choice
+
+
+def test_members_are_chosen_for_what_they_add_to_the_mean():
+    shared, own, wild = np.random.default_rng(0).normal(size=(3, 500, 1))
+    rows = HeldOut(np.zeros((500, 1)), np.ones((500, 1)), is_classification=False)
+    outputs = [5 * wild, 1.01 * shared, shared, 1.2 * own]
+    assert forward_selection([(rows, outputs)], most=2) == [2, 3]
+    assert 0 not in forward_selection([(rows, outputs)], most=4)
 
 
 @pytest.mark.parametrize("dead_time", [1, 25])
@@ -145,7 +163,7 @@ def test_a_summed_goal_is_compared_with_the_sum(goal):
     assert 200 * scaled_rmse**2 <= 0.5
 
 
-@pytest.mark.parametrize(("asked", "most"), [(None, 160), (99, 99), (100, 100), (101, 101)])
+@pytest.mark.parametrize(("asked", "most"), [(None, 40), (39, 39), (40, 40), (100, 40)])
 def test_max_iterations_bounds_every_run_if_it_is_given(asked, most):
     labelled = {"a": np.arange(40), "y": ["low", "high"] * 20}
     training = {"max_iterations": asked, "max_seconds": 2}

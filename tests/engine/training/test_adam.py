@@ -9,7 +9,7 @@ from netfit_engine.optimizers.adam import Adam
 from netfit_engine.optimizers.interface import Progress
 from tests.support.plans import planned_samples
 from tests.support.tables import table
-from tests.support.training import plant, predicted, rmse, surface, train
+from tests.support.training import plant, predicted, rmse, stairs, surface, train
 
 
 class Bowl:
@@ -49,12 +49,6 @@ def test_the_average_settles_at_the_penalised_minimum():
     bowl = Bowl(np.random.default_rng(0).normal(1, 1, (400, 3)), penalty=100.0)
     point, _ = descend(Adam(), bowl, epochs=100)
     np.testing.assert_allclose(point, bowl.centres.sum(0) / 500, atol=2e-3)
-
-
-def stairs(rows, seed=0):
-    rng = np.random.default_rng(seed)
-    a, b = rng.uniform(-2, 2, (2, rows))
-    return {"a": a, "b": b, "y": np.floor(6 * a) % 3 + 0.5 * b + rng.normal(0, 0.05, rows)}
 
 
 def test_a_fourier_network_follows_steps_that_a_tanh_network_smooths_over():

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.linear_model import RidgeCV
 
 from netfit_engine.base.errors import Diverged
 from netfit_engine.fitting.serial import SERIAL_NOTE
@@ -125,3 +126,18 @@ def test_a_classifier_that_is_certain_of_every_held_out_row_is_kept(algorithm):
     training = {"algorithm": algorithm, "validation": 0.2}
     model = train(data, network=MLP | {"hidden": [3]}, training=training).model
     assert list(predicted(model, [-1, 1]).labels) == ["no", "yes"]
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(40, 400), (90, 100), (104, 100), (25, 24)])
+def test_a_regression_on_many_columns_matches_the_best_ridge(rows, columns):
+    ratios = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        causes = rng.normal(size=(rows + 500, 5))
+        x = causes @ rng.normal(size=(5, columns)) + rng.normal(size=(rows + 500, columns))
+        y = causes.sum(axis=1) + rng.normal(size=rows + 500)
+        known = {f"x{n}": column[:rows] for n, column in enumerate(x.T)} | {"y": y[:rows]}
+        model = train(known, network={"hidden": []}, training={"loss": "squared"}).model
+        ridge = RidgeCV(np.logspace(-2, 4, 25)).fit(x[:rows], y[:rows]).predict(x[rows:])
+        ratios.append(rmse(predicted(model, x[rows:]).outputs, y[rows:]) / rmse(ridge, y[rows:]))
+    assert np.mean(ratios) < 1.03

@@ -34,6 +34,8 @@ class FourierSchedule(StaticSchedule):
         matrix = self.graph.matrix(weights, self.graph.links[0])
         matrix[:] = 0.0
         columns = spans(self.split.samples.input_codings)
+        coded = columns[-1].stop if columns else 0  # the calendar's signals follow
+        columns += [slice(signal, signal + 1) for signal in range(coded, self.graph.inputs)]
         lowest = min(_LOWEST_FREQUENCY, self._frequency)
         for turn, column in enumerate(rng.permutation(len(columns))[:count]):
             own = matrix[columns[column], turn :: len(columns)]

@@ -40,7 +40,8 @@ def linear_part(graph: Graph, rows: WeightedRows) -> Floats | None:
         return None
     inputs, targets, row_weights, _ = regressor_rows(graph, links, rows)
     whole = ~np.isnan(targets).any(axis=1)
-    if whole.sum() <= width:
+    # Nearly as many columns as rows would fit their noise, and leave no error to learn from.
+    if whole.sum() <= (width if graph.memory else 2 * width):
         return None
     if graph.layers[-1].bias:
         inputs = np.column_stack([inputs, np.ones(len(inputs))])

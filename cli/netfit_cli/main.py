@@ -5,7 +5,7 @@ Heavy libraries are imported only when a command needs them, so that `--help` an
 
 import typer
 
-from netfit_cli.client import inspecting, resources, training, using
+from netfit_cli.client import acting, inspecting, resources, training, using
 from netfit_cli.client.wording import exiting_on_refusal
 from netfit_cli.hosting import commands as hosting
 
@@ -26,6 +26,9 @@ for command in (
     using.evaluate,
     inspecting.diagnose,
     inspecting.response,
+    acting.optimize,
+    acting.control,
+    acting.linearize,
     using.export,
     using.import_,
     using.promote,

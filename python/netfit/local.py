@@ -12,6 +12,10 @@ from netfit.files import open_file
 from netfit.limits import current_limits
 from netfit.model import Model
 from netfit.tables import Source
+from netfit_engine.acting.control import control
+from netfit_engine.acting.linearize import linearize
+from netfit_engine.acting.optimize import optimize
+from netfit_engine.acting.requests import ControlRequest, LinearizeRequest, OptimizeRequest
 from netfit_engine.data.table import Table
 from netfit_engine.formats.describe import describe
 from netfit_engine.formats.registry import export_model, import_model
@@ -34,6 +38,9 @@ _OPERATIONS: dict[str, tuple[Any, Callable[[Predictor, Any], Document]]] = {
     "predict": (RowsRequest, lambda model, request: model.predict(request.to_query()).reply()),
     "jacobian": (RowsRequest, lambda model, request: jacobian(model, request.to_query())),
     "response": (ResponseRequest, lambda model, request: vars(respond(model, request))),
+    "optimize": (OptimizeRequest, optimize),
+    "control": (ControlRequest, control),
+    "linearize": (LinearizeRequest, linearize),
 }
 """The schema of each route that takes a JSON request, and what answers it."""
 

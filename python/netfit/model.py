@@ -1,6 +1,6 @@
 """A trained model, which is used the same way in this process and on a service."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -132,6 +132,32 @@ class Model:
         `D`. It starts as `predict` does, but warm-up rows are left out of the result.
         """
         return self.ask("jacobian", inputs=data, history=history, **fields)
+
+    def optimize(self, **fields: Any) -> Document:
+        """The best `inputs`, and their `outputs`, of a static model or a dynamic one at rest.
+
+        Give `maximize`, `minimize` or `setpoints`. `fixed` and `bounds` hold inputs and `limits`
+        targets, by name. It stays where the data supports the model, unless `within_data=False`.
+        """
+        return self.ask("optimize", **fields)
+
+    def control(
+        self, setpoints: Mapping[str, Any], *, history: Data = None, **fields: Any
+    ) -> Document:
+        """A plan whose `inputs` bring the targets to their setpoints. Apply its first row.
+
+        It starts from the table `history`. In a loop, give the last plan's `state_before` as
+        `state`, and the one row that has happened since as `history`. `horizon` is in steps, and
+        `fixed`, `bounds`, `max_change`, `limits`, `weights` and `move_penalty` are by column.
+        """
+        return self.ask("control", setpoints=setpoints, history=history, **fields)
+
+    def linearize(self, at: Mapping[str, Any] | None = None, **fields: Any) -> Document:
+        """`A`, `B`, `C`, `D` and `step` at rest under these inputs, as python-control takes them.
+
+        It also gives `poles`, `steady_gain` and a `frequency_response`.
+        """
+        return self.ask("linearize", at=at, **fields)
 
     def ask(
         self, operation: str, /, *, inputs: Data = None, history: Data = None, **fields: Any

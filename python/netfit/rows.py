@@ -91,7 +91,8 @@ def with_arrays(value: Any) -> Any:
     if isinstance(value, np.ndarray) and value.ndim == 1:
         return value.tolist()
     if isinstance(value, list) and value and isinstance(value[0], list):
-        return np.array(value, dtype=np.float64)
+        has_text = any(isinstance(cell, str) for cell in value[0])
+        return np.array(value, dtype=object if has_text else np.float64)
     if isinstance(value, list) and value and (isinstance(value[0], dict) or is_dataclass(value[0])):
         return [with_arrays(item) for item in value]
     return value

@@ -17,7 +17,7 @@ Role = Literal["full", "predict", "anonymous"]
 
 _PUBLIC = re.compile(r"/|/docs|/docs/.*|/openapi\.json|/static/.*|(/v2)?/health/(live|ready)")
 _PREDICT_KEY_MAY = re.compile(
-    r"POST /v1/models/[^/]+/(predict|jacobian)"
+    r"POST /v1/models/[^/]+/(predict|jacobian|optimize|control|linearize)"
     r"|(GET|HEAD) (/v1/models/[^/]+|/metrics)"
     r"|\w+ /v2(/.*)?"
 )

@@ -15,6 +15,7 @@ from netfit_service.context import Context
 from netfit_service.gateway import Gateway, Handler
 from netfit_service.problems import refuse_parameters
 from netfit_service.routes import (
+    acting,
     datasets,
     inference,
     inspection,
@@ -30,6 +31,7 @@ from netfit_worker.logs import configure_logging
 _PAGE = Path(__file__).parent / "web" / "static"
 _SHORTCUTS: dict[str, Handler] = {
     "/v1/models/{ref}/predict": predictions.predict,
+    "/v1/models/{ref}/control": acting.plan_moves,
     "/v2/models/{name}/infer": inference.infer,
     "/v2/models/{name}/versions/{version}/infer": inference.infer_version,
 }
@@ -56,7 +58,7 @@ def create_app() -> Gateway:
         ),
         lifespan=lambda _: background.running(context),
     )
-    for resource in (datasets, jobs, models, predictions, inspection, inference, operation):
+    for resource in (datasets, jobs, models, predictions, inspection, acting, inference, operation):
         app.include_router(resource.router)
     app.add_route("/", _index, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_PAGE))

@@ -50,6 +50,27 @@ PREDICTIONS: Examples = {
 
 RESPONSES: Examples = {"usual": {"summary": "Along the first input", "value": {}}}
 
+OPTIMA: Examples = {
+    "setpoint": {"summary": "The x at which the line is 7", "value": {"setpoints": {"y": 7}}},
+    "limit": {
+        "summary": "The most, up to a limit",
+        "value": {"maximize": "y", "limits": {"y": [None, 10]}},
+    },
+}
+
+PLANS: Examples = {
+    "lag": {
+        "summary": "Bring the lag to 1.5",
+        "value": {
+            "setpoints": {"y": 1.5},
+            "horizon": 10,
+            "history": {"inputs": _LAG, "outputs": _LAG},
+        },
+    }
+}
+
+LINEAR_MODELS: Examples = {"at": {"summary": "At one input", "value": {"at": {"x": 2}}}}
+
 ALIASES: Examples = {"promote": {"summary": "Point at version 1", "value": {"version": 1}}}
 
 INFERENCES: Examples = {

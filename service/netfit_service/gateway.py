@@ -32,7 +32,7 @@ _BROWSER_HEADERS = [
     (b"x-frame-options", b"DENY"),
     (b"cache-control", b"no-cache"),
 ]
-_ROUTINE = re.compile(r"/metrics|(/v2)?/health/.*|/static|.*/(predict|infer)")
+_ROUTINE = re.compile(r"/metrics|(/v2)?/health/.*|/static|.*/(predict|control|infer)")
 
 
 class Gateway:

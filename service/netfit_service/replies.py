@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -14,13 +13,12 @@ import polars as pl
 from starlette.responses import Response
 
 from netfit_engine.base.arrays import Floats
+from netfit_engine.base.text import inert
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import Prediction, row_ranges
 from netfit_engine.operations.columns import number_columns, time_name
 from netfit_service.schemas.predictions import ReplyFormat
 
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
-_SIGNED_NUMBER = re.compile(r"[+-][0-9]+(\.[0-9]+)?")
 _MAX_NOTICES_BYTES = 3000
 _MAX_RANGES = 40
 """With the notices, the headers stay within the 4 KB that proxies allow."""
@@ -91,22 +89,17 @@ def _csv_reply(columns: list[tuple[str, Floats]], prediction: Prediction, model:
     names = [name for name, _ in columns]
     cells = [pl.Series(values, nan_to_null=True) for _, values in columns]
     if prediction.labels is not None:
-        texts: dict[object, str] = {label: _inert(str(label)) for label in model.classes or ()}
+        texts: dict[object, str] = {label: inert(str(label)) for label in model.classes or ()}
         names.insert(0, model.targets[0].name)
         cells.insert(0, pl.Series(list(map(texts.get, prediction.labels)), dtype=pl.String))
     if (times := prediction.times) is not None:
         names.append(time_name(model.clock.time_column, names))
         cells.append(pl.Series(times.cells(), dtype=pl.String if times.are_dates else pl.Float64))
     header = io.StringIO()
-    csv.writer(header).writerow(map(_inert, names))
+    csv.writer(header).writerow(map(inert, names))
     content = io.BytesIO()
     content.write(header.getvalue().removesuffix("\r\n").encode() + b"\n")
     frame = pl.DataFrame({str(position): column for position, column in enumerate(cells)})
     # Readers skip blank lines, so an empty cell that is alone in its row is quoted.
     frame.write_csv(content, include_header=False, null_value='""' if len(cells) == 1 else "")
     return Response(content.getvalue(), media_type="text/csv")
-
-
-def _inert(text: str) -> str:
-    """An apostrophe makes a spreadsheet show what it would otherwise run as a formula."""
-    return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text

@@ -18,10 +18,13 @@ _SAME_NAMED_FIELDS = (
     "algorithm", "history", "horizon", "initial", "initial_model", "input_delays", "inputs",
     "max_seconds", "name", "output_delays", "sequence_column", "steps", "targets", "time_column",
     "max_hold", "start", "step", "time_zone", "warmup", "weight_column",
+    "bounds", "fixed", "limits", "max_change", "maximize", "minimize", "move_penalty",
 )  # fmt: skip
 _OPTIONS = {f"`{field}`": "--" + field.replace("_", "-") for field in _SAME_NAMED_FIELDS} | {
     '`"initial": "steady"`': "--initial steady",
     '`"initial": "zero"`': "--initial zero",
+    'set `"within_data": false`': "give --extrapolate",
+    "`setpoints`": "--setpoint",
     "`network.type`": "--network",
 }
 _EXITS = {

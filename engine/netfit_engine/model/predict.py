@@ -85,16 +85,22 @@ class Predictor:
         return for_rows(prediction, course, notices, query.warmup or 0)
 
     def setting_out(
-        self, query: Query, notices: list[str], clock: Clock | None = None, past: Past | None = None
+        self, query: Query, notices: list[str], clock: Clock | None = None
     ) -> tuple[Course, Floats | None]:
-        """The query's rows as one unbroken run of steps, and the joint state before it. `past`
-        stands in for the query's own."""
+        """The query's rows as one unbroken run of steps, and the joint state before it."""
         if query.warmup is not None:
             query = self.starter.with_history(query)
         clock = clock or self.model.clock
         if query.max_hold is not None:
             clock = clock.replace(max_hold=query.max_hold)
-        model, inputs = self.model, self._input_signals(query, notices)
+        course, past = self.course_for(self._input_signals(query, notices), query, notices, clock)
+        return course, self.starter.state_for(query, past, course.inputs, notices)
+
+    def course_for(
+        self, inputs: Floats, query: Query, notices: list[str], clock: Clock
+    ) -> tuple[Course, Past]:
+        """For rows of signals, which follow the query's past."""
+        model = self.model
         try:
             times = query.times or times_of(query.inputs, clock, "/inputs")
         except InvalidInput:
@@ -103,15 +109,15 @@ class Predictor:
             times = None  # a static model only repeats them
         if query.start is not None:
             times = counted_from(query.start, len(inputs), clock, times)
-        past = past or self.starter.past_of(query, clock, notices, times)
+        past = self.starter.past_of(query, clock, notices, times)
         sent = Signals(inputs, None, times)
         if not model.is_dynamic:
-            return Course(with_calendar(model, inputs, times), None, [], sent, past.tail), None
+            return Course(with_calendar(model, inputs, times), None, [], sent, past.tail), past
         course = course_of(model, clock, sent, past.tail, notices)
         if course.grid:
             course.refuse_break("/inputs")
             self.check_rows(len(course.inputs), "/inputs")
-        return course, self.starter.state_for(query, past, course.inputs, notices)
+        return course, past
 
     def _input_signals(self, query: Query, notices: list[str]) -> Floats:
         if query.inputs is None or query.steps is not None:

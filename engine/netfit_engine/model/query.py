@@ -68,6 +68,8 @@ class State:
         Annotated[Sequence[Sequence[float | None]] | Floats, bulk(list[list[float | None]])] | None
     ) = None
     """Each row so far, while they are so few that later ones will improve the start."""
+    misses: Annotated[Sequence[float] | Floats, bulk(list[float])] | None = None
+    """Only in a plan of control: by how much each member has lately missed each target."""
 
 
 @dataclass(slots=True)

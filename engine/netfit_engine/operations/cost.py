@@ -65,6 +65,11 @@ _FIT_STEPS = 30
 _REST_STEPS, _NEWTON_STEPS, _MOST_UNKNOWNS = 500, 100, 1_000
 
 
+def array_cost(multiplications: float = 0.0, floats: float = 0.0) -> Cost:
+    """Of linear algebra that writes so many numbers."""
+    return Cost(_MULTIPLICATION * multiplications) + _FLOAT * floats
+
+
 def text_cost(text: bytes) -> Cost:
     """Of parsing JSON or a model's file."""
     codes, size = np.frombuffer(text, np.uint8), 3 * len(text)

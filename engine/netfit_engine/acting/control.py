@@ -1,0 +1,181 @@
+"""A dynamic model's next moves. Nothing is kept between plans but what follows from the model."""
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from netfit_engine.acting import offsets
+from netfit_engine.acting.columns import Limits, check_size, labelled, output_spreads, rows_of, signals_of
+from netfit_engine.acting.forecast import Forecast
+from netfit_engine.acting.moves import Plan, Problem
+from netfit_engine.acting.requests import ControlRequest
+from netfit_engine.acting.responses import Responses
+from netfit_engine.acting.terms import Terms
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.numerics import numerics
+from netfit_engine.data.encoding import CategoryCoding, spans
+from netfit_engine.model.course import Course
+from netfit_engine.model.intervals import error_sizes, spread
+from netfit_engine.model.predict import Predictor, name_unfamiliar
+from netfit_engine.model.query import Prediction, Query, State
+from netfit_engine.model.start import Past, sendable
+from netfit_engine.model.warnings import model_warnings
+
+FIRMNESS = 1_000.0
+"""How much more a limit weighs than the heaviest setpoint."""
+_BROKEN = 0.02
+"""In spreads. A limit is soft, so it always gives a little."""
+_FEWEST_ROWS = 30
+
+_controllers: WeakKeyDictionary[Predictor, "Controller"] = WeakKeyDictionary()
+
+
+def control(predictor: Predictor, request: ControlRequest) -> dict[str, object]:
+    """The reply, for orjson with `OPT_SERIALIZE_NUMPY`."""
+    terms = Terms(predictor, request)
+    if predictor not in _controllers:
+        _controllers[predictor] = Controller(predictor)
+    with numerics():
+        return _controllers[predictor].reply(terms, request)
+
+
+class Controller:
+    """It may be shared between threads."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        self._model = model = offsets.with_lasting_disturbances(predictor.model)
+        self._predictor = Predictor(model, predictor.model_id, predictor.limits)
+        self._inputs, self._targets = predictor.inputs, predictor.targets
+        self._spreads, self._warnings = output_spreads(model), model_warnings(model)
+        self._places = np.array([span.start for span in spans(model.inputs)])
+        self._has_categories = any(isinstance(x, CategoryCoding) for x in model.inputs)
+        self._responses = lru_cache(maxsize=4)(partial(Responses, model))
+
+    def reply(self, terms: Terms, request: ControlRequest) -> dict[str, object]:
+        responses, notices = self._responses(terms.free, terms.aimed), list(self._warnings)
+        horizon = terms.horizon or responses.horizon
+        terms.check_size(horizon)
+        if horizon < responses.shortest_horizon:
+            notices.append(
+                f"The inputs take {responses.shortest_horizon} steps to move the targets the way "
+                "that they will go, so this plan is of little use. Raise `horizon`."
+            )
+        course, past = self._setting_out(request, horizon, notices)
+        assert past.tail.inputs is not None
+        last = rows_of(self._model.inputs, past.tail.inputs[None])[0]
+        rows, signals, free = terms.rows(last, horizon), course.inputs, list(terms.free)
+        own = signals[:, : len(self._inputs.scale)]
+        own[:] = signals_of(self._inputs, rows)
+        check_size(own, "/fixed" if terms.fixed else "/history")
+        start = offsets.start_of(self._model, past, request.state, responses.integrates, signals)
+
+        forecast = Forecast(self._model, start.state, signals, self._places[free], start.biases)
+        penalties = terms.move_penalties(responses.move_penalty(horizon))
+        bounds = terms.bounds(last[free])
+        plan = self._problem(forecast, terms, last[free], bounds, penalties).solved()
+        moves = plan.inputs * self._inputs.scale[forecast.free] + self._inputs.offset[forecast.free]
+        rows[:, free] = _exactly_within(moves, bounds, last[free], terms.max_changes)
+        own[:] = signals_of(self._inputs, rows)
+
+        notices += self._predictor.range_notices(own)
+        prediction = self._prediction(plan, signals, start.state, request.interval, notices)
+        before = State(self._predictor.model_id, sendable(start.state), misses=start.misses)
+        course.before.write_into(before)
+        notices += self._notices(terms, rows[-1, free], prediction.outputs)
+        prediction.state_before, prediction.times = before, course.sent.times
+        prediction.notices = notices or None
+        written = (
+            [labelled(self._model.inputs, x) for x in rows.tolist()]
+            if self._has_categories
+            else rows
+        )
+        return prediction.reply() | {
+            "inputs": written,
+            "cost": plan.cost,
+            "move_penalty": dict(zip(terms.names, penalties.tolist(), strict=True)),
+        }
+
+    def _setting_out(
+        self, request: ControlRequest, horizon: int, notices: list[str]
+    ) -> tuple[Course, Past]:
+        """The course has the steps' times, and rows that are yet to be filled in."""
+        if request.history is None and request.state is None:
+            raise InvalidInput(
+                "A plan starts from where the plant is now. Give `history`, with at least "
+                f"{max(self._model.min_history, 1)} measured rows, or a `state`.",
+                "/history",
+            )
+        query = Query(history=request.history, state=request.state, start=request.start)
+        predictor, rows = self._predictor, np.zeros((horizon, len(self._inputs.scale)))
+        course, past = predictor.course_for(rows, query, notices, self._model.clock)
+        if past.tail.inputs is None:
+            raise InvalidInput(
+                "A plan moves on from the last inputs, and this `state` has none. Give one that "
+                "comes after a row, or a row of `history`.",
+                "/state",
+            )
+        if past.measured and request.state is None and len(past.measured.inputs) < _FEWEST_ROWS:
+            notices.append(
+                f"Fewer than {_FEWEST_ROWS} rows of `history` hardly show the disturbances. In a "
+                "loop, give more, or send each plan's `state_before` back as `state`."
+            )
+        return course, past
+
+    def _problem(
+        self, forecast: Forecast, terms: Terms, last: Floats, bounds: Floats, penalties: Floats
+    ) -> Problem:
+        offset, scale = self._inputs.offset[forecast.free], self._inputs.scale[forecast.free]
+        targets, weights = self._targets, terms.weights()
+        per_spread = np.square(targets.scale / self._spreads)
+        setpoints = terms.setpoints(len(forecast.inputs), self._spreads)
+        low, high = (bounds - offset) / scale
+        return Problem(
+            forecast,
+            setpoints=(setpoints - targets.offset) / targets.scale,
+            weights=weights * per_spread,
+            limits=Limits(*((end - targets.offset) / targets.scale for end in terms.limits)),
+            firmness=FIRMNESS * (weights.max() or 1.0) * per_spread,
+            last=(last - offset) / scale,
+            penalties=penalties * np.square(scale / terms.spreads),
+            low=low,
+            high=high,
+            max_change=terms.max_changes / scale,
+        )
+
+    def _prediction(
+        self, plan: Plan, signals: Floats, state: Floats, level: float | None, notices: list[str]
+    ) -> Prediction:
+        model = self._model
+        prediction = Prediction(self._predictor.model_id, self._targets.decode(plan.outputs))
+        if model.domain:
+            prediction.novelty = model.domain.novelty(signals, plan.outputs)
+            name_unfamiliar(prediction, notices)
+        if level is not None:
+            spreads = spread(model, plan.own)
+            prediction.error_sizes = error_sizes(model, spreads, state, prediction.novelty)
+            self._predictor.add_interval(prediction, level, notices)
+        return prediction
+
+    def _notices(self, terms: Terms, final: Floats, outputs: Floats) -> Iterator[str]:
+        for name in terms.held_back(final):
+            yield (
+                f"The plan ends with {name!r} at the end of its training range, and may miss its "
+                "setpoints. Give `bounds` if it may go further."
+            )
+        if terms.has_limits:
+            excess = np.abs(terms.limits.excess(outputs)).max(axis=0) / self._spreads
+            for place in np.flatnonzero(excess > _BROKEN):
+                yield f"The plan cannot keep {self._targets.names[place]!r} within its limits."
+
+
+def _exactly_within(moves: Floats, bounds: Floats, last: Floats, max_changes: Floats) -> Floats:
+    """Without what the solver's tolerance and the scaling have added."""
+    if np.isfinite(max_changes).any():
+        for row in moves:
+            last = row[:] = np.minimum(np.maximum(row, last - max_changes), last + max_changes)
+    low, high = bounds
+    rounding = 1e-12 * np.abs(moves).max(axis=0)
+    return np.where(moves < low + rounding, low, np.where(moves > high - rounding, high, moves))

@@ -1,0 +1,62 @@
+"""A static model's outputs, or those at which a dynamic one comes to rest."""
+
+import numpy as np
+
+from netfit_engine.acting.columns import signals_of
+from netfit_engine.base.arrays import Floats
+from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.interruption import check
+from netfit_engine.model.ensemble import combined, run_members
+from netfit_engine.model.predict import Predictor
+from netfit_engine.model.query import Query
+from netfit_engine.model.start import NO_PAST
+from netfit_engine.model.warnings import model_warnings
+
+_AT_REST = Query(initial="steady")
+_NO_TIME = "The model reads the calendar, which was taken at its mean. Give `start` for one time."
+
+
+class Rest:
+    def __init__(self, predictor: Predictor, time: float | str | None) -> None:
+        """A calendar stands still at that time or, with none, at its mean."""
+        self._predictor, self._model = predictor, predictor.model
+        own, self._notices = len(predictor.inputs.scale), []
+        self._further = np.zeros(self._model.input_width - own)
+        if self._model.calendar and time is None:
+            self._notices.append(_NO_TIME)
+        elif self._model.calendar:
+            row, clock = np.zeros((1, own)), self._model.clock
+            self._further = predictor.course_for(row, Query(start=time), [], clock)[0].inputs[0, own:]
+
+    def signals(self, rows: Floats) -> Floats:
+        signals = signals_of(self._predictor.inputs, rows)
+        if not len(self._further):
+            return signals
+        return np.hstack([signals, np.tile(self._further, (len(rows), 1))])
+
+    def notices_for(self, signals: Floats) -> list[str]:
+        """What to know before acting on one row."""
+        own = signals[:, : len(self._predictor.inputs.scale)]
+        return model_warnings(self._model) + self._notices + self._predictor.range_notices(own)
+
+    def state(self, signals: Floats) -> Floats | None:
+        """Under one row of signals. None if the model has no single rest point there."""
+        check()
+        try:
+            return self._predictor.starter.state_for(_AT_REST, NO_PAST, signals, [])
+        except InvalidInput:
+            return None
+
+    def outputs(self, signals: Floats) -> Floats:
+        """Scaled, for each row. NaN where there is no rest point."""
+        if not self._model.is_dynamic:
+            return self._run(signals, None)
+        outputs = np.full((len(signals), len(self._predictor.targets.scale)), np.nan)
+        for number, row in enumerate(signals[:, None]):
+            if (state := self.state(row)) is not None:
+                outputs[number] = self._run(row, state)[0]
+        return outputs
+
+    def _run(self, signals: Floats, state: Floats | None) -> Floats:
+        runs = run_members(self._model, signals, state)
+        return combined(self._model, [run.outputs for run in runs])

@@ -23,4 +23,5 @@ def write_file(path: Path, content: bytes) -> None:
 def export_format(path: Path | None) -> str:
     """The format that a file's suffix implies."""
     by_suffix = {".csv": "pyrenn", ".onnx": "onnx", ".c": "c", ".h": "c"}
+    by_suffix |= {".casadi": "casadi", ".fmu": "fmu"}
     return by_suffix.get(path.suffix.lower() if path else "", "json")

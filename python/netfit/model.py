@@ -192,7 +192,7 @@ class Model:
         return plot_learned(self.details.get("learned"))
 
     def export(self, format: str = "json") -> bytes:
-        """The weight JSON; or with "pyrenn", "onnx" or "c", that file."""
+        """The weight JSON; or with "pyrenn", "onnx", "c", "casadi" or "fmu", that file."""
         return self._backend.export(format)
 
     def save(self, path: str | PathLike[str], format: str | None = None) -> None:

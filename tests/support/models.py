@@ -113,6 +113,13 @@ def random_rows(rng, codings, count):
     ]
 
 
+def as_numbers(model, rows):
+    def code(coding, value):
+        return coding.categories.index(value) if isinstance(value, str) else value
+
+    return np.array([list(map(code, model.inputs, row)) for row in rows], dtype=float)
+
+
 def future(model, rows):
     """The fields of a query for these rows, for a model with or without inputs."""
     return {"inputs": rows} if model.inputs else {"steps": len(rows)}

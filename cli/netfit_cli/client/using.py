@@ -124,16 +124,16 @@ def evaluate(
 def export(
     model: ModelRef,
     form: Annotated[
-        Literal["json", "pyrenn", "onnx", "c"] | None,
+        Literal["json", "pyrenn", "onnx", "c", "casadi", "fmu"] | None,
         Option("--format", show_default="by the output's suffix, or json"),
     ] = None,
     output: Output = None,
 ) -> None:
-    """Write a model as weight JSON, pyrenn CSV, ONNX or C."""
+    """Write a model as weight JSON, pyrenn CSV, ONNX, C, a CasADi function or an FMU."""
 
     chosen = form or export_format(output)
-    if chosen == "onnx" and output is None and sys.stdout.isatty():
-        fail("ONNX is binary. Name a file for it with --output.", Exit.BAD_INPUT)
+    if chosen in ("onnx", "casadi", "fmu") and output is None and sys.stdout.isatty():
+        fail("This format is not text. Name a file for it with --output.", Exit.BAD_INPUT)
     files.write(client().export(model, chosen), output)
 
 

@@ -7,7 +7,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from netfit_engine.acting import offsets
-from netfit_engine.acting.columns import Limits, check_size, labelled, output_spreads, rows_of, signals_of
+from netfit_engine.acting.columns import (
+    Limits,
+    check_size,
+    labelled,
+    output_spreads,
+    rows_of,
+    signals_of,
+)
 from netfit_engine.acting.forecast import Forecast
 from netfit_engine.acting.moves import Plan, Problem
 from netfit_engine.acting.requests import ControlRequest

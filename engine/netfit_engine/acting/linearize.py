@@ -24,7 +24,6 @@ from netfit_engine.model.jacobian import joint_linearization
 from netfit_engine.model.model import Model
 from netfit_engine.model.predict import Predictor
 from netfit_engine.model.query import Query
-from netfit_engine.model.warnings import model_warnings
 
 Complex = NDArray[np.complex128]
 

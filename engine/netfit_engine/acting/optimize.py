@@ -26,7 +26,6 @@ from netfit_engine.model.coder import Coder
 from netfit_engine.model.model import Model
 from netfit_engine.model.predict import Predictor
 from netfit_engine.model.query import Query
-from netfit_engine.model.warnings import model_warnings
 
 MOST_FREE_INPUTS = 200
 _INTERVAL = 0.9

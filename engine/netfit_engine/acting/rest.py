@@ -26,7 +26,9 @@ class Rest:
             self._notices.append(_NO_TIME)
         elif self._model.calendar:
             row, clock = np.zeros((1, own)), self._model.clock
-            self._further = predictor.course_for(row, Query(start=time), [], clock)[0].inputs[0, own:]
+            self._further = predictor.course_for(row, Query(start=time), [], clock)[0].inputs[
+                0, own:
+            ]
 
     def signals(self, rows: Floats) -> Floats:
         signals = signals_of(self._predictor.inputs, rows)

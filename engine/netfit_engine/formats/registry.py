@@ -11,15 +11,17 @@ from netfit_engine.formats import pyrenn, weight_json
 from netfit_engine.formats.pyrenn_form import in_pyrenn_form
 from netfit_engine.model.model import Model
 
-ExportFormat = Literal["json", "pyrenn", "onnx", "c"]
+ExportFormat = Literal["json", "pyrenn", "onnx", "c", "casadi", "fmu"]
 
 _WRITERS: dict[ExportFormat, tuple[str, str, str]] = {
     "json": ("weight_json", "application/json", ".json"),
     "pyrenn": ("pyrenn", "text/csv", ".csv"),
     "onnx": ("onnx", "application/octet-stream", ".onnx"),
     "c": ("c", "text/x-c; charset=utf-8", ".c"),
+    "casadi": ("casadi", "application/octet-stream", ".casadi"),
+    "fmu": ("fmu", "application/octet-stream", ".fmu"),
 }
-"""Each module is imported on first use, since the onnx package is slow to load."""
+"""Each module is imported on first use, since the onnx and casadi packages are slow to load."""
 _CHECKS: dict[ExportFormat, Callable[[Model], object]] = {
     "pyrenn": in_pyrenn_form,
     "onnx": lambda model: model.members[0].graph,

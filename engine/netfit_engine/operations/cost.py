@@ -215,8 +215,10 @@ class ModelCosts:
     def export(self, format: str) -> Cost:
         model = self._model
         cost = self.describe() + _NUMBER_OUT.repeated(10) * model.weight_count
-        if format in ("onnx", "c"):  # they hold the state to start from
+        if format in ("onnx", "c", "fmu"):  # they hold the state to start from
             cost += self._zero_start() if model.needs_start else self._call
+        if format == "fmu" and model.is_dynamic:  # it lists the state, and looks for feedthrough
+            cost += _OBJECT * (4 * model.state_size) + self.linearization(3)
         return cost
 
     def _history(self, rows: int, *, has_state: bool = False) -> Cost:

@@ -93,7 +93,7 @@ async def get_model(ref: Ref, request: Request, context: AppContext) -> Model:
 async def export_file(
     ref: Ref, request: Request, context: AppContext, query: Annotated[ExportOptions, Query()]
 ) -> Response:
-    """The weight JSON, a pyrenn CSV, an ONNX model or a C99 file."""
+    """The weight JSON, a pyrenn CSV, an ONNX model, a C99 file, a CasADi function or an FMU."""
     cached = await context.models.get(ref)
     cost = cached.costs.export(query.format) + LOOK_UP  # a format's library loads on first use
     export = await context.lanes.run(

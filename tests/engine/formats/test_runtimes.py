@@ -14,6 +14,7 @@ from netfit_engine.formats.registry import export_model
 from netfit_engine.model.query import History, State
 from tests.support.compiled import Compiled
 from tests.support.models import (
+    as_numbers,
     future,
     gappy_measurements,
     linear_model,
@@ -26,13 +27,6 @@ from tests.support.models import (
     random_rows,
     with_random_observers,
 )
-
-
-def as_numbers(model, rows):
-    def code(coding, value):
-        return coding.categories.index(value) if isinstance(value, str) else value
-
-    return np.array([list(map(code, model.inputs, row)) for row in rows], dtype=float)
 
 
 def drawn_case(seed):

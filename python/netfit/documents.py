@@ -20,6 +20,9 @@ def plain(value: Any) -> Any:
         return {name: plain(item) for name, item in value.items()}
     if getattr(getattr(value, "dtype", None), "kind", "") == "M" and not value.ndim:
         return str(value)  # NumPy's `tolist` makes a number of a time in nanoseconds
+    if hasattr(value, "tolist") and getattr(value, "ndim", 0) == 2:
+        # As in a state, where NaN is a missing measurement.
+        return [[None if cell != cell else plain(cell) for cell in row] for row in value.tolist()]
     if hasattr(value, "tolist"):
         return plain(value.tolist())
     if isinstance(value, Iterable) and not isinstance(value, str):

@@ -47,6 +47,7 @@ class Model:
         self._backend = backend
         self.details = details
         self.service = service
+        self._last_plan_notices: list[str] = []
 
     @property
     def inputs(self) -> list[str]:
@@ -149,8 +150,15 @@ class Model:
         It starts from the table `history`. In a loop, give the last plan's `state_before` as
         `state`, and the one row that has happened since as `history`. `horizon` is in steps, and
         `fixed`, `bounds`, `max_change`, `limits`, `weights` and `move_penalty` are by column.
+        Only the notices that the last plan did not have become warnings.
         """
-        return self.ask("control", setpoints=setpoints, history=history, **fields)
+        fields["setpoints"] = setpoints
+        reply = self._backend.ask("control", self._request(None, history, fields))
+        notices = reply.get("notices") or []
+        warn(notice for notice in notices if notice not in self._last_plan_notices)
+        self._last_plan_notices = notices
+        plan: Document = with_arrays(reply)
+        return plan
 
     def linearize(self, at: Mapping[str, Any] | None = None, **fields: Any) -> Document:
         """`A`, `B`, `C`, `D` and `step` at rest under these inputs, as python-control takes them.
@@ -166,14 +174,7 @@ class Model:
 
         `inputs` and `history` are tables, or lists of records.
         """
-        request = given(**fields)
-        reading = take_reading_options(request)
-        if inputs is not None:
-            request["inputs"] = records(inputs, self, reading)
-        if history is not None:
-            past = records(history, self, reading)
-            request["history"] = {"inputs": past, "outputs": past}
-        return self._received(self._backend.ask(operation, request))
+        return self._received(self._backend.ask(operation, self._request(inputs, history, fields)))
 
     def stream(self, history: Data, **reading: Any) -> Stream:
         """For a live loop: it holds the state, starting from the measured past."""
@@ -225,6 +226,16 @@ class Model:
         reply = self._backend.judge(operation, sources, options)
         warn(reply.get("notices") or ())
         return reply
+
+    def _request(self, inputs: Data, history: Data, fields: Document) -> Document:
+        request = given(**fields)
+        reading = take_reading_options(request)
+        if inputs is not None:
+            request["inputs"] = records(inputs, self, reading)
+        if history is not None:
+            past = records(history, self, reading)
+            request["history"] = {"inputs": past, "outputs": past}
+        return request
 
     def _source(self, data: Data, reading: Document, options: Document) -> Source:
         roles = filter(None, (self.clock.time_column, self.clock.sequence_column))

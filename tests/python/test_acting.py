@@ -33,10 +33,8 @@ def test_a_plan_holds_a_category_and_follows_what_is_fixed(place):
     rng = np.random.default_rng(0)
     heat, wind = rng.uniform(0, 1, (2, 300))
     door, room = rng.choice(["open", "shut"], 300), np.zeros(301)
-    for step in range(300):
-        room[step + 1] = (
-            0.5 * room[step] + 2 * heat[step] - 0.5 * wind[step] - 0.2 * (door[step] == "open")
-        )
+    for step, gained in enumerate(2 * heat - 0.5 * wind - 0.2 * (door == "open")):
+        room[step + 1] = 0.5 * room[step] + gained
     log = {"heat": heat, "wind": wind, "door": door, "room": room[:-1]}
     network = {"hidden": [], "input_delays": [1], "output_delays": [1]}
     model = place(netfit.fit(log, "room", network=network, max_iterations=20))

@@ -100,6 +100,12 @@ def bounds_of(coding: NumberCoding, given: Sequence[float | None]) -> tuple[floa
     return low, max(seen_high, low) if high is None else high
 
 
+def leaves_range(coding: NumberCoding, low: float, high: float) -> bool:
+    """By more than scaling may have rounded."""
+    seen_low, seen_high = bounds_of(coding, (None, None))
+    return max(seen_low - low, high - seen_high) > 1e-9 * coding.scale
+
+
 def usual_row(coder: Coder) -> Floats:
     return np.array(
         [coder.cell(n, usual_value(x), "", n) for n, x in enumerate(coder.codings)], float

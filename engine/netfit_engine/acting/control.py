@@ -11,6 +11,7 @@ from netfit_engine.acting.columns import (
     Limits,
     check_size,
     labelled,
+    leaves_range,
     output_spreads,
     rows_of,
     signals_of,
@@ -23,10 +24,10 @@ from netfit_engine.acting.terms import Terms
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.numerics import numerics
-from netfit_engine.data.encoding import CategoryCoding, spans
+from netfit_engine.data.encoding import CategoryCoding, NumberCoding, spans
 from netfit_engine.model.course import Course
 from netfit_engine.model.intervals import error_sizes, spread
-from netfit_engine.model.predict import Predictor, name_unfamiliar
+from netfit_engine.model.predict import Predictor
 from netfit_engine.model.query import Prediction, Query, State
 from netfit_engine.model.start import Past, sendable
 from netfit_engine.model.warnings import model_warnings
@@ -53,7 +54,8 @@ class Controller:
     """It may be shared between threads."""
 
     def __init__(self, predictor: Predictor) -> None:
-        self._model = model = offsets.with_lasting_disturbances(predictor.model)
+        model, self._is_blind = offsets.with_lasting_disturbances(predictor.model)
+        self._model = model
         self._predictor = Predictor(model, predictor.model_id, predictor.limits)
         self._inputs, self._targets = predictor.inputs, predictor.targets
         self._spreads, self._warnings = output_spreads(model), model_warnings(model)
@@ -77,7 +79,8 @@ class Controller:
         own = signals[:, : len(self._inputs.scale)]
         own[:] = signals_of(self._inputs, rows)
         check_size(own, "/fixed" if terms.fixed else "/history")
-        start = offsets.start_of(self._model, past, request.state, responses.integrates, signals)
+        keeps_misses = self._is_blind | responses.integrates
+        start = offsets.start_of(self._model, past, request.state, keeps_misses, signals)
 
         forecast = Forecast(self._model, start.state, signals, self._places[free], start.biases)
         penalties = terms.move_penalties(responses.move_penalty(horizon))
@@ -87,11 +90,10 @@ class Controller:
         rows[:, free] = _exactly_within(moves, bounds, last[free], terms.max_changes)
         own[:] = signals_of(self._inputs, rows)
 
-        notices += self._predictor.range_notices(own)
         prediction = self._prediction(plan, signals, start.state, request.interval, notices)
         before = State(self._predictor.model_id, sendable(start.state), misses=start.misses)
         course.before.write_into(before)
-        notices += self._notices(terms, rows[-1, free], prediction.outputs)
+        notices += self._notices(terms, rows, prediction.outputs)
         prediction.state_before, prediction.times = before, course.sent.times
         prediction.notices = notices or None
         written = (
@@ -159,15 +161,21 @@ class Controller:
         prediction = Prediction(self._predictor.model_id, self._targets.decode(plan.outputs))
         if model.domain:
             prediction.novelty = model.domain.novelty(signals, plan.outputs)
-            name_unfamiliar(prediction, notices)
+            prediction.unfamiliar = np.flatnonzero(prediction.novelty > 1.0).tolist() or None
+        if prediction.unfamiliar:  # in the same words at every step of a loop
+            notices.append("Some steps are unlike the training data, so trust the plan less.")
         if level is not None:
             spreads = spread(model, plan.own)
             prediction.error_sizes = error_sizes(model, spreads, state, prediction.novelty)
             self._predictor.add_interval(prediction, level, notices)
         return prediction
 
-    def _notices(self, terms: Terms, final: Floats, outputs: Floats) -> Iterator[str]:
-        for name in terms.held_back(final):
+    def _notices(self, terms: Terms, rows: Floats, outputs: Floats) -> Iterator[str]:
+        ranges = zip(self._model.inputs, rows.min(axis=0), rows.max(axis=0), strict=True)
+        for coding, low, high in ranges:
+            if isinstance(coding, NumberCoding) and leaves_range(coding, low, high):
+                yield f"{coding.name!r} leaves its training range, where the model extrapolates."
+        for name in terms.held_back(rows[-1, list(terms.free)]):
             yield (
                 f"The plan ends with {name!r} at the end of its training range, and may miss its "
                 "setpoints. Give `bounds` if it may go further."

@@ -5,8 +5,8 @@ measurement (Pannocchia and Rawlings, 2003). A prediction's does not, in three w
 
 - An observer's slow disturbance fades. Here it lasts.
 - An observer starts with no disturbance. Here it starts with any that the first rows clearly show.
-- A member with no observer, or one that integrates, keeps missing by the same amount. Here it
-  remembers its mean miss, and expects it again at every step.
+- A member with no observer, or one so slow that it nearly integrates, keeps missing by the same
+  amount. Here it remembers its mean miss, and expects it again at every step.
 """
 
 from contextlib import suppress
@@ -32,27 +32,37 @@ _NUDGE = 0.01
 _TAKE_UP = 15
 """The time constant, in steps, with which an observer should take up an offset."""
 _MOST_GAIN = 0.3
+_TOO_SLOW = 0.3
 
 
-def with_lasting_disturbances(model: Model) -> Model:
-    members = (_lasting(m) if isinstance(m.dynamics, Observed) else m for m in model.members)
-    return replace(model, members=tuple(members))
+def with_lasting_disturbances(model: Model) -> tuple[Model, Mask]:
+    """And for each member, whether it is still blind to an offset."""
+    members = [_lasting(m) if isinstance(m.dynamics, Observed) else m for m in model.members]
+    is_blind = np.array([_taken_up(member).min() < _TOO_SLOW for member in members])
+    return replace(model, members=tuple(members)), is_blind
 
 
 def _lasting(member: Member) -> Member:
     """A record with no disturbances leaves an observer slow to see one, so that is sped up too."""
     assert isinstance(member.dynamics, Observed)
     observer = member.dynamics.observer._replace(slow_decay=1.0)
-    dynamics, still = Observed(member.plant, observer), np.zeros((_TAKE_UP, member.plant.inputs))
+    taken = _taken_up(replace(member, dynamics=Observed(member.plant, observer))).clip(0.1, 0.9)
+    gains = observer.gains.copy()
+    for target, factor in enumerate(-1.0 / np.log(1.0 - taken)):
+        own = gains[target, 0, member.dynamics.parts[SLOW]]
+        own *= max(min(factor, _MOST_GAIN / max(abs(own[target]), 1e-9)), 1.0)
+    return replace(member, dynamics=Observed(member.plant, observer._replace(gains=gains)))
+
+
+def _taken_up(member: Member) -> Floats:
+    """For each target, the share of an offset that soon becomes its slow disturbance."""
+    dynamics, still = member.dynamics, np.zeros((_TAKE_UP, member.plant.inputs))
+    if not isinstance(dynamics, Observed):
+        return np.zeros(dynamics.outputs)
     state = dynamics.extended(np.zeros(member.plant.state_size), np.zeros((1, dynamics.outputs)))
     shifted = dynamics.simulate(member.weights, still, state).outputs + _NUDGE
     state = dynamics.simulate(member.weights, still, state, measured=shifted).state
-    taken = np.nan_to_num(state[dynamics.parts[SLOW]] / _NUDGE).clip(0.1, 0.9)
-    gains = observer.gains.copy()
-    for target, factor in enumerate(-1.0 / np.log(1.0 - taken)):
-        own = gains[target, 0, dynamics.parts[SLOW]]
-        own *= max(min(factor, _MOST_GAIN / max(abs(own[target]), 1e-9)), 1.0)
-    return replace(member, dynamics=Observed(member.plant, observer._replace(gains=gains)))
+    return np.asarray(np.nan_to_num(state[dynamics.parts[SLOW]] / _NUDGE))
 
 
 class Start(NamedTuple):
@@ -64,12 +74,12 @@ class Start(NamedTuple):
 
 
 def start_of(
-    model: Model, past: Past, given: State | None, integrates: Mask, inputs: Floats
+    model: Model, past: Past, given: State | None, keeps_misses: Mask, inputs: Floats
 ) -> Start:
     """`past` is where a prediction would start, and `inputs` are the steps ahead."""
     assert past.state is not None
     state, misses, biases = past.state.copy(), _given_misses(model, given), []
-    measured, keeps_misses = past.measured, False
+    measured = past.measured
     if measured and measured.prior is None:
         misses[:] = 0.0
     for number, (member, span) in enumerate(zip(model.members, model.state_spans, strict=True)):
@@ -77,8 +87,7 @@ def start_of(
             prior=None if measured.prior is None else measured.prior[span]
         )
         bias: Floats | float = 0.0
-        if integrates[number] or not isinstance(member.dynamics, Observed):
-            keeps_misses = True
+        if keeps_misses[number]:
             if own:
                 state[span], misses[number] = _after_misses(
                     member, own, misses[number], model.min_history
@@ -88,7 +97,7 @@ def start_of(
             shifted = _start_with_offset(member, own, model.min_history)
             state[span] = state[span] if shifted is None else shifted
         biases.append(bias)
-    return Start(state, misses.ravel() if keeps_misses else None, biases)
+    return Start(state, misses.ravel() if keeps_misses.any() else None, biases)
 
 
 def _given_misses(model: Model, state: State | None) -> Floats:

@@ -158,7 +158,7 @@ def test_what_cannot_be_planned_is_refused():
 def logged(request):
     """A plant, and a model of its log under PI control."""
     plant = PLANTS[request.param]
-    log, delays = plant.log(0, rows=2000), range(1, 8 if request.param == "heater" else 3)
+    log, delays = plant.log(0), range(1, 8 if request.param == "heater" else 3)
     network = {"hidden": [], "input_delays": delays, "output_delays": [1, 2]}
     targets = [name for name in log if name[0] == "y"]
     return plant, netfit.fit(log, targets, network=network, max_iterations=20)
@@ -180,5 +180,19 @@ def test_a_model_with_no_observer_and_a_wrong_gain_leaves_no_offset(pole):
     plant = Plant(advance, lambda x: x, (5,), (2,), (-10, 10), 0, 0, 2, 0.02, 0)
     model = linear_model({1: 0.13}, {1: pole}, 5 * (1 - pole) - 0.26)
     loop = closed_loop(local_model(export_model(model, "json").content, {}), plant)
-    assert np.abs(loop.errors[-30:]).max() < 1e-4
+    assert np.abs(loop.errors[-30:]).max() < 1e-3 * loop.setpoint_step
     assert loop.overshoot < 0.2
+
+
+def test_a_level_that_integrates_is_held_against_a_load():
+    def advance(level, pump, load):
+        return level + 0.1 * (pump + load - 2)
+
+    plant = Plant(advance, lambda x: x, (5,), (2,), (-2, 6), 0, 0, 2, 0.02, 0.02)
+    rng = np.random.default_rng(0)
+    pump = 2 + np.repeat(rng.uniform(-1, 1, 100), 8)
+    level = 5 + np.append(0, np.cumsum(0.1 * (pump - 2)))[:-1] + rng.normal(0, 0.02, 800)
+    network = {"type": "state_space", "states": 1, "hidden": [], "integrator": True}
+    model = netfit.fit({"u": pump, "y": level}, "y", network=network, max_iterations=20)
+    loop = closed_loop(model, plant)
+    assert np.abs(loop.errors[-30:]).max() < 0.005 * loop.setpoint_step

@@ -101,7 +101,8 @@ def test_casadi_outlives_a_runaway_member_and_refuses_an_unknown_category(tmp_pa
     assert np.isnan(float(loaded(geared, tmp_path)(4.0)))
 
 
-def test_do_mpc_closes_a_loop_around_a_nonlinear_ensemble(tmp_path):
+@pytest.mark.filterwarnings("ignore::netfit.NetfitWarning", "ignore::FutureWarning")
+def test_do_mpc_closes_a_loop_around_a_tank(tmp_path):
     with warnings.catch_warnings(action="ignore"):  # of its optional parts
         import do_mpc
 
@@ -120,11 +121,12 @@ def test_do_mpc_closes_a_loop_around_a_nonlinear_ensemble(tmp_path):
     flow = model.set_variable("_u", "u")
     outputs, following = step(flow, state)
     model.set_rhs("x", following)
+    model.set_expression("level", outputs)
     model.setup()
     controller = do_mpc.controller.MPC(model)
     controller.settings.n_horizon, controller.settings.t_step = 10, 1.0
     controller.settings.supress_ipopt_output()
-    controller.set_objective(lterm=(outputs - 9) ** 2, mterm=casadi.DM(0))
+    controller.set_objective(lterm=(model.aux["level"] - 9) ** 2, mterm=casadi.DM(0))
     controller.set_rterm(u=1.0)
     controller.bounds["lower", "_u", "u"], controller.bounds["upper", "_u", "u"] = 1, 5
     controller.setup()

@@ -26,6 +26,10 @@ _WORTHWHILE = 5e-4
 _LINEAR = 1e-4
 """A step that the slopes foretold this well, in squares, leaves nothing to gain."""
 _RIDGE = 1e-9
+_OVERFLOW = (
+    "The model overflows within the horizon: it is unstable there. Use a shorter `horizon`, or "
+    "train on data that covers this state."
+)
 
 
 class Plan(NamedTuple):
@@ -57,10 +61,7 @@ class Problem:
     def solved(self) -> Plan:
         plan = self._tried(np.tile(self.last, (len(self.setpoints), 1)))
         if not np.isfinite(plan.cost):
-            raise Diverged(
-                "The model overflows within the horizon: it is unstable there. Use a shorter "
-                "`horizon`, or train on data that covers this state."
-            )
+            raise Diverged(_OVERFLOW)
         for _ in range(MOST_ITERATIONS):
             check()
             slopes = self.forecast.slopes(plan.inputs, plan.own)
@@ -141,7 +142,7 @@ class Problem:
             highs.append((self.limits.high - plan.outputs).ravel()[limited])
         unit = diagonal[:size].max()
         if not np.isfinite(unit):
-            return np.zeros_like(plan.inputs)
+            raise Diverged(_OVERFLOW)
         found, _, status, _ = daqp.solve(
             hessian / unit,
             gradient / unit,

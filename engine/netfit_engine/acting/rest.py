@@ -6,6 +6,7 @@ from netfit_engine.acting.columns import signals_of
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.base.interruption import check
+from netfit_engine.data.times import Times
 from netfit_engine.model.ensemble import combined, run_members
 from netfit_engine.model.predict import Predictor
 from netfit_engine.model.query import Query
@@ -20,15 +21,13 @@ class Rest:
     def __init__(self, predictor: Predictor, time: float | str | None) -> None:
         """A calendar stands still at that time or, with none, at its mean."""
         self._predictor, self._model = predictor, predictor.model
-        own, self._notices = len(predictor.inputs.scale), []
-        self._further = np.zeros(self._model.input_width - own)
-        if self._model.calendar and time is None:
+        calendar, self._notices = self._model.calendar, []
+        self._further = np.zeros(self._model.input_width - len(predictor.inputs.scale))
+        if calendar and time is None:
             self._notices.append(_NO_TIME)
-        elif self._model.calendar:
-            row, clock = np.zeros((1, own)), self._model.clock
-            self._further = predictor.course_for(row, Query(start=time), [], clock)[0].inputs[
-                0, own:
-            ]
+        elif calendar:
+            times = Times.parse([time], "/start", are_dates=True).in_zone(calendar.time_zone)
+            self._further = calendar.beside(np.empty((1, 0)), times)[0]
 
     def signals(self, rows: Floats) -> Floats:
         signals = signals_of(self._predictor.inputs, rows)

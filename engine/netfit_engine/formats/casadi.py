@@ -21,6 +21,8 @@ from netfit_engine.data.zones import all_changes
 from netfit_engine.dynamics.graph_dynamics import GraphDynamics
 from netfit_engine.dynamics.interface import Dynamics
 from netfit_engine.dynamics.observed import Observed
+from netfit_engine.equations.dynamics import EquationDynamics
+from netfit_engine.equations.symbolic import step_function
 from netfit_engine.formats.runtime import category_codes
 from netfit_engine.graph import INPUT
 from netfit_engine.kernels.observer import FADING
@@ -123,6 +125,12 @@ def _(dynamics: GraphDynamics, weights: Floats, signals: Symbol, state: Symbol) 
         for source, span in graph.state_spans.items()
     ]
     return now[graph.output_layer], ca.vertcat(*following)
+
+
+@_step.register
+def _(plant: EquationDynamics, weights: Floats, signals: Symbol, state: Symbol) -> Sequence[Symbol]:
+    results: Sequence[Symbol] = step_function(plant, weights)(signals, state)
+    return results
 
 
 @_step.register

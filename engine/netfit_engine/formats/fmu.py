@@ -23,6 +23,7 @@ from netfit_engine.model.coder import Coder
 from netfit_engine.model.model import Model, labels_of
 
 _EXPERIMENT_STEPS = 100
+_FUNCTIONS = ("init", "step", "rest", "correct")
 _ABILITIES = (
     "canHandleVariableCommunicationStepSize",
     "canNotUseMemoryManagementFunctions",
@@ -53,10 +54,12 @@ def dump(model: Model) -> bytes:
         has_feedthrough=int(has_feedthrough),
         usual_inputs=", ".join(repr(real.start) for real in reals[: model.column_count]) or "0.0",
     )
+    # So that several units can share a process.
+    own_names = "".join(f"#define netfit_{name} {identifier}_{name}\n" for name in _FUNCTIONS)
     parts = {
         "modelDescription.xml": _description(model, reals, identifier, guid, step, has_feedthrough),
         "sources/fmu.c": wrapper.encode(),
-        "sources/model.c": source,
+        "sources/model.c": own_names.encode() + source,
     }
     with ZipFile(content := io.BytesIO(), "w") as archive:
         for name, part in parts.items():
@@ -67,7 +70,7 @@ def dump(model: Model) -> bytes:
 
 
 def _has_feedthrough(model: Model) -> bool:
-    """Whether any output moves with the inputs of its own step."""
+    """Whether any output moves with the inputs of its own step, once a run has begun."""
     if not model.is_dynamic:
         return True
     given = width(model.inputs) + (model.calendar.width if model.calendar else 0)
@@ -75,7 +78,7 @@ def _has_feedthrough(model: Model) -> bool:
     rows[:, :given] = np.random.default_rng(0).normal(size=(3, given))
     with np.errstate(all="ignore"):
         runs = (member.plant.linearize(member.weights, rows) for member in model.members)
-        return any(run.d[..., :given].any() for run in runs)
+        return any(run.d[1:, :, :given].any() for run in runs)
 
 
 def _reals(model: Model) -> Iterator[_Real]:
@@ -117,7 +120,7 @@ def _description(
     kind = SubElement(
         root, "CoSimulation", dict.fromkeys(_ABILITIES, "true"), modelIdentifier=identifier
     )
-    SubElement(SubElement(kind, "SourceFiles"), "File", name="fmu.c")
+    SubElement(kind, "SourceFiles").extend(Element("File", name=x) for x in ("fmu.c", "model.c"))
     if units := dict.fromkeys(_text(real.unit) for real in reals if real.unit):
         definitions = SubElement(root, "UnitDefinitions")
         for unit in units:

@@ -21,6 +21,7 @@ from netfit_engine.data.times import Times
 from netfit_engine.formats.casadi import OPERATIONS
 from netfit_engine.formats.registry import export_model
 from netfit_engine.model.query import State
+from tests.support.acting import trained_model
 from tests.support.models import (
     as_numbers,
     future,
@@ -152,7 +153,7 @@ def compiled(model, folder):
     (binaries := unit / "binaries" / fmpy.platform).mkdir(parents=True)
     strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
     library = binaries / f"{name}{fmpy.sharedLibraryExtension}"
-    command = ["cc", *strict, "-I", FMI_HEADERS, unit / "sources/fmu.c", "-o", library, "-lm"]
+    command = ["cc", *strict, "-I", FMI_HEADERS, *unit.glob("sources/*.c"), "-o", library, "-lm"]
     subprocess.run(command, check=True)
     return str(unit)
 
@@ -178,6 +179,18 @@ def test_an_fmu_matches_predict(seed, tmp_path):
     step = model.clock.step or 1.0
     outputs = simulated(unit, rows, step, output_interval=step / 2, start_values=start)
     assert_same(outputs[1::2], expected.outputs)
+
+
+@pytest.mark.parametrize("family", ["differential", "curve", "fourier"])
+def test_both_match_predict_for_the_other_families(family, tmp_path):
+    model = trained_model(family)
+    rows = np.random.default_rng(0).uniform(-1, 1, (20, 1))
+    expected = predict(model, rows, initial="steady")
+    step, outputs = loaded(model, tmp_path), simulated(compiled(model, tmp_path), rows, 1.0)
+    if model.is_dynamic:
+        run = step.mapaccum("run", 20, [1], [1])(rows.T, expected.state_before.values)[0]
+    assert_same((run if model.is_dynamic else step(rows.T)).full().T, expected.outputs)
+    assert_same(outputs[:-1] if model.is_dynamic else outputs[1:], expected.outputs)
 
 
 @pytest.mark.parametrize("feedthrough", [0.0, 0.3])

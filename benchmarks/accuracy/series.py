@@ -54,7 +54,7 @@ class Series(NamedTuple):
 def simulated(name: str, seed: int) -> Series:
     kind, rng = KINDS[name], np.random.default_rng([seed, list(KINDS).index(name)])
     known = int(np.exp(rng.uniform(*np.log(kind.rows))))
-    rows = known + max(3 * kind.horizon, known // 4)
+    rows = known + max(5 * kind.horizon, known // 4)
     steps, longest = np.arange(rows), max(kind.periods, default=100.0)
     season = np.zeros(rows)
     for period in kind.periods:

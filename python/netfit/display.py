@@ -14,6 +14,7 @@ METRIC_TITLES = {
     "r2": "R²",
     "one_step_rmse": "One-step RMSE",
     "repeat_last_rmse": "Repeat-last RMSE",
+    "seasonal_naive_rmse": "Last-season RMSE",
     "accuracy": "Accuracy",
     "cross_entropy": "Cross-entropy",
 }

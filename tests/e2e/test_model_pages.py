@@ -21,7 +21,7 @@ def forecast_page(service):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(ROOT)
         exec(code.replace("http://127.0.0.1:8000", service.url), variables)
-    with closing(variables["netfit"]):
+    with closing(variables["service"]):
         yield variables
 
 
@@ -31,6 +31,11 @@ def test_the_forecast_loop_equals_the_whole_history(forecast_page, client):
     whole = client.post(f"{forecast_page['model']}/predict", json=request).json()
     assert forecast_page["reply"]["outputs"] == whole["outputs"]
     assert level["lead_rmse"][-1] < level["repeat_last_lead_rmse"][-1]
+
+
+def test_the_seasonal_forecast_beats_last_week(forecast_page):
+    assert forecast_page["heated"].needs_time and forecast_page["series"].clock.season == 168
+    assert forecast_page["load"]["rmse"] < forecast_page["load"]["seasonal_naive_rmse"] / 2
 
 
 def test_the_export_examples_match_predict(forecast_page, client, tmp_path, monkeypatch, capsys):

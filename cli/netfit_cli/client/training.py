@@ -65,7 +65,7 @@ def train(
     ] = None,
     max_hold: MaxHold = None,
     network: Annotated[
-        Literal["auto", "mlp", "fourier", "narx", "state_space"] | None,
+        Literal["auto", "mlp", "fourier", "narx", "state_space", "seasonal"] | None,
         Option(show_default="auto, or what the next four imply"),
     ] = None,
     hidden: Annotated[

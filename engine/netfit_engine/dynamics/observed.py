@@ -26,7 +26,8 @@ _FORGOTTEN = 1e-300
 
 
 class Observed(Dynamics):
-    def __init__(self, plant: Dynamics, observer: Observer) -> None:
+    def __init__(self, plant: Dynamics, observer: Observer, start_rows: int | None = None) -> None:
+        """`start_rows` is for an observer that takes over at a row of its own, not `START_ROWS`."""
         count, start = plant.outputs, plant.state_size
         self.parts = [slice(start + n * count, start + (n + 1) * count) for n in range(len(PARTS))]
         own = [
@@ -36,7 +37,7 @@ class Observed(Dynamics):
         super().__init__(plant.inputs, count, plant.weight_count, [*plant.state_blocks, *own])
         if observer.gains.shape != (count, len(GAPS), self.state_size):
             raise ValueError(f"gains of shape {observer.gains.shape} do not fit the state")
-        self.plant, self.observer = plant, observer
+        self.plant, self.observer, self.start_rows = plant, observer, start_rows
 
     def extended(self, plant_state: Floats, measured: Floats) -> Floats:
         """The whole state, with no disturbance, after rows that had these measurements."""

@@ -66,6 +66,8 @@ class SearchSpace:
     """Whether the record seems to drift. Slow dynamics can look the same."""
     is_slow: bool
     """Whether every target changes far less in a step than it does overall."""
+    seasons: Sequence[int] = ()
+    """The periods, in steps, that the record is long enough to learn; the shortest first."""
 
     @property
     def history(self) -> int:
@@ -104,6 +106,11 @@ class Family(Structure):
     @property
     def integrates(self) -> bool:
         """If so, its output's level may go anywhere."""
+        return False
+
+    @property
+    def models_its_noise(self) -> bool:
+        """If so, training adds no model of the disturbances."""
         return False
 
     @property

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Union
 
 from pydantic import Field
 
-from netfit_engine.families import equations, fourier, mlp, narx, state_space
+from netfit_engine.families import equations, fourier, mlp, narx, seasonal, state_space
 from netfit_engine.families.family import Family
 
 _ALL: tuple[type[Family], ...] = (
@@ -12,6 +12,7 @@ _ALL: tuple[type[Family], ...] = (
     fourier.Fourier,
     narx.Narx,
     state_space.StateSpace,
+    seasonal.Seasonal,
     equations.Equations,
 )
 FAMILIES = {str(family.model_fields["type"].default): family for family in _ALL}

@@ -21,6 +21,7 @@ from netfit_engine.training.kalman import tuned_noises, with_observers
 from netfit_engine.training.split import Reserve, reserved_rows
 
 _LEAST_ITERATIONS = 10
+_LEAD_IN_CYCLES = 6
 
 FEEDBACK_NOTE = (
     "The inputs were set in response to the targets, as by a controller. So the model does not "
@@ -60,7 +61,8 @@ def reserve_for(plan: Plan, samples: Samples, contiguous: bool) -> Reserve:
 
 
 def assess(plan: Plan, model: Model, initial: Model | None, unseen: Unseen) -> Assessment:
-    tested, reserve, samples = unseen.model, unseen.reserve, unseen.reserve.samples
+    tested, reserve = replace(unseen.model, clock=model.clock), unseen.reserve
+    samples = reserve.samples
     notes: list[str] = []
     if plan.dynamic and plan.task == "regression":
         if not plan.preset:
@@ -91,8 +93,9 @@ def _test_samples(samples: Samples, reserved: Mask, model: Model) -> tuple[Sampl
         return samples.subset(reserved, dynamic=False), 0
     cut = int(reserved.argmax())
     shortest = min(len(sequence) for sequence in samples.sequences if sequence.stop > cut)
-    warmup = max(model.min_history, min(START_ROWS, shortest // 4))
     start = max(sequence.start for sequence in samples.sequences if sequence.start <= cut)
+    cycles = min(_LEAD_IN_CYCLES * (model.clock.season or 0), cut - start, 3 * shortest // 4)
+    warmup = max(model.min_history, min(START_ROWS, shortest // 4), cycles)
     rows = np.arange(len(reserved)) >= max(cut - warmup, start)
     if model.members[0].plant.is_anchored:  # it runs free from its beginning, unscored at first
         targets, rows[start:] = samples.targets.copy(), True
@@ -149,4 +152,6 @@ def _held_out_metrics(
     linear = score(linear_baseline(model, known, warmup), rows, warmup=warmup, horizon=horizon)
     for name, metrics in linear.targets.items():
         shown[name] |= {"baseline": "linear model", "baseline_rmse": getattr(metrics, figure)}
+        if horizon and (naive := getattr(metrics, "seasonal_naive_rmse", None)) is not None:
+            shown[name] |= {"baseline": "last season", "baseline_rmse": naive}
     return shown

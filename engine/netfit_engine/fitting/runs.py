@@ -30,10 +30,12 @@ def schedules_for(
         training = training.replace(horizon=None)
 
     def schedule(on: Callable[[Split], Schedule]) -> Schedule:
-        if samples.undisturbed is None or training.noise == "white":
-            return on(split)
+        real = on(split)
+        needs_none = isinstance(real.network, Family) and real.network.models_its_noise
+        if samples.undisturbed is None or training.noise == "white" or needs_none:
+            return real
         cleaned = replace(split, samples=replace(samples, targets=samples.undisturbed))
-        return ColoredSchedule(on(split), on(cleaned))
+        return ColoredSchedule(real, on(cleaned))
 
     if isinstance(network, InitialModel):
         assert initial

@@ -197,7 +197,8 @@ def _ensemble_step(
     """The scaled outputs, and the next state."""
     outputs, states = [], []
     for member, span in zip(model.members, model.state_spans, strict=True):
-        output, pieces = _step(builder, member, inputs, state, span.start, rows_like)
+        replayed = None if isinstance(member.dynamics, Observed) else measured
+        output, pieces = _step(builder, member, inputs, state, span.start, rows_like, replayed)
         if isinstance(member.dynamics, Observed):
             own = builder.columns(state, span.start, span.stop)
             output, pieces = _observed(builder, member.dynamics, own, output, pieces, measured)
@@ -282,8 +283,9 @@ def _step(
     joint_state: str,
     state_start: int,
     rows_like: str,
+    replayed: str | None,
 ) -> tuple[str, list[str]]:
-    """One member's output, and the pieces of its next state."""
+    """One member's output, and the pieces of its next state, which keeps what is `replayed`."""
     graph, now = member.graph, {INPUT: inputs}
 
     def past(source: int, first_lag: int, last_lag: int) -> str:
@@ -305,8 +307,10 @@ def _step(
             total = builder.node("Expand", bias, shape)
         now[target] = builder.formula(ACTIVATIONS[layer.activation].value, total)
 
-    state = []
+    output, state = now[graph.output_layer], []
+    if replayed:
+        now[graph.output_layer] = builder.where_finite(replayed, replayed, output)
     for source, lags in graph.lags.items():
         if lags:
             state += [now[source], past(source, 1, lags - 1)] if lags > 1 else [now[source]]
-    return now[graph.output_layer], state
+    return output, state

@@ -72,6 +72,8 @@ class ObserverDocument(Schema):
     fast_decay: Annotated[float, Field(ge=0.0, le=1.0)]
     slow_decay: Annotated[float, Field(ge=0.0, le=1.0)]
     slow_limits: Items[NonNegativeFloat]
+    start_rows: Annotated[int, Field(ge=1, le=10**9)] | None = None
+    """The rows of a history that it does not correct, if not the usual number."""
 
 
 class NetDocument(Schema):

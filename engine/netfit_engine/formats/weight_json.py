@@ -82,7 +82,10 @@ def _domain_document(domain: Domain) -> dict[str, object]:
 def _observer_document(dynamics: Dynamics) -> dict[str, object] | None:
     if not isinstance(dynamics, Observed):
         return None
-    return {name: _line(value) for name, value in dynamics.observer._asdict().items()}
+    fields = dynamics.observer._asdict()
+    if dynamics.start_rows:
+        fields["start_rows"] = dynamics.start_rows
+    return {name: _line(value) for name, value in fields.items()}
 
 
 def _estimates_document(estimates: Parameters | None) -> dict[str, object] | None:
@@ -324,7 +327,8 @@ def _dynamics(member: MemberDocument, plant: Dynamics, at: str) -> Dynamics:
     shape = (len(GAPS), plant.state_size + len(PARTS) * targets)
     gains = np.array([_array(rows, shape, f"{at}/gains") for rows in observer.gains])
     limits = _array(observer.slow_limits, (targets,), f"{at}/slow_limits")
-    return Observed(plant, Observer(gains, observer.fast_decay, observer.slow_decay, limits))
+    decays = observer.fast_decay, observer.slow_decay
+    return Observed(plant, Observer(gains, *decays, limits), observer.start_rows)
 
 
 def _error_scales(document: WeightDocument) -> Floats | None:

@@ -73,7 +73,7 @@ def member_state(
     if not isinstance(dynamics, Observed):
         return _plant_state(member, inputs, measured, prior)
     if prior is None:
-        rows = max(min_history, START_ROWS)
+        rows = dynamics.start_rows or max(min_history, START_ROWS)
         start = _plant_state(replace(member, fit_window=0), inputs[:rows], measured[:rows], None)
         prior = dynamics.extended(start, measured[:rows])
         inputs, measured = inputs[rows:], measured[rows:]

@@ -24,6 +24,7 @@ from netfit_engine.seasons.profiles import LEAST_CYCLES, Choice, helpful, learne
 from netfit_engine.training.split import reserved_rows
 
 _POINTER = "/network/calendar"
+_PARTS = 4
 
 
 def calendar_use(request: FitRequest, roles: DataOptions, initial: Model | None) -> CalendarUse:
@@ -82,8 +83,8 @@ def zone_of(selection: Selection) -> str | None:
 
 
 def with_learned_calendar(plan: Plan, samples: Samples, zone: str | None) -> Samples:
-    """The signals owe nothing to the rows that will test the model, which would flatter it. The
-    calendar that the model keeps is from all rows."""
+    """Each part of the record gets its signals from the rows before it, as later data will. Signals
+    from a row's own target would flatter the model. The calendar that it keeps is from all rows."""
     assert samples.times is not None
     seasons = possible_seasons(samples.times, _step_seconds(plan.clock))
     choice = Choice(seasons, list(range(samples.widths[1])))
@@ -91,17 +92,30 @@ def with_learned_calendar(plan: Plan, samples: Samples, zone: str | None) -> Sam
         choice = helpful(samples, seasons)
     if not choice.seasons:
         return replace(samples, times=None)
-    seed = plan.method.training.seed
-    tested = reserved_rows(samples, seed, contiguous=True)
-    tested |= reserved_rows(samples, seed, contiguous=plan.dynamic)
-    whole = learned(samples, np.ones(len(tested), bool), choice, zone)
-    return replace(with_signals(samples, learned(samples, ~tested, choice, zone)), calendar=whole)
+    times, count = samples.times, len(samples.times)
+    tested = reserved_rows(samples, 0, contiguous=True).sum()
+    last = np.nanquantile(times, 1.0 - tested / count)
+    first = min(np.nanmin(times) + LEAST_CYCLES * choice.seasons[-1].period, last)
+    signals = np.empty((count, len(choice.targets)))
+    edges = np.unique(np.linspace(first, last, _PARTS))
+    for edge in edges:
+        earlier = learned(samples, times < edge, choice, zone)
+        later = times >= edge
+        if edge == last:  # the first rows have no earlier ones
+            later |= ~(times >= first)
+        signals[later] = earlier.signals(times[later])
+    return _with(samples, learned(samples, np.ones(count, bool), choice, zone), signals)
 
 
 def with_signals(samples: Samples, calendar: Calendar) -> Samples:
-    """In place of any that they have. A static row with no time adds no error."""
+    """In place of any that they have."""
     assert samples.times is not None
-    signals, targets = calendar.signals(samples.times), samples.targets
+    return _with(samples, calendar, calendar.signals(samples.times))
+
+
+def _with(samples: Samples, calendar: Calendar, signals: Floats) -> Samples:
+    """A static row with no time adds no error."""
+    targets = samples.targets
     inputs: Floats | PackedSignals = samples.inputs
     if isinstance(inputs, PackedSignals):
         inputs = cast(Floats, inputs.beside(np.nan_to_num(signals)))

@@ -51,7 +51,7 @@ class AutoStep:
         else:
             first = starting_candidates(space, linear=False)
             self._validation = self._budget.validation(
-                first, plan.dynamic, contiguous, space.history
+                first, plan.dynamic, contiguous, space.history, max(space.seasons, default=0)
             )
         self._proposer = Proposer(space, self._budget, self._validation)
         self._goal = asked.error_goal / asked.measured(1.0, observations)

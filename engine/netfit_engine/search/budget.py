@@ -91,9 +91,10 @@ class Budget:
         return cost <= allowed and self.fits(candidate, validation)
 
     def validation(
-        self, first: Sequence[Candidate], dynamic: bool, contiguous: bool, history: int
+        self, first: Sequence[Candidate], dynamic: bool, contiguous: bool, history: int, season: int
     ) -> Validation:
-        """Small data gets several folds. Large data is thinned until the first round is quick."""
+        """Small data gets several folds. Large data is thinned until the first round is quick. The
+        folds leave the first cycles of a `season`, which no forecast could start in."""
         count, (least, most) = len(self.samples.targets), POLICY.explored_rows
         allowed = POLICY.first_round_share * POLICY.nominal_cores * self.seconds
 
@@ -103,6 +104,7 @@ class Budget:
         rows = min(count, most)
         while rows > least and cost(rows) > allowed:
             rows = max(int(0.8 * rows), least)
+        rows = max(rows, POLICY.explored_cycles * season)
         if rows > 0.75 * count:
             rows = count
         folds = min(POLICY.contiguous_folds if contiguous else POLICY.random_folds, count)
@@ -110,7 +112,8 @@ class Budget:
         few, many = POLICY.folded_rows
         if self.asked.validation or count > many or (is_dear and (dynamic or count > few)):
             folds = 1
-        share = self.asked.validation or (1 / folds if folds > 1 else POLICY.held_out_share)
+        folded = max(1 - 2 * season / count, POLICY.held_out_share)
+        share = self.asked.validation or (folded / folds if folds > 1 else POLICY.held_out_share)
         return Validation(
             rows=rows,
             share=share if count > 1 else 0.0,

@@ -22,6 +22,8 @@ class Policy:
     # Held-out rows.
     explored_rows: tuple[int, int] = (2000, 50_000)
     """Larger data is thinned to within these, until the first round is quick."""
+    explored_cycles: int = 12
+    """But never to fewer cycles of its season."""
     folded_rows: tuple[int, int] = (500, 3000)
     """Static data always has folds up to the first. Up to the second, any may, if time allows."""
     random_folds: int = 5

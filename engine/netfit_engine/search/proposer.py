@@ -12,6 +12,7 @@ from netfit_engine.search.budget import Budget
 from netfit_engine.search.policy import POLICY
 from netfit_engine.search.standings import Standing
 from netfit_engine.search.trials import Candidate, Validation
+from netfit_engine.seasons.periods import learnable
 from netfit_engine.training.held_out import HeldOut
 from netfit_engine.training.options import Training, Tuning
 
@@ -23,9 +24,10 @@ def search_space(
     samples: Samples, dynamic: bool, asked: Training, dead_times: Sequence[int]
 ) -> SearchSpace:
     rows, (inputs, outputs) = len(samples.targets), samples.widths
-    horizon = asked.horizon
+    horizon, seasons = asked.horizon, learnable(samples)
     if not (horizon or samples.input_codings):
         horizon = int(np.clip(rows // 20, *POLICY.series_horizon))
+        horizon = max([horizon, *(min(season, rows // 8) for season in seasons)])
     typical = int(np.median([len(sequence) for sequence in samples.sequences]))
     reach = POLICY.reach[0] if rows < POLICY.short_record else POLICY.reach[1]
     looks_far = horizon is None or horizon > POLICY.least_state_horizon
@@ -42,6 +44,7 @@ def search_space(
         suits_hidden_states=dynamic and looks_far and not samples.is_classification,
         may_drift=is_colored and not samples.feedback and asked.noise == "auto",
         is_slow=dynamic and _is_slow(samples),
+        seasons=seasons,
     )
 
 

@@ -52,10 +52,10 @@ _CHOICES = {
 
 
 def tuned_noises(model: Model, samples: Samples) -> Noises:
-    """For the first member, by a search along each ratio in turn."""
-    if not _can_observe(model.members[0]):
+    """For the first member that needs an observer, by a search along each ratio in turn."""
+    if (first := next(filter(_can_observe, model.members), None)) is None:
         return Noises()
-    design, best = _Design(model.members[0], samples, model.min_history), Noises()
+    design, best = _Design(first, samples, model.min_history), Noises()
     scores = {best: design.score(best)}
     for name in (*_CHOICES, "state", "slow"):
         for value in _CHOICES[name]:
@@ -68,10 +68,11 @@ def tuned_noises(model: Model, samples: Samples) -> Noises:
 def with_observers(model: Model, samples: Samples, noises: Noises) -> Model:
     """A constant gain can unsettle a nonlinear member. That one corrects only its disturbances,
     and one that fits better than the first may correct even less."""
-    if not all(map(_can_observe, model.members)):
-        return model
     members = []
     for member in model.members:
+        if not _can_observe(member):
+            members.append(member)
+            continue
         design = _Design(member, samples, model.min_history)
         choices = dict.fromkeys([noises, noises._replace(state=0.0), Noises(state=0.0)])
         chosen = min(choices, key=design.score)
@@ -82,7 +83,7 @@ def with_observers(model: Model, samples: Samples, noises: Noises) -> Model:
 def _can_observe(member: Member) -> bool:
     dynamics = member.dynamics
     is_small = dynamics.state_size + len(PARTS) * dynamics.outputs <= _MOST_STATES
-    return is_small and member.history != "zero"
+    return is_small and member.history != "zero" and dynamics is member.plant
 
 
 class _Design:

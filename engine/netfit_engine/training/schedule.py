@@ -69,6 +69,10 @@ class Schedule(ABC):
     def resume(self, weights: Floats) -> tuple[Stage, Floats]:
         """Where training carries on from a trained network."""
 
+    def carried(self, other: "Schedule", stage: Stage, point: Floats) -> tuple[Stage, Floats]:
+        """Where it carries on from a point of the same network's schedule on other rows."""
+        return self.resume(other.member(stage, point).weights)
+
     def after(
         self, stage: Stage, point: Floats, rng: np.random.Generator, gain: float
     ) -> tuple[Stage, Floats]:

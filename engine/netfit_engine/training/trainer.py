@@ -46,6 +46,9 @@ class Trainer:
             stage, point = self.schedule.start(number, rng, self._tuning.gain)
         else:
             stage, point = self.schedule.resume(weights)
+        return self._started(seed, stage, point)
+
+    def _started(self, seed: tuple[int, ...], stage: Stage, point: Floats) -> Run:
         now = self._snapshot(stage, point, self.schedule.loss(stage).value(point, Cores()))
         if not math.isfinite(now.error):
             raise Diverged(
@@ -58,7 +61,8 @@ class Trainer:
         """From the best weights of a run on other rows, with its penalties and its count."""
         if not run.iteration and self._tuning.untrained:
             return self.start(run.seed[-1])
-        started = self.start(run.seed[-1], other.member(run.best).weights)
+        start = self.schedule.carried(other.schedule, run.best.stage, run.best.point)
+        started = self._started((self.training.seed, 0, run.seed[-1]), *start)
         penalties, shared = (
             started.penalties.copy(),
             self.schedule.loss(started.now.stage).weight_count,

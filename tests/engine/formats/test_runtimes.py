@@ -161,6 +161,11 @@ def corrected_case(seed):
     """A model, its rows and measurements, a start, and each row's prediction from those before."""
     rng = np.random.default_rng(seed)
     model = random_observed_model(rng)
+    if seed % 2:  # a member with no observer replays the measurements
+        last = model.members[-1]
+        model = replace(
+            model, members=(*model.members, replace(last, dynamics=last.plant, history="replay"))
+        )
     rows, measured = random_rows(rng, model.inputs, 300), gappy_measurements(rng, model, 300)
     start = state = State("m1", np.zeros(model.state_size))
     expected = []

@@ -120,8 +120,10 @@ class Narx(Layered):
         ]
         if not (space.suits_hidden_states and space.inputs):
             networks += [narx(space.reach, space.reach, [5]), narx(5, 6, [8, 6])]
-        floor = narx(space.reach, space.reach, [], late=False), Tuning(untrained=True)
-        return [*((network, Tuning()) for network in networks), floor]
+        floor = narx(space.reach, space.reach, [], late=False)
+        if space.inputs:
+            floor = floor.replace(input_delays=list(range(space.history + 1)))
+        return [*((network, Tuning()) for network in networks), (floor, Tuning(untrained=True))]
 
     def neighbours(self, space: SearchSpace) -> Changes:
         changes = super().neighbours(space)

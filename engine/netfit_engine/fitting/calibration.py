@@ -30,6 +30,8 @@ _POOLED_PER_BAND = 200
 _LEAST_SHARE = 0.25
 """Of the errors' variance that is not put down to the members' spread."""
 _VALIDATED_LEAD = 64
+_MOST_VALIDATED_STRETCH = 1.5
+"""Those runs had fewer rows and shorter histories than the model, so they overstate its errors."""
 
 
 class Errors(NamedTuple):
@@ -119,8 +121,10 @@ def calibrated(model: Model, seen: Errors, tested: Errors, validated: Errors) ->
             return model
         variances = known[0].at(bands)
         if model.is_dynamic:
-            stretched = np.max([_stretch(curve, known[0], bands) for curve in known], axis=0)
-            variances = isotonic_regression(variances * stretched).x
+            factors = [_stretch(curve, known[0], bands) for curve in known]
+            if len(known) == 3:
+                factors[2] = np.minimum(factors[2], _MOST_VALIDATED_STRETCH)
+            variances = isotonic_regression(variances * np.max(factors, axis=0)).x
         scales.append(np.sqrt(variances))
         pools.append(np.concatenate([c.multiples() for c in known[: 3 if model.is_dynamic else 1]]))
     errors = error_quantiles(pools)

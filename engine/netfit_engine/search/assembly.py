@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from math import inf, sqrt
 
 from netfit_engine.fitting.assessment import Unseen
 from netfit_engine.fitting.outcome import Outcome, outcome_of
 from netfit_engine.model.model import Member, Model
 from netfit_engine.planning.plan import Plan
 from netfit_engine.search.ensemble import EnsembleSelector
-from netfit_engine.search.leaderboard import leaderboard, shown_error
+from netfit_engine.search.leaderboard import leaderboard
 from netfit_engine.search.policy import POLICY
 from netfit_engine.search.running import trained_by
 from netfit_engine.search.standings import FoldRun
@@ -42,10 +43,9 @@ def assemble(
             "held-out rows better than their mean, so do not trust it between the rows."
         )
     else:
-        by_key = {(result.trial.number, result.trial.origin_fold or 0): result for result in done}
-        runs = _chosen_runs(selector, by_key)
+        runs, sound = _chosen_runs(selector, finals)
         members = [
-            trained(by_key[run.key]) if run.key in by_key else [selector.trained(run)] * 2
+            trained(sound[run.key]) if run.key in sound else [selector.trained(run)] * 2
             for run in runs
         ]
         judged = runs if len(runs) > 1 else selector.standings[runs[0].trial.number].fold_runs
@@ -57,17 +57,22 @@ def assemble(
 
 
 def _chosen_runs(
-    selector: EnsembleSelector, finals: dict[tuple[int, int], TrialResult]
-) -> list[FoldRun]:
-    """The runs that were trained on all rows and stayed sound, if they still beat the linear
-    model. Otherwise the selection, trained as far as it got."""
-    errors = {key: result.folds[0].error for key, result in finals.items()}
-    runs = []
-    for (number, fold), error in errors.items():
-        run = selector.standings[number].fold_runs[fold]
-        if error <= POLICY.astray * max(run.result.error, min(errors.values())):
-            runs.append(run)
-    return runs if selector.beats_linear(runs) else selector.select()
+    selector: EnsembleSelector, finals: Sequence[TrialResult]
+) -> tuple[list[FoldRun], dict[tuple[int, int], TrialResult]]:
+    """The members, and the results of those that stayed sound when trained on all rows. If these
+    are few, others join as far as they got."""
+    runs = [selector.standings[f.trial.number].fold_runs[f.trial.origin_fold or 0] for f in finals]
+    done = [(run, f) for run, f in zip(runs, finals, strict=True) if f.folds and f.folds[0].stable]
+    best = min((final.folds[0].error for _, final in done), default=0.0)
+    sound = {
+        run.key: final
+        for run, final in done
+        if final.folds[0].error <= POLICY.astray * max(run.result.error, best)
+    }
+    if not sound:
+        return selector.select(), sound
+    runs.sort(key=lambda run: run.key not in sound)
+    return runs[: max(len(sound), POLICY.least_of_a_median)], sound
 
 
 def _model(selector: EnsembleSelector, trained: Sequence[tuple[Schedule, Member]]) -> Model:
@@ -82,9 +87,7 @@ def _choice(selector: EnsembleSelector, runs: Sequence[FoldRun], tested: Sequenc
     if len(runs) > 1:
         what = f"the {selector.combine} of {len(runs)} networks, led by {what}"
     first, linear = runs[0].trial, selector.linear
-    measure = "RMSE of the scaled targets"
-    if selector.samples.is_classification:
-        measure = "classification error"
+    measure = "error" if selector.samples.is_classification else "RMSE"
     if first.validation.dynamic:
         horizon = first.training.horizon
         if selector.samples.feedback:
@@ -94,12 +97,11 @@ def _choice(selector: EnsembleSelector, runs: Sequence[FoldRun], tested: Sequenc
     tried = [standing for standing in selector.standings if standing.folds]
     among = f"out of {len(tried)} candidates" if len(tried) > 1 else "the only candidate tried"
     text = f"Chose {what}, {among}."
-    if (shown := shown_error(selector.error(tested))) is not None:
-        text += f" Its held-out {measure} is {shown:.3g}"
-        if linear and (len(runs) > 1 or first.number != linear.trial.number):
-            mark = shown_error(selector.linear_error(tested))
-            text += f", against {mark:.3g} for the best linear one"
-        text += "."
+    if len(runs) == 1 and linear and first.number == linear.trial.number:
+        text += f" No other had a lower held-out {measure}, by more than luck."
+    elif linear and 0.0 < (mark := selector.linear_error(tested)) < inf:
+        share = sqrt(selector.error(tested) / mark)
+        text += f" Its held-out {measure} is {share:.2g} times that of the best linear one."
     if unstable := sum(not standing.is_stable for standing in tried):
         text += f" Candidates with an unstable run, which was left out: {unstable}."
     return text

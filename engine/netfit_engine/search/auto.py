@@ -146,7 +146,8 @@ class AutoStep:
             cores, left = self._slots, deadline - elapsed
         # Fewer members, each trained well, beat many that have barely seen the other rows.
         affordable = cores * left / POLICY.least_final_iterations
-        while len(runs) > cores and sum(map(self._iteration_seconds, runs)) > affordable:
+        fewest = max(cores, POLICY.least_of_a_median)
+        while len(runs) > fewest and sum(map(self._iteration_seconds, runs)) > affordable:
             runs = runs[:-1]
         turns = -(-len(runs) // self._slots)
         seconds = (deadline - elapsed) / turns * (1 if self._validation.folds == 1 else 3)

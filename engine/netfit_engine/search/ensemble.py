@@ -17,6 +17,7 @@ from netfit_engine.data.samples import Samples
 from netfit_engine.fitting.runs import schedules_for
 from netfit_engine.model.model import Combine, Member
 from netfit_engine.search.forward_selection import forward_selection
+from netfit_engine.search.margin import best_of, win
 from netfit_engine.search.policy import POLICY
 from netfit_engine.search.stability import disagreement
 from netfit_engine.search.standings import FoldRun, Standing, best_standing, ranked
@@ -39,13 +40,16 @@ class EnsembleSelector:
         self._combines, self._error_goal = combines, error_goal
         self._trained: dict[tuple[int, int], tuple[Schedule, Member]] = {}
         self._outputs: dict[tuple[int, int], Floats] = {}
-        linear = [s for s in standings if s.is_stable and s.trial.candidate.network.is_linear]
-        self.linear = min(linear, key=lambda standing: standing.error, default=None)
         # A median survives a member that runs away on an input unlike the training data.
         is_simulation = validation.dynamic and not samples.is_classification
         self.combine: Combine = "median" if is_simulation else "mean"
-        has_inputs = samples.inputs.shape[1] > 0
-        self._weighs_disagreement = is_simulation and validation.folds == 1 and has_inputs
+
+    @cached_property
+    def linear(self) -> Standing | None:
+        """The mark to beat. A trained linear candidate must itself beat plain least squares."""
+        linear = [s for s in self.standings if s.is_stable and s.trial.candidate.network.is_linear]
+        plain = [standing for standing in linear if standing.trial.candidate.tuning.untrained]
+        return best_of(linear if win(linear, plain) else plain) if linear else None
 
     def trained(self, run: FoldRun) -> tuple[Schedule, Member]:
         if run.key not in self._trained:
@@ -93,8 +97,6 @@ class EnsembleSelector:
         if self._validation.folds > 1:
             each = POLICY.members_of_a_fold
         by_fold = [ranked(self.standings, fold)[:each] for fold in range(self._validation.folds)]
-        if not self._weighs_disagreement:
-            by_fold = [_close_to_the_best(runs) for runs in by_fold]
         return [runs[place] for place in range(each) for runs in by_fold if place < len(runs)]
 
     @cached_property
@@ -102,7 +104,8 @@ class EnsembleSelector:
         """Where a record repeats itself, networks can match its held-out rows and still differ
         widely on any other input. Differences in held-out error below this then say little."""
         best = self.shortlist[: POLICY.disagreeing_members]
-        if not (self._weighs_disagreement and best):
+        has_inputs = bool(self.samples.input_codings)
+        if not (self.combine == "median" and self._validation.folds == 1 and has_inputs and best):
             return 0.0
         spread = disagreement([self.trained(run)[1] for run in best], self.samples)
         return POLICY.price_of_disagreement * float(np.nan_to_num(spread))
@@ -112,7 +115,7 @@ class EnsembleSelector:
         assert self.linear
         return fmean(self.linear.folds[fold].error for fold in {run.fold for run in runs})
 
-    def beats_linear(self, runs: Sequence[FoldRun]) -> bool:
+    def _beats_linear(self, runs: Sequence[FoldRun]) -> bool:
         if not (runs and self.linear):
             return bool(runs)
         mark = self.linear_error(runs)
@@ -123,15 +126,18 @@ class EnsembleSelector:
             luck = POLICY.luck * sqrt(rate * max(1.0 - rate, 0.0) / rows)
             mark = (rate - min(luck, POLICY.most_luck * rate)) ** 2
         linear_suffices = mark <= self._error_goal
-        return not linear_suffices and self.error(runs) < mark
+        if linear_suffices or self.error(runs) >= mark:
+            return False
+        tried = [standing for standing in self.standings if standing.folds]
+        return self.combine == "mean" or win(tried, [self.linear])
 
     def select(self) -> list[FoldRun]:
         runs = self.shortlist
         if self._combines and not self._validation.dynamic:
             runs = self._complementary_runs()
-        elif runs and self._validation.folds == 1:
-            runs = runs[: self._affordable_size(runs)]
-        if self.beats_linear(runs):
+        elif runs:
+            runs = self._close_runs()
+        if self._beats_linear(runs):
             return runs
         fallbacks = (self.linear or best_standing(self.standings)).fold_runs
         return [min(fallbacks, key=lambda run: (not run.result.stable, run.result.error))]
@@ -144,16 +150,13 @@ class EnsembleSelector:
         places = forward_selection(folds, most) if folds else []
         return [run for place in places for run in pool[place].fold_runs]
 
-    def _affordable_size(self, runs: Sequence[FoldRun]) -> int:
-        """The most of the first runs that do nearly as well together as any number of them."""
-        errors = {size: self.error(runs[:size]) for size in range(1, len(runs) + 1)}
-
-        def is_affordable(size: int) -> bool:
-            price = POLICY.price_of_three if size == 3 else POLICY.price_of_variety
-            return errors[size] <= price * min(errors.values()) + self.uncertainty
-
-        return max(filter(is_affordable, errors))
-
-
-def _close_to_the_best(runs: Sequence[FoldRun]) -> list[FoldRun]:
-    return [run for run in runs if run.result.error <= POLICY.close * runs[0].result.error]
+    def _close_runs(self) -> list[FoldRun]:
+        """Those near their fold's best. It takes three to outvote one that runs away."""
+        runs = self.shortlist
+        best = {run.fold: run.result.error for run in reversed(runs)}
+        bound = {fold: POLICY.close * error + self.uncertainty for fold, error in best.items()}
+        close = [run for run in runs if run.result.error <= bound[run.fold]]
+        if len(close) >= POLICY.least_of_a_median:
+            return close
+        few = runs[: POLICY.least_of_a_median]
+        return few if self.error(few) <= POLICY.price_of_three * runs[0].result.error else runs[:1]

@@ -61,7 +61,7 @@ class Policy:
     least_rung_gain: float = 0.02
     patience: int = 3
     least_gain: float = log(1.02)
-    """Exploring ends once `patience` rounds have not lowered the best errors by this much."""
+    """Less is no win, and exploring ends once `patience` rounds have gained less."""
     most_rounds: int = 60
 
     # The ensemble.
@@ -70,14 +70,18 @@ class Policy:
     members_of_a_median: int = 13
     candidates_for_a_member: int = 3
     """Static members are picked from this many times as many of the best candidates."""
-    close: float = 3.0
-    """A run may join if its error is within this factor of the fold's best."""
     price_of_variety: float = 1.04
-    price_of_three: float = 1.15
-    """More members do better on unfamiliar inputs, so they may cost these factors in error."""
+    """More static members do better on unfamiliar inputs, so they may cost this factor in error."""
+    least_of_a_median: int = 3
+    close: float = 2.0
+    """A run may join if its error is within this factor of the fold's best."""
+    price_of_three: float = 3.0
+    """Where fewer are, the best three's median may still cost this factor."""
     price_of_disagreement: float = 0.01
-    """They may also cost this share of the disagreement of the best few on an unfamiliar input."""
+    """Members may also cost this share of the best few's disagreement on an unfamiliar input."""
     disagreeing_members: int = 5
+    latest_loss: float = 0.3
+    """The log of the factor by which a winner may lose on the latest held-out rows."""
     luck: float = 3.0
     """Standard errors of the linear classifier's error rate."""
     most_luck: float = 0.75

@@ -73,9 +73,11 @@ def starting_candidates(space: SearchSpace, *, linear: bool) -> list[Candidate]:
             candidate = Candidate(network=network, tuning=tuning)
             if network.is_linear == linear and candidate not in candidates:
                 candidates.append(candidate)
-    if space.may_drift:
-        candidates += [c.replace(tuning=c.tuning.replace(white_noise=True)) for c in candidates]
-    return candidates
+    if not space.may_drift:
+        return candidates
+    # Slow dynamics can look like drift. Networks get a noise model from a linear parent.
+    white = [c.replace(tuning=c.tuning.replace(white_noise=True)) for c in candidates]
+    return white + [c for c in candidates if linear and not c.tuning.untrained]
 
 
 class Proposer:
@@ -146,6 +148,8 @@ class Proposer:
         }
         if self._space.is_dynamic:
             changes["correlated_steps"] = list(POLICY.correlated_steps)
+        if self._space.may_drift:
+            changes["white_noise"] = [not tuning.white_noise]
         return changes
 
     def for_a_lookup_table(self, best_error: float) -> list[Candidate]:

@@ -65,12 +65,16 @@ def _first_runs(groups: Sequence[list[Trainer]], trial: Trial, initial: Model | 
 def _fold_result(kept: Sequence[tuple[Trainer, Run]], samples: Samples) -> FoldResult:
     members, training = [trainer.member(run.best) for trainer, run in kept], kept[0][0].training
     error = float(np.mean([run.best.error for _, run in kept]))
+    parts = [error] * POLICY.contiguous_folds
     for held_out, outputs in validation_of(kept, "mean"):
         error = held_out.squared_error(outputs)
+        parts = held_out.part_errors(outputs, len(parts))[::-1]
     long_runs = [long_run(member, samples) for member in members]
     stable = error < np.inf and all(each.stable for each in long_runs)
     if stable and samples.inputs.shape[1] and not (training.horizon or samples.feedback):
-        error = max(error, *(each.error / POLICY.long_run_allowance for each in long_runs))
+        least = max(each.error for each in long_runs) / POLICY.long_run_allowance
+        if error < least:
+            error, parts = least, [part + least - error for part in parts]
     count = sum(member.dynamics.weight_count for member in members)
     return FoldResult(
         runs=_portable(kept),
@@ -78,6 +82,7 @@ def _fold_result(kept: Sequence[tuple[Trainer, Run]], samples: Samples) -> FoldR
         weight_count=count,
         error=error,
         stable=stable,
+        part_errors=tuple(parts),
     )
 
 

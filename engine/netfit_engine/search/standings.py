@@ -46,6 +46,14 @@ class Standing:
         return fmean(log(error + _TINY) for error in kept) if kept else inf
 
     @property
+    def part_errors(self) -> list[float]:
+        """On each fold, or on the parts of the only one. The latest rows come first."""
+        if len(self.folds) > 1:
+            return [fold.error if fold.stable else inf for fold in self.folds]
+        (fold,) = self.folds
+        return [error if fold.stable else inf for error in fold.part_errors]
+
+    @property
     def is_stable(self) -> bool:
         return bool(self.folds) and all(fold.stable for fold in self.folds)
 

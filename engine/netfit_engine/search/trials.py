@@ -110,6 +110,8 @@ class FoldResult(Packed):
     error: float
     """On the held-out rows, or on the training rows where nothing is held out."""
     stable: bool
+    part_errors: tuple[float, ...] = ()
+    """On a few consecutive parts of the held-out rows, the latest first."""
 
 
 class TrialResult(Packed):

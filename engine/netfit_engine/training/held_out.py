@@ -1,7 +1,7 @@
 """The error of members' averaged outputs on held-out rows."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -48,6 +48,14 @@ class HeldOut:
             return squares
         is_wrong = predicted.argmax(axis=1) != self.targets.argmax(axis=1)
         return (self._mean(is_wrong[:, None].astype(float)) + squares / 4) ** 2
+
+    def part_errors(self, outputs: Sequence[Floats], count: int) -> list[float]:
+        """The squared error on each of so many consecutive parts of the measured rows."""
+        errors = []
+        for rows in np.array_split(np.flatnonzero(self.weights.any(axis=1)), count):
+            part = replace(self, targets=self.targets[rows], weights=self.weights[rows])
+            errors.append(part.squared_error([each[rows] for each in outputs]))
+        return errors
 
     def mean_error(self, outputs: Sequence[Floats], likelihood: Likelihood) -> float:
         """As in training."""

@@ -163,48 +163,55 @@ class StateSpaceSchedule(GraphSchedule):
     def resume(self, weights: Floats) -> tuple[Stage, Floats]:
         return self._entered(Stage(name="closed_loop", horizon=self._horizon), weights)
 
-    def _whitened(self, stage: Stage, point: Floats) -> tuple[LinearModel, Floats]:
-        """The linear model and its initial states, in coordinates that suit a tanh layer."""
-        loss, graph, inputs = self.loss(stage), self._linear_graph, self.graph.inputs
-        weights, initial = np.split(point, [graph.weight_count])
-        initial = initial.reshape(loss.learned_states, -1)
+    def _whitened(self, stage: Stage, point: Floats) -> tuple[Floats, Floats]:
+        """The same network and initial states, in coordinates in which the states that it visits
+        have no mean and a unit covariance. That suits a tanh layer, and is a start's prior."""
+        loss, graph = self.loss(stage), self._graph_of(stage)
+        weights, initial = np.split(point.copy(), [graph.weight_count])
+        initial, layer = initial.reshape(loss.learned_states, -1), graph.output_layer - 1
         visited, rows_left = [], _MOST_ROWS
         for rows, state in zip(loss.rollout.sequences, initial, strict=True):
             if rows_left > 0:
                 signals = loss.rows.inputs[rows.start : rows.stop][:rows_left]
-                visited.append(simulate(graph, weights, signals, state, keep_layers=True).layers[0])
+                run = simulate(graph, weights, signals, state, keep_layers=True)
+                visited.append(run.layers[layer])
                 rows_left -= len(signals)
         states = np.nan_to_num(np.vstack(visited)).clip(-1e50, 1e50)
         centre = states.mean(axis=0)
-        covariance = np.atleast_2d(np.cov(states.T, bias=True))
-        variances, axes = np.linalg.eigh(covariance)
+        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(states.T, bias=True)))
         spreads = np.sqrt(np.maximum(variances, _LEAST_VARIANCE * variances.max()) + 1e-24)
         whiten, colour = axes / spreads, (axes * spreads).T
+        for link in graph.links:
+            matrix = graph.matrix(weights, link)
+            if link.source == layer:
+                weights[graph.bias_spans[link.target]] += centre @ matrix
+                matrix[:] = colour @ matrix
+            if link.target == layer:
+                matrix[:] = matrix @ whiten
+        bias = graph.bias_spans[layer]
+        weights[bias] = (weights[bias] - centre) @ whiten
+        return weights, ((initial - centre) @ whiten).ravel()
 
-        def reading_whitened(matrix: Floats) -> Floats:
-            by_input, by_state, bias = np.split(matrix, [inputs, -1])
-            return np.vstack([by_input, colour @ by_state, bias + centre @ by_state])
-
-        blocks = np.split(weights, [graph.bias_spans[0].stop])
-        to_state, to_output = (block.reshape(inputs + len(centre) + 1, -1) for block in blocks)
-        to_state = reading_whitened(to_state)
-        to_state[-1] -= centre
-        linear = LinearModel(to_state @ whiten, reading_whitened(to_output))
-        return linear, ((initial - centre) @ whiten).ravel()
+    def _with_hidden_layers(self, linear: Floats, others: Floats) -> Floats:
+        graph = self._linear_graph
+        blocks = np.split(linear, [graph.bias_spans[0].stop])
+        matrices = (block.reshape(graph.inputs + graph.state_size + 1, -1) for block in blocks)
+        return _with_linear_part(self.graph, others, LinearModel(*matrices))
 
     def after(
         self, stage: Stage, point: Floats, rng: np.random.Generator, gain: float
     ) -> tuple[Stage, Floats]:
         linear, initial = self._whitened(stage, point)
-        weights = _with_linear_part(self.graph, scaled_weights(self.graph, rng, gain), linear)
+        weights = self._with_hidden_layers(linear, scaled_weights(self.graph, rng, gain))
         return Stage(name="closed_loop", horizon=stage.horizon), np.append(weights, initial)
 
     def weights(self, stage: Stage, point: Floats) -> Floats:
+        weights = self._whitened(stage, point)[0]
         if stage.name != "linear":
-            return point[: self.graph.weight_count]
+            return weights
         # Hidden weights are random so that a model stopped here can be trained on.
         hidden = scaled_weights(self.graph, np.random.default_rng(0))
-        return _with_linear_part(self.graph, hidden, self._whitened(stage, point)[0])
+        return self._with_hidden_layers(weights, hidden)
 
     def member(self, stage: Stage, point: Floats) -> Member:
         """The state's penalty is the noise's variance. Residuals that stay on one side would be

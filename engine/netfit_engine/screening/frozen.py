@@ -27,7 +27,7 @@ def holds(table: Floats, column: int) -> list[slice]:
     if lengths.max() < _SHORTEST:
         return []
     usual = np.median(np.repeat(lengths, lengths))
-    long = np.flatnonzero(lengths >= max(_SHORTEST, 2 * usual, len(values) / 500))
+    long = np.flatnonzero(lengths >= max(_SHORTEST, 1.3 * usual, len(values) / 500))
     long = long[5 * lengths[long] <= len(values)]  # else too little is left to compare it with
     times = Counter(values[starts[long]].tolist())
     longest = long[np.argsort(-lengths[long], kind="stable")[:_MOST_HOLDS]]
@@ -65,4 +65,4 @@ def is_restless(values: Floats, run: slice, unrest: Unrest) -> bool:
     calm, lively = np.quantile(usual, [0.2, 0.8]) + 1e-3
     factor = np.clip(lively / calm, 1.3, 2.0)
     often_rests = np.mean(values[1:] == values[:-1]) > 0.2 + length / len(values)
-    return bool(unrest(run) > lively * factor * (3.0 if often_rests else 1.0))
+    return bool(unrest(run) > lively * factor * (2.0 if often_rests else 1.0))

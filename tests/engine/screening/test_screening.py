@@ -188,3 +188,11 @@ def test_any_small_table_gives_whole_samples(dynamic):
         samples = prepared(columns, dynamic, targets=["y", "z"], roles=roles)
         assert np.isfinite(samples.inputs).all()
         assert sum(map(len, samples.sequences)) == len(samples.inputs) == len(samples.row_weights)
+
+
+def test_an_input_that_moves_in_steps_is_found_frozen_if_it_missed_some():
+    for seed in range(30):
+        rng, columns = drawn(readings.stepped_lag, seed)
+        stuck = frozen(rng, columns, "u0")
+        assert not counted(prepared(columns, True))
+        assert counted(prepared(stuck, True), "u0") or np.std(stuck["u0"] - columns["u0"]) < 0.1

@@ -8,6 +8,7 @@ import polars as pl
 
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput
+from netfit_engine.data.zones import zone_with
 from netfit_reading.options import DateOrder
 from netfit_reading.task import Task
 
@@ -67,14 +68,14 @@ def parse_times(name: str, cells: pl.Series, task: Task) -> Moments:
     parts = cells.str.extract_groups(_MOMENT).struct.unnest()
     clock, offsets = parts.select(clock=_clock_seconds(), offset=_offset_minutes())
     clock -= 60 * offsets.fill_null(0)
-    zone = _zone(offsets.drop_nulls())
     dates = parts["date"]
     if lacks_year := 2 * parts["day"].count() > cells.count():
         dates = parts["day"] + "-2000"  # a leap year, which has every day
         task.notes.append(f"The dates in {name!r} have no year, so they are put from 2001 on.")
     if not dates.count():
         return Moments(clock.to_numpy(writable=True), has_dates=False)
-    return Moments(_parse_dates(name, dates, clock.fill_null(0).to_numpy(), lacks_year, task), zone)
+    seconds = _parse_dates(name, dates, clock.fill_null(0).to_numpy(), lacks_year, task)
+    return Moments(seconds, _zone(offsets, seconds))
 
 
 def _parse_iso(cells: pl.Series) -> pl.Series | None:
@@ -127,11 +128,14 @@ def _offset_minutes() -> pl.Expr:
     return (_number("zone") * 60 + sign * _number("zone_minute").fill_null(0)).fill_null(60 * named)
 
 
-def _zone(offsets: pl.Series) -> str | None:
-    """The least offset, which is standard time where the clocks change."""
-    if offsets.is_empty():
+def _zone(offsets: pl.Series, seconds: Floats) -> str | None:
+    """A zone whose clocks changed as the offsets do. Failing that, the least: standard time."""
+    is_given = offsets.is_not_null().to_numpy() & ~np.isnan(seconds)
+    if not len(given := offsets.filter(is_given).to_numpy()):
         return None
-    least = int(offsets.to_numpy().min())
+    if np.ptp(given) and (zone := zone_with(seconds[is_given], 60.0 * given)):
+        return zone
+    least = int(given.min())
     hours, minutes = divmod(abs(least), 60)
     return f"{'-' if least < 0 else '+'}{hours:02}:{minutes:02}" if least else "UTC"
 

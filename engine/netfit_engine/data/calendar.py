@@ -109,9 +109,4 @@ def local_clock(times: Times | None, zone: str | None) -> Floats:
             "time column, or `start`: the time of the first row, such as 2024-05-01T12:00:00.",
             "/start",
         )
-    if zone is None and times.zone == "UTC":  # a file's offsets are not kept
-        raise InvalidInput(
-            "These timestamps have a UTC offset, and the model learned its calendar from ones that "
-            "had none. Give the times as in training, or train with `data.time_zone`."
-        )
     return replace(times, zone=zone).local if zone and times.zone else times.local

@@ -25,6 +25,14 @@ _COMMON_RULES = (
     "Pacific/Auckland",
 )
 """Nearly all clocks that change do so at the same local time as one of these."""
+_FURTHER_ZONES = (
+    "America/Anchorage",
+    "America/Chicago",
+    "America/Denver",
+    "America/Halifax",
+    "America/Los_Angeles",
+    "Australia/Adelaide",
+)
 
 
 def zone_named(name: str) -> tzinfo:
@@ -82,6 +90,12 @@ def offsets_at(instants: Floats, zone: str | None) -> Floats:
         return np.zeros(len(instants))
     starts, offsets = _changes(zone, instants)
     return offsets[np.searchsorted(starts[1:], instants, side="right")]
+
+
+def zone_with(instants: Floats, offsets: Floats) -> str | None:
+    """A common zone whose clocks had these offsets, in seconds, at these instants."""
+    zones = (*_COMMON_RULES, *_FURTHER_ZONES)
+    return next((zone for zone in zones if (offsets_at(instants, zone) == offsets).all()), None)
 
 
 def to_instants(readings: Floats, zone: str | None, after: float = -np.inf) -> Floats:

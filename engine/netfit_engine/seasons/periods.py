@@ -45,7 +45,7 @@ def periods_of(samples: Samples) -> tuple[int, ...]:
         rest = _averaged(rest, period)
     if periods and inputs.size and _is_replayed(explained):
         return ()
-    return tuple(sorted({_part_of(periods[-1], period) for period in periods}))
+    return tuple(periods)
 
 
 def _is_replayed(explained: Floats) -> bool:
@@ -70,7 +70,8 @@ def _next(series: Floats, raw: Floats, shorter: int) -> int | None:
         if is_echo or is_side_lobe or depths[1] < _LASTING_SHARE * depths[0]:
             continue
         if any(foretells(delayed(own, far), own, period) for own in series.T):
-            return period
+            # A longer season pulls a dip aside, as weekends do the day's. Many cycles divide that.
+            return period if shorter > 1 else round(far / cycles)
     return None
 
 
@@ -92,12 +93,6 @@ def best_period(samples: Samples) -> int | None:
 def _best_lag(variogram: Floats, middle: int, count: int) -> int:
     first = middle - count // 2
     return first + int(variogram[first : first + count].argmin())
-
-
-def _part_of(longest: int, period: int) -> int:
-    """A longer season pulls the dip of a shorter one aside, as weekends do the day's."""
-    part, left = divmod(longest, round(longest / period))
-    return period if left or abs(part - period) > _NEARLY * period else part
 
 
 def _record(samples: Samples) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 """Every part of a model's page, and every call that it offers, with each kind of model."""
 
 import json
+from functools import cache
 
 import numpy as np
 import pytest
@@ -47,6 +48,23 @@ KINDS = {
         "network": LINEAR_NARX | {"calendar": True},
         "roles": {"time_column": "time"},
     },
+    "equations": {
+        "network": {
+            "type": "equations",
+            "parameters": {"keep": 0.5},
+            "states": {"x": {"next": "keep * x + net(u)"}},
+            "outputs": {"lag": "x"},
+            "hidden": [2],
+        }
+    },
+    "curve fit": {
+        "network": {"type": "equations", "parameters": {"a": 2}, "outputs": {"u_again": "a * u"}}
+    },
+    "seasonal": {
+        "inputs": [],
+        "targets": ["daily"],
+        "network": {"type": "seasonal", "periods": [24]},
+    },
     "pyrenn": {"inputs": ["u"], "targets": ["lag"], "network": LINEAR_NARX, "preset": "pyrenn"},
 }
 
@@ -73,22 +91,30 @@ def plant_file():
 
 
 @pytest.fixture(scope="module")
-def models(client):
+def model_of(client):
+    """Gives the id of a kind's model, which is trained once."""
     training = {"restarts": 1, "max_iterations": 30}
-    return {
-        kind: train(client, plant_file(), training=training, **request)["model"]
-        for kind, request in KINDS.items()
-    }
+    return cache(
+        lambda kind: train(client, plant_file(), training=training, **KINDS[kind])["model"]
+    )
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_tab_opens_and_every_call_and_download_works(page, client, models, kind, tmp_path):
-    page.goto(f"/#/models/{models[kind]}")
+def test_every_tab_opens_and_every_call_and_download_works(page, client, model_of, kind, tmp_path):
+    page.goto(f"/#/models/{model_of(kind)}")
     settled(page)
     for tab in page.locator(".tabs label").all_text_contents():
         open_tab(page, tab)
         settled(page)
         expect(page.get_by_role("alert")).to_have_count(0)
+
+    if "Optimise" in page.locator(".tabs").text_content():
+        open_tab(page, "Optimise")
+        for title, label in (("Control plan", "Plan"), ("Best inputs", "Find them")):
+            if (place := card(page, title)).count():
+                button(place, label).click()
+                expect(place.locator("pre, [role=alert]")).to_contain_text("curl")
+                assert not run_command(place, tmp_path).returncode
 
     open_tab(page, "Use")
     use = card(page, "Use this model")
@@ -97,16 +123,16 @@ def test_every_tab_opens_and_every_call_and_download_works(page, client, models,
         choice.check()
         result = run_command(use, tmp_path)
         assert not result.returncode, result.stdout
-    formats = client.get(f"/v1/models/{models[kind]}").json()["formats"]
+    formats = client.get(f"/v1/models/{model_of(kind)}").json()["formats"]
     assert ("pyrenn" in formats) >= (kind == "pyrenn")
     expect(button(use, "pyrenn CSV")).to_have_count(int("pyrenn" in formats))
     for name in formats:
-        assert client.get(f"/v1/models/{models[kind]}/export?format={name}").is_success
+        assert client.get(f"/v1/models/{model_of(kind)}/export?format={name}").is_success
 
 
 @pytest.mark.parametrize("kind", ["integrator", "nearly an integrator"])
-def test_a_position_starts_where_it_was_measured(page, models, kind, tmp_path):
-    page.goto(f"/#/models/{models[kind]}?tab=behaviour")
+def test_a_position_starts_where_it_was_measured(page, model_of, kind, tmp_path):
+    page.goto(f"/#/models/{model_of(kind)}?tab=behaviour")
     time, stepped, held = drawn(plot(card(page, "Step response"), "position"))
 
     assert time[:3] == [-3600, 0, 3600]
@@ -117,8 +143,8 @@ def test_a_position_starts_where_it_was_measured(page, models, kind, tmp_path):
     assert outputs[0][0] == pytest.approx(stepped[0])
 
 
-def test_other_inputs_are_held_at_usual_values_that_can_be_changed(page, models):
-    page.goto(f"/#/models/{models['static']}?tab=behaviour")
+def test_other_inputs_are_held_at_usual_values_that_can_be_changed(page, model_of):
+    page.goto(f"/#/models/{model_of('static')}?tab=behaviour")
     response = card(page, "Response to one input")
     u, _, _, mix = drawn(plot(response, "mix"))
     np.testing.assert_allclose(mix, 3 * np.array(u), atol=0.05)
@@ -133,3 +159,51 @@ def test_other_inputs_are_held_at_usual_values_that_can_be_changed(page, models)
     importance = card(page, "Inputs that matter")
     importance.scroll_into_view_if_needed()
     expect(importance.get_by_role("row").nth(1).get_by_role("cell").first).to_have_text("u")
+
+
+def test_the_bode_plot_is_that_of_the_lag(page, model_of):
+    page.goto(f"/#/models/{model_of('state space')}?tab=behaviour")
+    hertz, decibels = map(np.array, drawn(plot(page, "Gain (dB)")))
+
+    true = 0.4 / (np.exp(2j * np.pi * hertz * 3600) - 0.8)
+    np.testing.assert_allclose(decibels, 20 * np.log10(abs(true)), atol=0.3)
+    assert drawn(plot(page, "Phase (°)"))[1][-1] == pytest.approx(-180, abs=5)
+
+
+def test_the_best_inputs_keep_their_bounds_and_a_bad_bound_is_marked(page, model_of):
+    page.goto(f"/#/models/{model_of('static')}?tab=optimise")
+    page.get_by_label("Lowest: u", exact=True).fill("0.9")
+    page.get_by_label("Highest: u", exact=True).fill("0.5")
+    button(page, "Find them").click()
+    expect(page.get_by_label("Highest: u", exact=True)).to_have_attribute("aria-invalid", "true")
+
+    page.get_by_label("Lowest: u", exact=True).fill("")
+    page.get_by_label("Fixed at: on").fill("0")
+    button(page, "Find them").click()
+    best = page.get_by_role("group", name="Best values").locator("strong")
+    expect(best).to_have_text(["0.5", "0", "fast"])
+    result = page.get_by_role("group", name="Their result").locator("strong").first
+    assert float(result.text_content()) == pytest.approx(3.5, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("kind", "target", "setpoint"), [("state space", "lag", 1.2), ("integrator", "position", 62)]
+)
+def test_a_plan_reaches_its_setpoint_within_its_bounds(page, model_of, kind, target, setpoint):
+    page.goto(f"/#/models/{model_of(kind)}?tab=optimise")
+    plan = card(page, "Control plan")
+    plan.get_by_label(f"Setpoint: {target}").fill(str(setpoint))
+    plan.get_by_label("Highest: u").fill("0.8")
+    plan.get_by_label("Steps").fill("80")
+    button(plan, "Plan").click()
+
+    assert drawn(plot(plan, target))[-1][-1] == pytest.approx(setpoint, rel=0.02)
+    assert max(drawn(plot(plan, "u"))[1][1:]) <= 0.8
+
+
+def test_a_net_shows_what_it_learned(page, model_of):
+    page.goto(f"/#/models/{model_of('equations')}?tab=behaviour")
+    u, lower, upper, learned = map(np.array, drawn(plot(page, "net(u)")))
+
+    np.testing.assert_allclose(learned, 0.4 * u, atol=0.02)
+    assert (lower < learned).all() and (learned < upper).all()

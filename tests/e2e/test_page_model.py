@@ -59,7 +59,7 @@ def test_the_plots_show_what_the_service_predicts(page, client, lag):
     assert float(shown.replace("−", "-")) == pytest.approx(held_out, rel=0.01)
     expect(figure(page, "Baseline: linear model")).to_contain_text("mm")
     expect(figure(page, "Gain from u")).to_have_text(re.compile(r"(2|1\.99).* ± .* mm per V"))
-    expect(figure(page, "Feedback in the data")).to_have_text("None found")
+    expect(figure(page, "Feedback")).to_have_text("None found")
 
     def unit(values):
         centred = values[~np.isnan(residuals)] - values[~np.isnan(residuals)].mean()

@@ -230,3 +230,31 @@ def test_a_model_is_trained_by_keyboard_alone(page, client):
 
     expect(page).to_have_url(MODEL_PAGE)
     expect(page.get_by_text("x → y · MLP")).to_be_visible()
+
+
+def test_equations_are_mended_at_their_place_and_give_constants(page, client):
+    page.goto(f"/#/datasets/{store(client, lag_file())}")
+    page.get_by_label("Model", exact=True).select_option("equations")
+    rate = page.get_by_label("Expression for x")
+    expect(rate).to_have_value("(offset + gain * u - x) / tau")
+    rate.fill("(offset + gian * u - x) / tau")
+    button(page, "Train").click()
+    expect(card(page, "Equations").locator("mark")).to_have_text("gian")
+    expect(card(page, "Equations").get_by_role("alert")).to_contain_text("gain")
+
+    page.keyboard.type("gain")  # the faulty part is selected
+    expect(page.get_by_role("alert")).to_have_count(0)
+    page.get_by_text("Definitions and known constants").click()
+    button(page, "Add a known constant").click()
+    page.keyboard.type("two")
+    page.get_by_label("Value for two").fill("2")
+    page.get_by_label("Expression for y").fill("two * x")
+    page.reload()
+    request = submitted(page)["request"]
+
+    rows = card(page, "Constants").get_by_role("row")
+    expect(rows.filter(has_text="tau")).to_contain_text(re.compile(r"2\.24\d* ± "))  # −0.5 / ln 0.8
+    expect(rows.filter(has_text="gain")).to_contain_text(re.compile(r"(1|0\.99)[.\d]* ± "))
+    page.get_by_role("link", name="Train again").click()
+    expect(page.get_by_label("Expression for y")).to_have_value("two * x")
+    assert submitted(page)["request"] == request

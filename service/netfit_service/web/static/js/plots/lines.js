@@ -16,6 +16,7 @@ const STYLES = {
     width,
     points: { size: 2 + width, width: 0, fill: colour(tone), space: 12, filter: lonePoints },
   }),
+  steps: (series) => ({ ...STYLES.line(series), paths: uPlot.paths.stepped?.({ align: 1 }) }),
   stems: ({ tone }) => ({
     fill: colour(tone),
     width: 0,

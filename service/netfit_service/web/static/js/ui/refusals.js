@@ -4,6 +4,9 @@ import { Problem } from "../service/api.js";
 
 const labelOf = (control) => control.ariaLabel ?? control.labels[0]?.textContent;
 
+export const pointerTo = (...parts) =>
+  parts.map((part) => `/${String(part).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+
 export const reveal = (control) => control.closest("details")?.setAttribute("open", "");
 
 export function clearMarks(form) {
@@ -16,7 +19,9 @@ export function clearMarks(form) {
  */
 export function inFormTerms(error, form, others = {}) {
   if (!error.errors?.length) return error;
-  const controls = [...form.elements].filter(({ name }) => name?.startsWith("/"));
+  const controls = [...form.elements].filter(
+    ({ name, disabled }) => name?.startsWith("/") && !disabled,
+  );
   const labels = new Map(Object.entries(others));
   for (const control of controls) labels.set(control.name, labelOf(control));
   const byField = new Map([...labels].map(([at, label]) => [at.split("/").at(-1), label]));

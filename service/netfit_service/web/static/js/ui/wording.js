@@ -8,6 +8,7 @@ export const NETWORK_TYPES = {
   fourier: "Fourier",
   narx: "NARX",
   state_space: "State space",
+  seasonal: "Seasonal",
   equations: "Equations",
 };
 

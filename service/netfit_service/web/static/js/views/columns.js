@@ -85,7 +85,7 @@ export function columnsCard(dataset, roles, signal) {
   }
 
   const rows = new Map(dataset.columns.map((column) => [column.name, columnRow(column)]));
-  const about = "Plotted by row. The model predicts the targets from the inputs.";
+  const about = "Plotted by row.";
   return card(
     "Columns",
     { about, actions: zoomButtons(zoom) },

@@ -10,7 +10,7 @@ import { datasetTitle, nameOf } from "../ui/wording.js";
 import { columnsCard } from "./columns.js";
 import { deleteButton } from "./deletion.js";
 import { firstChoices } from "./train/first-choices.js";
-import { trainCard } from "./train/form.js";
+import { trainCards } from "./train/form.js";
 import { datasetsAddress, doubts, readingOptions, uploader } from "./upload.js";
 
 /**
@@ -37,6 +37,7 @@ export async function datasetView({ id, query, signal }) {
   onFileDrop((files) => upload.send(afterDrop(datasets, files)), signal);
   const add = async () => upload.send([...datasets, ...(await pickFiles())]);
 
+  const { form, editor } = trainCards(datasets, first, saved);
   const [errors, isOne] = [h("div.stack"), datasets.length === 1];
   const rows = datasets.reduce((total, dataset) => total + dataset.rows, 0);
   return [
@@ -55,9 +56,10 @@ export async function datasetView({ id, query, signal }) {
       h(
         "div.stack",
         !isOne && recordingsCard(datasets, shown, open),
+        editor,
         columnsCard(shown, first.roles, signal),
       ),
-      trainCard(datasets, first, saved),
+      form,
     ),
     readingCard(shown, readingOptions(shown, datasets, upload)),
   ];

@@ -23,7 +23,7 @@ export const modelTable = (models) =>
         (model) => h("div.row", link("models", model, modelTitle(model)), aliasBadges(model)),
         "name",
       ],
-      ["Predicts", (model) => mapping(model.inputs, model.targets), "prose"],
+      ["Predicts", (model) => mapping(model.inputs, model.targets), "prose minor"],
       ["Result", (model) => headline(model.metrics), "result"],
       created,
     ],

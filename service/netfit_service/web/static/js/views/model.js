@@ -6,13 +6,17 @@ import { fill, h } from "../ui/dom.js";
 import { count, moment } from "../ui/format.js";
 import { loading } from "../ui/messages.js";
 import { aliasBadges, card, facts, heading, prose, tabs } from "../ui/parts.js";
-import { mapping, modelTitle, NETWORK_TYPES, STOP_REASONS } from "../ui/wording.js";
+import { mapping, modelTitle, NETWORK_TYPES, numericInputs, STOP_REASONS } from "../ui/wording.js";
 import { deleteButton } from "./deletion.js";
 import { datasetLinks, lookUp } from "./links.js";
 import { assessment } from "./model/assessment.js";
+import { bodeCard } from "./model/bode.js";
+import { controlCard } from "./model/control.js";
+import { constantsCard, equationsText, learnedCard } from "./model/equations.js";
 import { Evidence } from "./model/evidence.js";
 import { importanceCard } from "./model/importance.js";
 import { networkCard } from "./model/network.js";
+import { optimizeCard } from "./model/optimize.js";
 import { responseCard } from "./model/response.js";
 import { summaryCard } from "./model/summary.js";
 import { useCard } from "./model/use.js";
@@ -39,15 +43,34 @@ export async function modelView({ id, query, signal }) {
     fill(aliases, aliasBadges(model));
     sections.forget("Use");
   }
+  const isPlant = model.dynamic && !model.classes && numericInputs(model).length > 0;
+  const integrates = Object.values(model.steady_gain ?? {}).includes(null);
+  const canOptimize = model.inputs.length > 0 && !integrates;
+  const hasNet = model.learned?.length > 0;
   const panels = [
     ["Fit", () => assessment(evidence, signal)],
-    model.inputs.length > 0 && [
+    (model.inputs.length > 0 || hasNet) && [
       "Behaviour",
-      () => [responseCard(model, signal), model.inputs.length > 1 && importanceCard(evidence)],
+      () => [
+        hasNet && learnedCard(model),
+        model.inputs.length > 0 && responseCard(model, signal),
+        isPlant && bodeCard(model, signal),
+        model.inputs.length > 1 && importanceCard(evidence),
+      ],
+    ],
+    (isPlant || canOptimize) && [
+      "Optimise",
+      () => [isPlant && controlCard(model, signal), canOptimize && optimizeCard(model, signal)],
     ],
     ["Use", () => useCard(evidence, signal)],
     model.version && ["Versions", () => versionsCard(evidence, onAliases, signal)],
-    ["Details", () => [networkCard(model), loading("Loading…", () => originCard(model, signal))]],
+    [
+      "Details",
+      () => [
+        model.network?.type === "equations" ? equationsText(model.network) : networkCard(model),
+        loading("Loading…", () => originCard(model, signal)),
+      ],
+    ],
   ];
   const sections = tabs(panels.filter(Boolean), query.get("tab"), (tab) => remember("tab", tab));
 
@@ -72,6 +95,7 @@ export async function modelView({ id, query, signal }) {
     heading(modelTitle(model), { beside: aliases, about: about.join(" · "), actions }),
     errors,
     model.metrics && summaryCard(model, job),
+    Object.keys(model.parameters ?? {}).length > 0 && constantsCard(model),
     sections,
   ];
 }

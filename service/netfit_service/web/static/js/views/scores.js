@@ -1,5 +1,6 @@
 // A model's metrics, as figures and in a few words.
 
+import { h } from "../ui/dom.js";
 import { count, number, percent } from "../ui/format.js";
 import { figures } from "../ui/parts.js";
 
@@ -27,7 +28,7 @@ export function ownScore(metrics) {
 
 export function headline(metrics) {
   const score = ownScore(metrics);
-  return score ? `${score.measure}: ${score.value}` : "–";
+  return score ? [score.value, " ", h("small", score.measure)] : "–";
 }
 
 export function scoreFigures(metrics, target, unit) {
@@ -52,5 +53,6 @@ export function scoreFigures(metrics, target, unit) {
     ahead && error("Free-run RMSE", scores.free_run_rmse),
     error("One-step RMSE", scores.one_step_rmse),
     error("Repeat-last RMSE", scores.repeat_last_rmse),
+    error("Repeat-season RMSE", scores.seasonal_naive_rmse),
   );
 }

@@ -1,16 +1,19 @@
 // The top of a model: the error to expect, its gains, and what to know of its data.
 
-import { count, estimate, number, percent } from "../../ui/format.js";
+import { count, estimate, listing, number, percent } from "../../ui/format.js";
+import { message } from "../../ui/messages.js";
 import { card, figures, fold, notes, table } from "../../ui/parts.js";
 import { leftOutText, stepText } from "../../ui/wording.js";
 import { leadText } from "../scores.js";
 
+const CLEARLY = 1.2;
 const MOST_GAIN_FIGURES = 3;
 
 /** `job` is that of its training, if the record is still there. */
 export function summaryCard(model, job) {
   const errors = model.targets.map((target) => expectedError(model, target));
   const [first] = errors;
+  const losers = errors.filter(({ isBeaten }) => isBeaten).map(({ name }) => name);
   const gains = gainsOf(model);
   const areFew = errors.length === 1 && gains.length <= MOST_GAIN_FIGURES;
   const remarks = [...(job ?? model).left_out.map(leftOutText), ...(job ?? model).notes];
@@ -38,6 +41,12 @@ export function summaryCard(model, job) {
       ...(areFew ? gains.map(({ input, text, unit }) => [`Gain from ${input}`, text, unit]) : []),
       feedbackFigure(model),
     ),
+    losers.length > 0 &&
+      message(
+        "warning",
+        "The baseline did better",
+        `Prefer a simpler model for ${listing(losers)}, or use more data.`,
+      ),
     !areFew && gains.length > 0 && fold("Steady gains", table("Steady gains", gainColumns, gains)),
     remarks.length > 0 &&
       fold(`${count(remarks.length, "note")} on the data and the fit`, notes(remarks)),
@@ -53,6 +62,8 @@ function expectedError({ metrics, classes }, { name, unit }) {
     unit: unit ?? "",
     label: classes ? "Accuracy on new data" : "RMSE on new data",
     own: text(scores[measure]),
+    isBeaten:
+      baseline != null && (classes ? baseline > scores.accuracy : CLEARLY * baseline < scores.rmse),
     baselineLabel: `Baseline${scores.baseline ? `: ${scores.baseline}` : ""}`,
     baseline: baseline != null && text(baseline),
   };
@@ -67,7 +78,7 @@ function sourceText({ metrics, dynamic }) {
 }
 
 function clockText(model) {
-  const calendar = model.needs_time ? " It reads the calendar." : "";
+  const calendar = model.needs_time ? ` It reads the time of ${model.calendar.join(" and ")}.` : "";
   if (!model.dynamic) return calendar;
   if (!model.step) return "Each row is one time step.";
   const zone = model.clock.time_zone ? `, in ${model.clock.time_zone}` : "";
@@ -90,5 +101,5 @@ function feedbackFigure({ feedback, steady_gain: gains, inputs, origin }) {
   if (!gains || !inputs.length || origin.request?.preset) return null;
   const wasStated = origin.roles?.feedback != null;
   const texts = wasStated ? ["Stated", "Ruled out"] : ["Found", "None found"];
-  return ["Feedback in the data", texts[feedback ? 0 : 1]];
+  return ["Feedback", texts[feedback ? 0 : 1]];
 }

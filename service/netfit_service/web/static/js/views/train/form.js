@@ -9,14 +9,17 @@ import { action } from "../../ui/messages.js";
 import { card, command, facts, fold } from "../../ui/parts.js";
 import { clearMarks, inFormTerms, reveal } from "../../ui/refusals.js";
 import { isDoubtful } from "../upload.js";
+import { equationsCard, firstEquations } from "./equations.js";
 import { latestVersion } from "./first-choices.js";
 import { IS_DYNAMIC, optionsFor, setValue, valueAt } from "./options.js";
 
 const NAME_HINT = "A name gives the model versions and aliases.";
 const WITHOUT_CONTROL = { "/inputs": "Inputs", "/targets": "Targets" };
 
-/** `first` is from `firstChoices`, and `saved` is the page's draft. */
-export function trainCard(datasets, first, saved) {
+const FORM_ID = "training";
+
+/** The form's card, and that of its equations. `first` is from `firstChoices`; `saved` is a draft. */
+export function trainCards(datasets, first, saved) {
   const { roles } = first;
   const [summary, errors, call] = [h("div"), h("div.stack"), h("div")];
   const nameHint = h("span", NAME_HINT);
@@ -34,15 +37,20 @@ export function trainCard(datasets, first, saved) {
   );
   const places = (isFurther) =>
     options.filter((option) => !!option.isFurther === isFurther).map(({ place }) => place);
+  const memoryHint = "For a system with memory, whose output depends on its past.";
+  const dynamicField = field("Rows are time steps", dynamic, memoryHint);
+  const editor = equationsCard(datasets[0].columns, FORM_ID, () => {
+    update();
+    save();
+  });
+  const firstNetwork = first.request.network?.type === "equations" ? first.request.network : null;
+  let equations = saved.values?.equations ?? firstNetwork;
+  if (equations) editor.show(equations);
   const form = h(
     "form.stack",
-    { onsubmit: action(errors, submit), oninput: update },
+    { id: FORM_ID, onsubmit: action(errors, submit), oninput: update },
     summary,
-    field(
-      "Rows are time steps",
-      dynamic,
-      "For a system with memory, whose output depends on its past.",
-    ),
+    dynamicField,
     places(false),
     fold("Further options", h("div.fields", places(true)), fold("As a curl command", call)),
     errors,
@@ -63,13 +71,17 @@ export function trainCard(datasets, first, saved) {
         setValue(request, pointer, read(control.value));
     }
     if (type.value === "auto") setValue(request, "/network/dynamic", dynamic.checked);
-    const { time_column, sequence_column, weight_column } = request.data ?? {};
-    const isFree = (column) => ![time_column, sequence_column, weight_column].includes(column);
     setValue(
       request,
       "/data/datasets",
       datasets.map(({ id }) => id),
     );
+    if (type.value === "equations") {
+      const network = { ...request.network, ...equations };
+      return { ...request, network, inputs: undefined, targets: undefined };
+    }
+    const { time_column, sequence_column, weight_column } = request.data ?? {};
+    const isFree = (column) => ![time_column, sequence_column, weight_column].includes(column);
     return {
       ...request,
       inputs: roles.named("input").filter(isFree),
@@ -77,7 +89,21 @@ export function trainCard(datasets, first, saved) {
     };
   }
 
+  /** Equations say for themselves whether rows are time steps, and which columns they use. */
+  function updateEquations() {
+    editor.hidden = type.value !== "equations";
+    dynamicField.hidden = summary.hidden = !editor.hidden;
+    if (!editor.hidden) {
+      if (!equations)
+        editor.show(firstEquations(roles.named("input"), roles.named("target"), dynamic.checked));
+      equations = editor.read();
+      dynamic.checked = Object.keys(equations.states).length > 0;
+    }
+    for (const control of editor.querySelectorAll("input")) control.disabled = !!editor.hidden;
+  }
+
   function update() {
+    updateEquations();
     for (const choice of type.options) {
       choice.hidden = choice.disabled =
         IS_DYNAMIC[choice.value] === !dynamic.checked && !isFirstKind(choice.value);
@@ -89,7 +115,7 @@ export function trainCard(datasets, first, saved) {
     }
     seconds.placeholder = type.value === "auto" ? "60" : "None";
     const json = jobRequest();
-    const named = (columns) => listing(columns, 8) || h("span.muted", "None");
+    const named = (columns = []) => listing(columns, 8) || h("span.muted", "None");
     fill(summary, facts(["Targets", named(json.targets)], ["Inputs", named(json.inputs)]));
     fill(call, command(curl("jobs", { json })));
     fill(errors);
@@ -101,6 +127,7 @@ export function trainCard(datasets, first, saved) {
     const changed = options.filter(({ control, firstText }) => control.value !== firstText);
     saved.save({
       roles,
+      equations,
       dynamic: dynamic.checked === first.dynamic ? null : dynamic.checked,
       texts: Object.fromEntries(changed.map(({ pointer, control }) => [pointer, control.value])),
     });
@@ -118,16 +145,18 @@ export function trainCard(datasets, first, saved) {
 
   async function submit() {
     const json = jobRequest();
-    if (!json.targets.length) {
+    if (json.targets?.length === 0) {
       throw new Problem({ status: 422, detail: "Mark at least one column as a target." });
     }
-    const isInDoubt = (column) => isDoubtful(column) && roles.of(column.name) !== "unused";
+    const isInDoubt = (column) =>
+      isDoubtful(column) && editor.hidden && roles.of(column.name) !== "unused";
     if (datasets.some(({ columns }) => columns.some(isInDoubt))) {
       const detail =
         "First answer the question about the data at the top of the page, or mark its column as unused.";
       throw new Problem({ status: 422, detail });
     }
     const job = await post("jobs", { json }).catch((error) => {
+      editor.place(error);
       throw inFormTerms(error, form, WITHOUT_CONTROL);
     });
     location.hash = path`#/jobs/${job.id}?then=model`;
@@ -140,5 +169,5 @@ export function trainCard(datasets, first, saved) {
   roles.addEventListener("change", save);
   update();
   explainName();
-  return card("Train a model", {}, form);
+  return { form: card("Train a model", {}, form), editor };
 }

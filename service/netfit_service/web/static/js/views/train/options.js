@@ -69,14 +69,20 @@ const TASKS = {
   classification: "Classify",
   regression: "Regress",
 };
-const FEEDBACK = { "": "Detect", true: "Yes", false: "No" };
+const DETECTED = { "": "Detect", true: "Yes", false: "No" };
 const among = (labels, read = asText) => choice(Object.entries(labels), read);
 
 const LAYERED = ["mlp", "narx"];
 const FIXED = [...LAYERED, "state_space"];
 
 /** Whether a type of network takes rows as time steps, where it takes them in only one way. */
-export const IS_DYNAMIC = { mlp: false, fourier: false, narx: true, state_space: true };
+export const IS_DYNAMIC = {
+  mlp: false,
+  fourier: false,
+  narx: true,
+  state_space: true,
+  seasonal: true,
+};
 
 /**
  * An option applies under its `types` of network and, with `isDynamic`, to time steps only.
@@ -109,6 +115,7 @@ export function optionsFor({ columns }) {
     }),
     further("/network/input_delays", "Input delays", DELAYS, { types: ["narx"], usual: [0, 1, 2] }),
     further("/network/output_delays", "Output delays", DELAYS, { types: ["narx"], usual: [1, 2] }),
+    option("/network/periods", "Seasons (steps)", DELAYS, { types: ["seasonal"], usual: [] }),
     further("/network/states", "States", amount({ min: 1, placeholder: 4 }), {
       types: ["state_space"],
     }),
@@ -136,7 +143,10 @@ export function optionsFor({ columns }) {
       line({ placeholder: "The usual one" }, (text) => Number(text) || text),
       { isDynamic },
     ),
-    further("/data/feedback", "Under feedback", among(FEEDBACK, JSON.parse), { isDynamic }),
+    further("/data/feedback", "Under feedback", among(DETECTED, JSON.parse), { isDynamic }),
+    further("/network/calendar", "Reads the calendar", among(DETECTED, JSON.parse), {
+      types: ["auto", "seasonal", ...FIXED],
+    }),
     further("/data/sequence_column", "Sequence column", column("None"), { isDynamic }),
     further("/data/weight_column", "Weight column", column("None")),
     further("/training/seed", "Seed", seed),

@@ -1,5 +1,6 @@
-"""Runs the Python examples of the README and the reference page."""
+"""Runs the Python examples of the README, the reference page and the notebook."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -31,3 +32,18 @@ def test_the_page_has_every_export_and_every_method_of_a_model():
     page = (ROOT / "docs/reference/python.md").read_text()
     names = [*netfit.__all__, *(name for name in vars(netfit.Model) if name[0] != "_")]
     assert [name for name in names if not re.search(rf"[`.]{name}\b", page)] == []
+
+
+@pytest.mark.filterwarnings("ignore::netfit.NetfitWarning")
+def test_the_notebook_holds_its_oven_at_the_setpoint(tmp_path, monkeypatch):
+    cells = json.loads((ROOT / "examples/log_to_controller.ipynb").read_text())["cells"]
+    shutil.copy(ROOT / "examples/oven_log.csv", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    matplotlib.use("agg")
+    names = {}
+
+    for cell in cells:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+
+    assert names["controlled"]["temperature"][-20:].mean() == pytest.approx(128, abs=0.5)

@@ -3,7 +3,7 @@
     python -m benchmarks.accuracy --data FOLDER [SET …] [--seeds 3] [--splits 20]
 
 FOLDER has a `manifest.json` that gives each set's files, columns, warm-up and unit. The static
-sets also run scikit-learn, from the `peers` extra. Everything takes about 90 minutes.
+sets also run scikit-learn and CatBoost, from the `peers` extra. Everything takes about 90 minutes.
 """
 
 import argparse
@@ -20,6 +20,7 @@ import httpx
 import numpy as np
 import polars as pl
 
+from benchmarks.accuracy import simulated_tables, table_baselines
 from benchmarks.accuracy.baselines import arx_errors, sklearn_errors
 from benchmarks.harness import machine, print_table, running_service, train, upload
 
@@ -28,8 +29,9 @@ DYNAMIC += ["heat_exchanger", "hair_dryer", "cstr", "robot_arm", "steam_generato
 PLANTS = ["actuator", "evaporator", "dryer", "cd_arm", "sulphur", "test_cell", "battery"]
 PLANTS += ["steering_mirror", "f16", "river"]
 STATIC = ["yacht", "energy", "concrete", "kin8nm", "power_plant", "naval"]
+TABLES = ["wine", "casp", "gas_turbine", *simulated_tables.KINDS]
 CLASSES = ["breast_cancer", "two_spirals"]
-SECONDS = dict.fromkeys(STATIC, 10) | {"wiener_hammerstein": 600}
+SECONDS = dict.fromkeys([*STATIC, *simulated_tables.KINDS], 10) | {"wiener_hammerstein": 600}
 
 Rows = Iterator[list[object]]
 
@@ -111,6 +113,33 @@ class Bench:
             scores = [each["accuracy"] for each in metrics]
             yield [name, f"{median(scores):.1%}", f"{min(scores):.1%}", seconds]
 
+    def table_peers(self, name: str, known: pl.DataFrame, test: pl.DataFrame) -> np.ndarray:
+        about = self.sets[name]
+        if not self.options.peers:
+            return np.full((len(table_baselines.NAMES), len(about["targets"])), np.nan)
+        columns = about["inputs"] + about["targets"]
+        return table_baselines.table_errors(about["targets"], known[columns], test[columns])
+
+    def table(self, name: str) -> Rows:
+        """Errors are over each target's standard deviation, or the share of wrong labels."""
+        if name in simulated_tables.KINDS:
+            known, test = simulated_tables.frames(name, seed=100)
+            self.sets[name] = {"kind": "static", "inputs": known.columns[:-1], "targets": ["y"]}
+        else:
+            known, test = (self.read(name, self.sets[name][part][0]) for part in ("train", "test"))
+        truths = test.select(self.sets[name]["targets"])
+        spreads = np.array([c.std(ddof=0) if c.dtype.is_numeric() else 1.0 for c in truths])
+        errors, longest = [], 0.0
+        for seed in range(self.options.seeds):
+            job = self.auto(name, [known], seed)
+            longest = max(longest, job["took"])
+            scores = self.ask(job, "evaluate", {"dataset": self.stored(test)})["targets"].values()
+            own = [each["rmse"] if "rmse" in each else 1 - each["accuracy"] for each in scores]
+            errors.append(np.mean(own / spreads))
+        peers = np.mean(self.table_peers(name, known, test) / spreads, axis=1)
+        figures = median(errors), max(errors), *peers, median(errors) / peers.min()
+        yield [name, *(f"{figure:.3f}" for figure in figures), f"{longest:.0f}"]
+
     def static(self, name: str) -> Rows:
         about, figures, longest = self.sets[name], [], 0.0
         frame, (target,) = self.read(name, about["train"][0]), about["targets"]
@@ -125,6 +154,7 @@ class Bench:
             truth = test[target].to_numpy()
             covered = np.mean((lower <= truth) & (truth <= upper))
             peers = sklearn_errors(about, known, test) if self.options.peers else [np.nan] * 2
+            peers += list(self.table_peers(name, known, test)[:, 0])
             figures.append([covered, np.sqrt(np.mean((outputs - truth) ** 2)), *peers])
         covered, *errors = map(fmean, zip(*figures, strict=True))
         yield [name, *(f"{error:.3g}" for error in errors), f"{covered:.1%}", f"{longest:.1f}"]
@@ -133,7 +163,7 @@ class Bench:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
     parser.add_argument(
-        "names", nargs="*", metavar="SET", default=DYNAMIC + PLANTS + STATIC + CLASSES
+        "names", nargs="*", metavar="SET", default=DYNAMIC + PLANTS + STATIC + TABLES + CLASSES
     )
     parser.add_argument("--data", type=Path, default=os.environ.get("NETFIT_BENCHMARK_DATA"))
     parser.add_argument("--seeds", type=int, default=3)
@@ -150,7 +180,18 @@ def main() -> None:
         for names, rows, header in (
             (DYNAMIC, bench.dynamic, ["Test", "Target", "Median", "Worst", "Linear ARX"]),
             (PLANTS, bench.plant, ["Relative RMSE", "Covered at 0.9", "Interval score"]),
-            (STATIC, bench.static, ["auto", "MLPRegressor", "Gradient boosting", "Covered at 0.9"]),
+            (
+                STATIC,
+                bench.static,
+                [
+                    "auto",
+                    "MLPRegressor",
+                    "Gradient boosting",
+                    *table_baselines.NAMES,
+                    "Covered at 0.9",
+                ],
+            ),
+            (TABLES, bench.table, ["Median", "Worst", *table_baselines.NAMES, "Over the best"]),
             (CLASSES, bench.classes, ["Median", "Worst"]),
         ):
             if chosen := [name for name in options.names if name in names]:

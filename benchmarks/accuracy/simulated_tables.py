@@ -1,9 +1,13 @@
-"""A seeded family of static tables, by which `auto`'s static candidates are chosen."""
+"""A seeded family of static tables, by which `auto`'s static candidates are chosen.
+
+Seeds 0 and 1 served in that choice, and the benchmark draws others.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from scipy.spatial.distance import cdist
 
 from netfit_engine.base.arrays import Floats
@@ -117,3 +121,9 @@ def simulated(name: str, seed: int) -> dict[str, np.ndarray]:
     x = np.column_stack([x, rng.standard_normal((rows, kind.irrelevant))])
     x = np.exp(0.6 * x) if kind.is_skewed else x
     return {**{f"x{number}": column for number, column in enumerate(x.T)}, **labels, "y": y}
+
+
+def frames(name: str, seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The rows to train on, and those to test on."""
+    frame = pl.DataFrame(simulated(name, seed))
+    return frame[:-TEST_ROWS], frame[-TEST_ROWS:]

@@ -1,0 +1,1 @@
+"""Optima, closed loops and the speed of a plan."""

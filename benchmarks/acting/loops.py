@@ -1,9 +1,9 @@
 """`control` with its default weights, against simulated plants.
 
-`auto` learns each plant from a log under PI control with a drifting disturbance. The loop then takes a
-step in the setpoints and, later, an unmeasured load. Overshoot and settling to 5% are of the
-first, with a clean sensor. The offset and swing of the last 30 steps are shares of what the load
-would do with no control, with a clean sensor and with the log's noise.
+`auto` learns each plant from a log under PI control with a drifting disturbance. The loop then
+takes a step in the setpoints and, later, an unmeasured load. Overshoot and settling to 5% are of
+the first, with a clean sensor. The offset and swing of the last 30 steps are shares of what the
+load would do with no control, with a clean sensor and with the log's noise.
 """
 
 from collections.abc import Iterator

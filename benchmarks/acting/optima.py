@@ -1,6 +1,6 @@
 """`optimize` on functions whose optimum is known.
 
-`auto` learns each from uniform rows with noise of 1% of its spread. The regret is how far the true
+`auto` learns each from uniform rows with noise of 5% of its spread. The regret is how far the true
 value at the answer lies from the true optimum, as a share of the function's range.
 """
 
@@ -86,7 +86,7 @@ def regret_and_seconds(case: Case, seed: int, seconds: float) -> tuple[float, fl
         table[f"x{len(x) - 1}"] = [f"kind {abs(round(kind))}" for kind in x[-1]]
     truths = {"y": case.function} | ({"g": case.constraint} if case.constraint else {})
     for name, function in truths.items():
-        table[name] = function(x) + rng.normal(0, 0.01 * function(x).std(), case.rows)
+        table[name] = function(x) + rng.normal(0, 0.05 * function(x).std(), case.rows)
     model = netfit.fit(table, list(truths), max_seconds=seconds, seed=seed)
     began = time.process_time()
     best = model.optimize(minimize="y", limits={"g": [None, 0]} if case.constraint else None)
@@ -106,7 +106,7 @@ def rows(options) -> Iterator[list[object]]:
 def report(options) -> None:
     print_table(["Function", "Median regret", "Worst", "CPU seconds, at most"], rows(options))
     if options.data:
-        mixes = pl.read_csv(options.data / "concrete" / "all.csv")
+        mixes = pl.read_csv(options.data / "concrete" / "all.csv", infer_schema_length=None)
         print(f"\nConcrete at 28 days. The best measured: {mixes.filter(age=28)['strength'].max()}")
         for seed in range(options.seeds):
             model = netfit.fit(mixes, "strength", max_seconds=options.seconds, seed=seed)

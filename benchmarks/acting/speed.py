@@ -1,14 +1,19 @@
 """A plan for 2 inputs and 20 steps, beside CasADi with IPOPT, and over HTTP.
 
-The loop runs the four tanks with noise and a drifting load, and new setpoints every 30 steps.
-netfit's time is the CPU time of `model.control` in Python, with the request's checks and the
-observer's step. IPOPT gets the same state and cost for nothing, on the CasADi export expanded to
-SX. It starts from its last solution and multipliers, shifted by a step, and stops at a tolerance of
-1e-4. It counts with the faster of single and multiple shooting. Times are means over the loop.
+The loop runs the four tanks with noise and a drifting load, and new setpoints every 30 steps. Times
+are means of CPU time. *Solving* goes from a known state to the plan. A *whole call* is
+`model.control` in Python, which also checks the request, corrects the state and judges the plan;
+beside it, IPOPT's side gets its state from `predict`.
+
+IPOPT has the same cost, on the CasADi export expanded to SX. It starts from its last solution and
+multipliers, shifted by a step, and stops at a tolerance of 1e-4. It counts with the faster of
+single and multiple shooting. netfit starts from the last inputs, held.
 """
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
+from unittest.mock import patch
 
 import casadi
 import numpy as np
@@ -17,20 +22,21 @@ import orjson
 import netfit
 from benchmarks.harness import print_table, running_service
 from netfit.documents import plain
+from netfit.local import local_model
+from netfit_engine.acting import control
 from netfit_engine.acting.offsets import with_lasting_disturbances
 from netfit_engine.base.limits import Limits
 from netfit_engine.formats.casadi import function_of
-from netfit_engine.formats.registry import import_model
+from netfit_engine.formats.registry import export_model, import_model
 from tests.support.plants import PLANTS
 
 HORIZON, STEPS, PENALTY = 20, 150, 1.0
 PLANT = PLANTS["four tanks"]
 NARX = {"input_delays": [1, 2], "output_delays": [1, 2]}
 NETWORKS = {
-    "Linear NARX": {"network": NARX | {"hidden": []}},
-    "NARX, 10 nodes": {"network": NARX | {"hidden": [10]}},
-    "State space, 10 nodes": {"network": {"type": "state_space", "hidden": [10], "input_delay": 1}},
-    "Three NARX of 10 nodes": {"network": NARX | {"hidden": [10]}, "restarts": 3},
+    "Linear NARX": NARX | {"hidden": []},
+    "NARX, 10 nodes": NARX | {"hidden": [10]},
+    "State space, 10 nodes": {"type": "state_space", "hidden": [10], "input_delay": 1},
 }
 IPOPT = {
     "print_level": 0,
@@ -85,7 +91,7 @@ def loop(model: netfit.Model) -> Iterator[tuple[dict, dict, float]]:
     request = {
         "setpoints": dict(zip(model.targets, usual.tolist(), strict=True)),
         "horizon": HORIZON,
-        "bounds": dict.fromkeys(model.inputs, list(PLANT.bounds)),
+        "bounds": dict.fromkeys(model.inputs, PLANT.bounds),
         "move_penalty": dict.fromkeys(model.inputs, PENALTY),
     }
     plan = model.control(**request, history=[dict(zip(names, [*inputs, *usual], strict=True))] * 60)
@@ -116,40 +122,64 @@ def over_http(service, model: netfit.Model, requests: list[dict]) -> np.ndarray:
     return np.array(seconds[len(requests) // 3 :])
 
 
+def models() -> Iterator[tuple[str, netfit.Model]]:
+    log, members = PLANT.log(0), []
+    for name, network in NETWORKS.items():
+        model = netfit.fit(log, ["y1", "y2"], network=network, max_iterations=30)
+        yield name, model
+        last = import_model(model.export(), Limits())
+        members += last.members
+    together = replace(last, members=tuple(members), combine="mean")
+    yield "The mean of those", local_model(export_model(together, "json").content, {})
+
+
+def seconds_of(call, *arguments, **keywords) -> float:
+    began = time.process_time()
+    call(*arguments, **keywords)
+    return time.process_time() - began
+
+
 def rows(service) -> Iterator[list[str]]:
-    log = PLANT.log(0)
-    for name, fields in NETWORKS.items():
-        model = netfit.fit(log, ["y1", "y2"], max_iterations=30, **fields)
-        requests, plans, seconds = zip(*loop(model), strict=True)
-        givens = [
-            np.array(
-                [
-                    *plan["state_before"]["values"],
-                    *list(request["history"][0].values())[:2],
-                    *request["setpoints"].values(),
-                ]
+    for name, model in models():
+        peers, problem, figures, requests = (
+            [Peer(model, x) for x in (0, 1)],
+            control.Problem,
+            [],
+            [],
+        )
+        for request, plan, whole in loop(model):
+            with patch.object(control, "Problem", wraps=problem) as built:
+                model.control(**request)
+            solving = seconds_of(lambda parts=built.call_args.args: problem(*parts).solved())  # noqa: B023
+            (row,), state = request["history"], request["state"]
+            state_seconds = seconds_of(
+                model.ask, "predict", inputs=[row], history=[row], state=state
             )
-            for request, plan in zip(requests, plans, strict=True)
-        ]
-        runs = []
-        for peer in (Peer(model, False), Peer(model, True)):
-            runs.append(np.array([peer.cost_and_seconds(given) for given in givens])[1:].T)
-        costs, theirs = min(runs, key=lambda run: run[1].mean())
-        excess = np.array([plan["cost"] for plan in plans[1:]]) / costs - 1
-        median, p99 = 1e3 * np.quantile(over_http(service, model, list(requests)), [0.5, 0.99])
-        ours = np.mean(seconds[1:])
+            given = [
+                *plan["state_before"]["values"],
+                row["u1"],
+                row["u2"],
+                *request["setpoints"].values(),
+            ]
+            theirs = [figure for peer in peers for figure in peer.cost_and_seconds(np.array(given))]
+            figures.append([solving, whole, state_seconds, plan["cost"], *theirs])
+            requests.append(request)
+        solving, whole, state_seconds, cost, *theirs = np.transpose(figures[1:])
+        their_cost, ipopt = min(theirs[:2], theirs[2:], key=lambda run: run[1].mean())
+        median, p99 = 1e3 * np.quantile(over_http(service, model, requests), [0.5, 0.99])
         yield [
             name,
-            f"{1e3 * ours:.2f}",
-            f"{1e3 * theirs.mean():.2f}",
-            f"{theirs.mean() / ours:.1f}×",
-            f"{np.abs(excess).max():.2%}",
+            f"{1e3 * solving.mean():.2f}",
+            f"{ipopt.mean() / solving.mean():.1f}×",
+            f"{1e3 * whole.mean():.2f}",
+            f"{(ipopt + state_seconds).mean() / whole.mean():.1f}×",
+            f"{np.abs(cost / their_cost - 1).max():.2%}",
             f"{median:.1f}",
             f"{p99:.1f}",
         ]
 
 
 def report(options) -> None:
-    header = ["Model", "netfit, ms", "IPOPT, ms", "Ratio", "Costs differ by", "HTTP, ms", "p99"]
+    header = ["Model", "Solving, ms", "Over IPOPT", "Whole call, ms", "Over IPOPT"]
     with running_service() as service:
-        print_table(header, rows(service))
+        print_table([*header, "Costs differ by", "HTTP, ms", "p99"], rows(service))

@@ -84,6 +84,8 @@ def _cells(column: Column) -> list[Any]:
 
 def with_arrays(value: Any) -> Any:
     """The engine's reply or the service's, in one form: dicts, lists, and arrays for matrices."""
+    if value is None or isinstance(value, str | float):
+        return value
     if is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in fields(value)}
     if isinstance(value, dict):

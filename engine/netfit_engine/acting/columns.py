@@ -63,9 +63,9 @@ def place_of(name: str, places: Mapping[str, int], pointer: str, kind: str) -> i
     return places[key]
 
 
-def check_size(values: Floats, pointer: str) -> None:
+def check_size(values: Floats | float, pointer: str) -> None:
     """`values` are in spreads."""
-    if not np.abs(values).max() < _LARGEST:
+    if not (abs(values) if isinstance(values, float) else abs(values).max()) < _LARGEST:
         raise InvalidInput(
             f"The number at {pointer} is far too large for this model. Check its unit.", pointer
         )

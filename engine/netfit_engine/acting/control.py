@@ -16,10 +16,10 @@ from netfit_engine.acting.columns import (
     rows_of,
     signals_of,
 )
-from netfit_engine.acting.forecast import Forecast
-from netfit_engine.acting.moves import Plan, Problem
+from netfit_engine.acting.forecast import Forecast, constant_slopes
+from netfit_engine.acting.moves import Goals, Means, Plan, Problem
 from netfit_engine.acting.requests import ControlRequest
-from netfit_engine.acting.responses import Responses
+from netfit_engine.acting.responses import LONGEST_DEFAULT, Responses
 from netfit_engine.acting.terms import Terms
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput
@@ -37,6 +37,7 @@ FIRMNESS = 1_000.0
 _BROKEN = 0.02
 """In spreads. A limit is soft, so it always gives a little."""
 _FEWEST_ROWS = 30
+_SMALL = 80
 
 _controllers: WeakKeyDictionary[Predictor, "Controller"] = WeakKeyDictionary()
 
@@ -46,7 +47,9 @@ def control(predictor: Predictor, request: ControlRequest) -> dict[str, object]:
     terms = Terms(predictor, request)
     if predictor not in _controllers:
         _controllers[predictor] = Controller(predictor)
-    with numerics():
+    # Limiting BLAS's threads takes a fifth of a small plan's time, and it would use only one.
+    size = (terms.horizon or LONGEST_DEFAULT) * len(terms.free) + predictor.model.state_size
+    with numerics() if size > _SMALL else np.errstate(all="ignore"):
         return _controllers[predictor].reply(terms, request)
 
 
@@ -59,9 +62,11 @@ class Controller:
         self._predictor = Predictor(model, predictor.model_id, predictor.limits)
         self._inputs, self._targets = predictor.inputs, predictor.targets
         self._spreads, self._warnings = output_spreads(model), model_warnings(model)
+        self._per_spread = np.square(self._targets.scale / self._spreads)
         self._places = np.array([span.start for span in spans(model.inputs)])
         self._has_categories = any(isinstance(x, CategoryCoding) for x in model.inputs)
         self._responses = lru_cache(maxsize=4)(partial(Responses, model))
+        self._constant_slopes = lru_cache(maxsize=4)(partial(constant_slopes, model))
 
     def reply(self, terms: Terms, request: ControlRequest) -> dict[str, object]:
         responses, notices = self._responses(terms.free, terms.aimed), list(self._warnings)
@@ -82,15 +87,17 @@ class Controller:
         keeps_misses = self._is_blind | responses.integrates
         start = offsets.start_of(self._model, past, request.state, keeps_misses, signals)
 
-        forecast = Forecast(self._model, start.state, signals, self._places[free], start.biases)
+        places = self._places[free]
+        slopes = self._constant_slopes(horizon, tuple(places.tolist()))
+        forecast = Forecast(self._model, start.state, signals, places, start.biases, slopes)
         penalties = terms.move_penalties(responses.move_penalty(horizon))
         bounds = terms.bounds(last[free])
         plan = self._problem(forecast, terms, last[free], bounds, penalties).solved()
-        moves = plan.inputs * self._inputs.scale[forecast.free] + self._inputs.offset[forecast.free]
-        rows[:, free] = _exactly_within(moves, bounds, last[free], terms.max_changes)
-        own[:] = signals_of(self._inputs, rows)
+        planned = plan.inputs.reshape(horizon, -1) * self._inputs.scale[places]
+        planned += self._inputs.offset[places]
+        rows[:, free] = _exactly_within(planned, bounds, last[free], terms)
 
-        prediction = self._prediction(plan, signals, start.state, request.interval, notices)
+        prediction = self._prediction(plan, forecast, request.interval, notices)
         before = State(self._predictor.model_id, sendable(start.state), misses=start.misses)
         course.before.write_into(before)
         notices += self._notices(terms, rows, prediction.outputs)
@@ -138,35 +145,39 @@ class Controller:
     ) -> Problem:
         offset, scale = self._inputs.offset[forecast.free], self._inputs.scale[forecast.free]
         targets, weights = self._targets, terms.weights()
-        per_spread = np.square(targets.scale / self._spreads)
         setpoints = terms.setpoints(len(forecast.inputs), self._spreads)
-        low, high = (bounds - offset) / scale
-        return Problem(
-            forecast,
-            setpoints=(setpoints - targets.offset) / targets.scale,
-            weights=weights * per_spread,
-            limits=Limits(*((end - targets.offset) / targets.scale for end in terms.limits)),
-            firmness=FIRMNESS * (weights.max() or 1.0) * per_spread,
-            last=(last - offset) / scale,
-            penalties=penalties * np.square(scale / terms.spreads),
-            low=low,
-            high=high,
-            max_change=terms.max_changes / scale,
+        limits = None
+        if terms.limits:
+            limits = Limits(*((end - targets.offset) / targets.scale for end in terms.limits))
+        goals = Goals(
+            (setpoints - targets.offset) / targets.scale,
+            weights * self._per_spread,
+            limits,
+            FIRMNESS * (weights.max() or 1.0) * self._per_spread,
         )
+        low, high = (bounds - offset) / scale
+        means = Means(
+            (last - offset) / scale,
+            penalties * np.square(scale / terms.spreads),
+            low,
+            high,
+            terms.max_changes / scale if terms.has_max_change else None,
+        )
+        return Problem(forecast, goals, means)
 
     def _prediction(
-        self, plan: Plan, signals: Floats, state: Floats, level: float | None, notices: list[str]
+        self, plan: Plan, forecast: Forecast, level: float | None, notices: list[str]
     ) -> Prediction:
-        model = self._model
-        prediction = Prediction(self._predictor.model_id, self._targets.decode(plan.outputs))
+        model, outputs = self._model, plan.outputs.reshape(len(forecast.inputs), -1)
+        prediction = Prediction(self._predictor.model_id, self._targets.decode(outputs))
         if model.domain:
-            prediction.novelty = model.domain.novelty(signals, plan.outputs)
-            prediction.unfamiliar = np.flatnonzero(prediction.novelty > 1.0).tolist() or None
+            prediction.novelty = model.domain.novelty(forecast.signals(plan.inputs), outputs)
+            prediction.unfamiliar = (prediction.novelty > 1.0).nonzero()[0].tolist() or None
         if prediction.unfamiliar:  # in the same words at every step of a loop
             notices.append("Some steps are unlike the training data, so trust the plan less.")
         if level is not None:
-            spreads = spread(model, plan.own)
-            prediction.error_sizes = error_sizes(model, spreads, state, prediction.novelty)
+            spreads = spread(model, forecast.run(plan.inputs)[1])
+            prediction.error_sizes = error_sizes(model, spreads, forecast.state, prediction.novelty)
             self._predictor.add_interval(prediction, level, notices)
         return prediction
 
@@ -180,17 +191,17 @@ class Controller:
                 f"The plan ends with {name!r} at the end of its training range, and may miss its "
                 "setpoints. Give `bounds` if it may go further."
             )
-        if terms.has_limits:
+        if terms.limits:
             excess = np.abs(terms.limits.excess(outputs)).max(axis=0) / self._spreads
             for place in np.flatnonzero(excess > _BROKEN):
                 yield f"The plan cannot keep {self._targets.names[place]!r} within its limits."
 
 
-def _exactly_within(moves: Floats, bounds: Floats, last: Floats, max_changes: Floats) -> Floats:
+def _exactly_within(rows: Floats, bounds: Floats, last: Floats, terms: Terms) -> Floats:
     """Without what the solver's tolerance and the scaling have added."""
-    if np.isfinite(max_changes).any():
-        for row in moves:
-            last = row[:] = np.minimum(np.maximum(row, last - max_changes), last + max_changes)
-    low, high = bounds
-    rounding = 1e-12 * np.abs(moves).max(axis=0)
-    return np.where(moves < low + rounding, low, np.where(moves > high - rounding, high, moves))
+    if terms.has_max_change:
+        most = terms.max_changes
+        for row in rows:
+            last = row[:] = np.minimum(np.maximum(row, last - most), last + most)
+    (low, high), rounding = bounds, 1e-12 * terms.spreads
+    return np.where(rows < low + rounding, low, np.where(rows > high - rounding, high, rows))

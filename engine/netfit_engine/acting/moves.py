@@ -3,19 +3,18 @@
     cost = Σ weight · (output − setpoint)² + Σ penalty · move² + Σ firmness · (excess over a limit)²
 
 The states are eliminated, so the program is small and dense, which suits DAQP's dual active-set
-method (Arnström, Bemporad and Axehill, 2022).
+method (Arnström, Bemporad and Axehill, 2022). All is scaled, and flat: one step after another.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple
 
 import daqp
 import numpy as np
 
 from netfit_engine.acting.columns import Limits
 from netfit_engine.acting.forecast import Forecast
-from netfit_engine.base.arrays import Floats, Ints
+from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import Diverged
 from netfit_engine.base.interruption import check
 
@@ -23,134 +22,147 @@ MOST_ITERATIONS = 30
 _HALVINGS = 10
 _WORTHWHILE = 5e-4
 """The share of the cost that a further step must promise."""
-_LINEAR = 1e-4
+_LINEAR = 2e-5
 """A step that the slopes foretold this well, in squares, leaves nothing to gain."""
-_RIDGE = 1e-9
+_RIDGE = 1e-10
 _OVERFLOW = (
     "The model overflows within the horizon: it is unstable there. Use a shorter `horizon`, or "
     "train on data that covers this state."
 )
 
 
-class Plan(NamedTuple):
-    inputs: Floats
-    """(steps, free)."""
-    outputs: Floats
-    own: list[Floats]
-    """Each member's outputs."""
-    cost: float
+class Goals(NamedTuple):
+    """For each output."""
 
-
-@dataclass(frozen=True)
-class Problem:
-    """All is scaled. Arrays have an entry for each output, or for each input that can be set."""
-
-    forecast: Forecast
     setpoints: Floats
     """(steps, outputs)."""
     weights: Floats
-    limits: Limits
+    limits: Limits | None
     firmness: Floats
+
+
+class Means(NamedTuple):
+    """For each input that can be set."""
+
     last: Floats
-    """The inputs of the step before the plan."""
+    """In the step before the plan."""
     penalties: Floats
     low: Floats
     high: Floats
-    max_change: Floats
+    max_change: Floats | None
+
+
+class Plan(NamedTuple):
+    inputs: Floats
+    outputs: Floats
+    own: list[Floats]
+    """Each member's (steps, outputs), if it was run."""
+    cost: float
+
+
+class Problem:
+    def __init__(self, forecast: Forecast, goals: Goals, means: Means) -> None:
+        steps, free = len(goals.setpoints), len(means.last)
+
+        def at_each_step(*values: Floats) -> Floats:
+            return np.array(values)[:, None].repeat(steps, axis=1).reshape(len(values), -1)
+
+        self._forecast, self._setpoints = forecast, goals.setpoints.ravel()
+        self._held, self._penalties, self._low, self._high = at_each_step(*means[:4])
+        self._weights, self._firmness = at_each_step(goals.weights, goals.firmness)
+        self._limits = Limits(*at_each_step(*goals.limits)) if goals.limits else None
+        self._max_change = None if means.max_change is None else at_each_step(means.max_change)[0]
+        self._differences = _differences(steps, free)
+        self._move_hessian = (self._differences.T * self._penalties).dot(self._differences)
 
     def solved(self) -> Plan:
-        plan = self._tried(np.tile(self.last, (len(self.setpoints), 1)))
+        plan = self._tried(self._held)
         if not np.isfinite(plan.cost):
             raise Diverged(_OVERFLOW)
+        if (slopes := self._forecast.constant_slopes) is not None:
+            step = self._step(plan, slopes)
+            inputs, outputs = plan.inputs + step, plan.outputs + slopes.dot(step)
+            return Plan(inputs, outputs, [], self._cost(inputs, outputs))
         for _ in range(MOST_ITERATIONS):
             check()
-            slopes = self.forecast.slopes(plan.inputs, plan.own)
+            slopes = self._forecast.slopes(plan.inputs, plan.own)
             step = self._step(plan, slopes)
-            change = (slopes @ step.ravel()).reshape(plan.outputs.shape)
+            change, better = slopes.dot(step), self._tried(plan.inputs + step)
+            surprise = better.outputs - plan.outputs - change
+            if better.cost <= plan.cost and surprise.dot(surprise) <= _LINEAR * change.dot(change):
+                return better
             promised = plan.cost - self._cost(plan.inputs + step, plan.outputs + change)
-            better = self._tried(plan.inputs + step)
-            surprise = np.square(better.outputs - plan.outputs - change).sum()
-            is_last = promised <= _WORTHWHILE * plan.cost or surprise <= _LINEAR * np.vdot(
-                change, change
-            )
-            if is_last and (better.cost <= plan.cost or promised <= _WORTHWHILE * plan.cost):
-                return better if better.cost <= plan.cost else plan
-            for halvings in range(_HALVINGS):
+            for halvings in range(_HALVINGS if promised > _WORTHWHILE * plan.cost else 0):
                 if plan.cost - better.cost >= 0.1 * promised / 2**halvings:
                     break
                 better = self._tried(plan.inputs + step / 2 ** (halvings + 1))
-            if not better.cost < plan.cost * (1.0 - _WORTHWHILE / 10):
-                return better if better.cost < plan.cost else plan
+            if not better.cost < plan.cost:
+                return plan
+            if promised <= _WORTHWHILE * plan.cost:
+                return better
             plan = better
         return plan
 
     def _tried(self, inputs: Floats) -> Plan:
-        inputs = np.minimum(np.maximum(inputs, self.low), self.high)
-        outputs, own = self.forecast.run(inputs)
+        inputs = np.minimum(np.maximum(inputs, self._low), self._high)
+        outputs, own = self._forecast.run(inputs)
         return Plan(inputs, outputs, own, self._cost(inputs, outputs))
 
-    def _moves(self, inputs: Floats) -> Floats:
-        moves = inputs - self.last
-        moves[1:] = inputs[1:] - inputs[:-1]
-        return moves
-
     def _cost(self, inputs: Floats, outputs: Floats) -> float:
-        by_step = np.square(outputs - self.setpoints) @ self.weights
-        by_step += np.square(self._moves(inputs)) @ self.penalties
-        if len(self._limited):
-            by_step += np.square(self.limits.excess(outputs)) @ self.firmness
-        return float(by_step.sum())
-
-    @cached_property
-    def _limited(self) -> Ints:
-        """Among the outputs of all steps."""
-        return np.flatnonzero(self._each_step(np.isfinite(self.limits).any(axis=0)))
-
-    @cached_property
-    def _differences(self) -> Floats:
-        """From a change of the plan to that of its moves."""
-        size = len(self.setpoints) * len(self.last)
-        return np.eye(size) - np.eye(size, k=-len(self.last))
-
-    def _each_step(self, values: Any) -> Any:
-        return values[None].repeat(len(self.setpoints), axis=0).ravel()
+        errors, away = outputs - self._setpoints, inputs - self._held
+        cost = errors.dot(self._weights * errors) + away.dot(self._move_hessian.dot(away))
+        if self._limits:
+            excess = self._limits.excess(outputs)
+            cost += excess.dot(self._firmness * excess)
+        return float(cost)
 
     def _step(self, plan: Plan, slopes: Floats) -> Floats:
-        """The unknowns are the change of the plan, and each limited output's excess."""
-        size, limited, differences = plan.inputs.size, self._limited, self._differences
-        moves = self._moves(plan.inputs)
-        weighted = slopes.T * self._each_step(self.weights)
-        penalised = differences.T * self._each_step(self.penalties)
-        hessian, gradient = np.zeros((size + len(limited),) * 2), np.zeros(size + len(limited))
-        hessian[:size, :size] = weighted @ slopes + penalised @ differences
-        gradient[:size] = weighted @ (plan.outputs - self.setpoints).ravel()
-        gradient[:size] += penalised @ moves.ravel()
-        diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
-        diagonal[:size] += _RIDGE * (diagonal.max() or 1.0)
-        lows, highs = [(self.low - plan.inputs).ravel()], [(self.high - plan.inputs).ravel()]
-        rows = np.zeros((0, len(hessian)))
-        if len(slowed := np.flatnonzero(self._each_step(self.max_change < np.inf))):
-            rows = np.hstack([differences[slowed], np.zeros((len(slowed), len(limited)))])
-            lows.append((-self.max_change - moves).ravel()[slowed])
-            highs.append((self.max_change - moves).ravel()[slowed])
-        if len(limited):
-            diagonal[size:] = self._each_step(self.firmness)[limited]
-            rows = np.vstack([rows, np.hstack([slopes[limited], -np.eye(len(limited))])])
-            lows = [lows[0], np.full(len(limited), -np.inf), *lows[1:]]
-            highs = [highs[0], np.full(len(limited), np.inf), *highs[1:]]
-            lows.append((self.limits.low - plan.outputs).ravel()[limited])
-            highs.append((self.limits.high - plan.outputs).ravel()[limited])
-        unit = diagonal[:size].max()
-        if not np.isfinite(unit):
+        """DAQP's first bounds are on the unknowns, and the others on the products with `rows`."""
+        away, weighted = plan.inputs - self._held, slopes.T * self._weights
+        hessian = weighted.dot(slopes) + self._move_hessian
+        gradient = weighted.dot(plan.outputs - self._setpoints) + self._move_hessian.dot(away)
+        if not np.isfinite(unit := hessian.trace() / len(away) or 1.0):
             raise Diverged(_OVERFLOW)
+        hessian.ravel()[:: len(away) + 1] += _RIDGE * unit
+        low, high, rows = self._low - plan.inputs, self._high - plan.inputs, hessian[:0]
+        if self._max_change is not None:
+            is_slow = self._max_change < np.inf
+            rows, most = self._differences[is_slow], self._max_change[is_slow]
+            low, high = (
+                np.append(low, -most - rows.dot(away)),
+                np.append(high, most - rows.dot(away)),
+            )
+        if self._limits:  # each limited output's excess is one more unknown
+            is_limited = (self._limits.low > -np.inf) | (self._limits.high < np.inf)
+            size, count = len(away), int(is_limited.sum())
+            whole = np.diag(np.append(np.zeros(size), self._firmness[is_limited]))
+            whole[:size, :size] = hessian
+            hessian, gradient = whole, np.append(gradient, np.zeros(count))
+            rows = np.block(
+                [[rows, np.zeros((len(rows), count))], [slopes[is_limited], -np.eye(count)]]
+            )
+            low, high = (
+                np.concatenate(
+                    [
+                        ends[:size],
+                        np.full(count, far),
+                        ends[size:],
+                        (limit - plan.outputs)[is_limited],
+                    ]
+                )
+                for ends, far, limit in zip(
+                    (low, high), (-np.inf, np.inf), self._limits, strict=True
+                )
+            )
         found, _, status, _ = daqp.solve(
-            hessian / unit,
-            gradient / unit,
-            rows,
-            np.concatenate(highs),
-            np.concatenate(lows),
-            primal_tol=1e-9,
+            hessian / unit, gradient / unit, rows, high, low, primal_tol=1e-9
         )
         if status < 0:
             raise Diverged(f"The solver found no plan (status {status}). Raise `move_penalty`.")
-        return np.asarray(found[:size].reshape(plan.inputs.shape))
+        return np.asarray(found[: len(away)])
+
+
+@lru_cache(maxsize=4)
+def _differences(steps: int, free: int) -> Floats:
+    """From a plan, less the last inputs, to its moves."""
+    return np.eye(steps * free) - np.eye(steps * free, k=-free)

@@ -1,7 +1,8 @@
 """Minimises under constraints, over numbers and categories.
 
-Many rows are tried, and the best that lie apart are each improved by SLSQP. Then the best row tries
-each other category. Slopes are differences, so any function that scores rows will do.
+Many rows are tried, the best evolve for a while, and the best of those that lie apart are each
+improved by SLSQP. Then the best row tries each other category. Slopes are differences, so any
+function that scores rows will do.
 """
 
 from collections.abc import Callable
@@ -20,6 +21,7 @@ vary by about 1."""
 
 ITERATIONS = 40
 SWEEPS = 3
+POPULATION = 128
 _TOLERANCE = 1e-6
 _DIFFERENCE = 1e-7
 _APART = 0.15
@@ -30,6 +32,7 @@ _FAILED = 1e6
 
 class Effort(NamedTuple):
     samples: int
+    generations: int
     starts: int
 
 
@@ -72,9 +75,10 @@ class Found(NamedTuple):
 
 def minima(score: Score, space: Space, likely: Floats, effort: Effort) -> list[Found]:
     """What each start led to, the best first. `likely` rows are tried beside random ones."""
-    rows = np.vstack(
-        [space.nearest(likely), space.sample(effort.samples, np.random.default_rng(0))]
-    )
+    rng = np.random.default_rng(0)
+    rows = np.vstack([space.nearest(likely), space.sample(effort.samples, rng)])
+    if effort.generations:
+        rows = _evolved(score, space, rows, effort.generations, rng)
     found = [_descend(score, space, row) for row in _starts(score, space, rows, effort.starts)]
     for _ in range(SWEEPS if any(len(places) > 1 for places in space.choices.values()) else 0):
         best = min(found)
@@ -97,9 +101,30 @@ def _finite(score: Score, rows: Floats) -> tuple[Floats, Floats]:
     return np.where(has_failed, np.inf, values), np.where(has_failed[:, None], -_FAILED, slacks)
 
 
-def _starts(score: Score, space: Space, rows: Floats, count: int) -> list[Floats]:
+def _merits(score: Score, rows: Floats) -> Floats:
     values, slacks = _finite(score, rows)
-    rows = rows[np.argsort(values + _PENALTY * _violations(slacks), kind="stable")]
+    return values + _PENALTY * _violations(slacks)
+
+
+def _evolved(
+    score: Score, space: Space, rows: Floats, generations: int, rng: np.random.Generator
+) -> Floats:
+    """Each row steps along the difference of two others, if that is better. So it follows the shape
+    of what is allowed, and passes over ripples that would stop a descent."""
+    merits = _merits(score, rows)
+    best = np.argsort(merits, kind="stable")[:POPULATION]
+    rows, merits = rows[best], merits[best]
+    for _ in range(generations):
+        sizes = 10.0 ** rng.uniform(-1.2, 0.0, (len(rows), 1))
+        tried = space.nearest(rows + sizes * (rng.permutation(rows) - rng.permutation(rows)))
+        reached = _merits(score, tried)
+        is_better = reached < merits
+        rows[is_better], merits[is_better] = tried[is_better], reached[is_better]
+    return rows
+
+
+def _starts(score: Score, space: Space, rows: Floats, count: int) -> list[Floats]:
+    rows = rows[np.argsort(_merits(score, rows), kind="stable")]
     reach = _APART * (space.high - space.low)
     reach[list(space.choices)] = 0.5
     starts: list[Floats] = []

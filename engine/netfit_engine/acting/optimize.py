@@ -23,12 +23,16 @@ from netfit_engine.base.errors import InvalidInput, LimitExceeded, json_pointer
 from netfit_engine.base.numerics import numerics
 from netfit_engine.data.encoding import CategoryCoding, NumberCoding
 from netfit_engine.model.coder import Coder
+from netfit_engine.model.ensemble import combined
+from netfit_engine.model.intervals import spread
 from netfit_engine.model.model import Model
 from netfit_engine.model.predict import Predictor
 from netfit_engine.model.query import Query
 
 MOST_FREE_INPUTS = 200
 _INTERVAL = 0.9
+_CAUTION = 2.0
+"""A search finds a model's errors, so this many of the members' deviations count against a row."""
 _MARGIN = 2e-6
 """Constraints are this much tighter, so that the solver's tolerance does not break them."""
 _NEAR = 1e-3
@@ -37,7 +41,7 @@ _NEAR = 1e-3
 
 def effort_for(model: Model) -> Effort:
     """A rest point costs as much as thousands of a static model's rows."""
-    return Effort(32, 3) if model.is_dynamic else Effort(2_000, 16)
+    return Effort(32, 0, 3) if model.is_dynamic else Effort(2_000, 60, 8)
 
 
 @numerics()
@@ -118,15 +122,18 @@ class _Design:
             for n in np.flatnonzero(np.abs(outputs - self._setpoints) > _NEAR * self._spreads)
         ]
 
-    def _aim(self, outputs: Floats) -> Floats:
+    def _aim(self, outputs: Floats, own: list[Floats]) -> Floats:
         """In spreads, and squared for setpoints."""
         if self._signs.any():
+            if self._domain and not self._model.classes:
+                doubt = _CAUTION * spread(self._model, own) * self._targets.scale
+                outputs = outputs + self._signs * doubt
             return np.asarray((outputs - self._targets.offset) / self._spreads @ self._signs)
         errors = ((outputs - self._setpoints) / self._spreads)[:, ~np.isnan(self._setpoints)]
         return np.asarray(np.square(errors).sum(axis=1))
 
     def _minima(
-        self, aim: Callable[[Floats], Floats], limits: Limits, likely: Floats
+        self, aim: Callable[[Floats, list[Floats]], Floats], limits: Limits, likely: Floats
     ) -> list[Found]:
         ends = np.concatenate([-limits.low, limits.high])
         spreads, is_set = np.tile(self._spreads, 2), np.isfinite(ends)
@@ -134,13 +141,14 @@ class _Design:
 
         def score(rows: Floats) -> tuple[Floats, Floats]:
             signals = self.rest.signals(rows)
-            scaled = self.rest.outputs(signals)
+            own = self.rest.own_outputs(signals)
+            scaled = combined(self._model, own)
             outputs = self._targets.decode(scaled)
             slacks = ((ends + np.hstack([outputs, -outputs])) / spreads - margins)[:, is_set]
             if self._domain:
                 room = 1.0 - _MARGIN - self._domain.novelty(signals, scaled, 0.0)
                 slacks = np.column_stack([slacks, room])
-            return aim(outputs), slacks
+            return aim(outputs, own), slacks
 
         return minima(score, self._space, likely, effort_for(self._model))
 
@@ -152,7 +160,7 @@ class _Design:
         return rows_of(model.inputs, self._domain.centres[: effort_for(model).samples])
 
     def _nearest_to_limits(self, likely: Floats) -> Found:
-        def shortfall(outputs: Floats) -> Floats:
+        def shortfall(outputs: Floats, _: list[Floats]) -> Floats:
             return np.asarray(np.linalg.norm(self._limits.excess(outputs) / self._spreads, axis=1))
 
         nearest = self._minima(shortfall, Limits.of({}, self._names), likely)[0]

@@ -50,14 +50,17 @@ class Rest:
 
     def outputs(self, signals: Floats) -> Floats:
         """Scaled, for each row. NaN where there is no rest point."""
-        if not self._model.is_dynamic:
-            return self._run(signals, None)
-        outputs = np.full((len(signals), len(self._predictor.targets.scale)), np.nan)
+        return combined(self._model, self.own_outputs(signals))
+
+    def own_outputs(self, signals: Floats) -> list[Floats]:
+        """Likewise, for each member."""
+        model = self._model
+        if not model.is_dynamic:
+            return [run.outputs for run in run_members(model, signals, None)]
+        own = np.full(
+            (len(model.members), len(signals), len(self._predictor.targets.scale)), np.nan
+        )
         for number, row in enumerate(signals[:, None]):
             if (state := self.state(row)) is not None:
-                outputs[number] = self._run(row, state)[0]
-        return outputs
-
-    def _run(self, signals: Floats, state: Floats | None) -> Floats:
-        runs = run_members(self._model, signals, state)
-        return combined(self._model, [run.outputs for run in runs])
+                own[:, number] = [run.outputs[0] for run in run_members(model, row, state)]
+        return list(own)

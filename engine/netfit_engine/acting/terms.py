@@ -39,8 +39,8 @@ class Terms:
             named(request.setpoints, self._targets.names, "setpoints", "a target")
         )
         self.aimed = tuple(sorted(place for place, _, _ in self._setpoints))
-        self.limits = Limits.of(request.limits, self._targets.names)
-        self.has_limits = bool(request.limits)
+        self.limits = Limits.of(request.limits, self._targets.names) if request.limits else None
+        self.has_max_change = bool(request.max_change)
         self.spreads = np.array([spread_of(coding) for coding in self.codings.values()])
         self.max_changes = self._for_free(request.max_change, "max_change", np.inf)
         self._bounds = {n: ends for n, ends, _ in self._by_free_name(request.bounds, "bounds")}
@@ -74,7 +74,8 @@ class Terms:
         values: Floats = offsets[None].repeat(horizon, axis=0)
         for place, value, pointer in self._setpoints:
             values[:, place] = value
-            check_size((values[:, place] - offsets[place]) / spreads[place], pointer)
+            farthest = max(map(abs, value)) if isinstance(value, list) else value
+            check_size((farthest - offsets[place]) / spreads[place], pointer)
         return values
 
     def weights(self) -> Floats:
@@ -83,7 +84,7 @@ class Terms:
         for place, value, pointer in named(self._request.weights, names, "weights", "a target"):
             if place not in self.aimed:
                 raise InvalidInput(f"{names[place]!r} has a weight but no setpoint.", pointer)
-            check_size(np.array(value), pointer)
+            check_size(value, pointer)
             weights[place] = value
         return weights
 
@@ -137,9 +138,9 @@ class Terms:
         return named(given, self.names, field, "an input that can be set")
 
     def _for_free(self, given: Mapping[str, float], field: str, default: float) -> Floats:
-        values = np.full(len(self.free), default)
+        values = np.array([default] * len(self.free))
         for place, value, pointer in self._by_free_name(given, field):
             if field == "move_penalty":
-                check_size(np.array(value), pointer)
+                check_size(value, pointer)
             values[place] = value
         return values

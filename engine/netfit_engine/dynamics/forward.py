@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from netfit_engine.base.arrays import Floats
+from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.base.interruption import check
 from netfit_engine.base.numerics import numerics
 from netfit_engine.dynamics.batch import Batch, batch_rows, suits_batches
@@ -102,16 +102,25 @@ def linearize(
         outputs,
         roots.reshape(steps * len(program.roots), size + graph.inputs),
     )
-    transition = np.zeros((steps, size, size + graph.inputs))
-    for source, span in graph.state_spans.items():
-        entries, units = np.arange(span.start, span.stop), graph.size(source)
-        newest, older = entries[:units], entries[units:]
-        transition[:, older, older - units] = 1.0
-        if source == INPUT:
-            transition[:, newest, size + newest] = 1.0
-        else:
-            transition[:, newest] = roots[:, program.slots["root"][newest]]
-    output = roots[:, : graph.outputs]
-    a, b = np.split(transition, [size], axis=2)
-    c, d = np.split(output, [size], axis=2)
+    shifts, computed = _shifts(graph)
+    transition = shifts[None].repeat(steps, axis=0)
+    transition[:, computed] = roots.take(program.slots["root"][computed], axis=1)
+    a, b = transition[..., :size], transition[..., size:]
+    c, d = roots[:, : graph.outputs, :size], roots[:, : graph.outputs, size:]
     return Linearization(states[:-1], outputs, a, b, c, d)
+
+
+def _shifts(graph: Graph) -> tuple[Floats, Ints]:
+    """The part of [A B] that only hands signals on, and the rows that layers compute."""
+    size = graph.state_size
+    shifts, computed = np.zeros((size, size + graph.inputs)), []
+    for source, span in graph.state_spans.items():
+        units = graph.size(source)
+        for entry in range(span.start, span.stop):
+            if entry >= span.start + units:
+                shifts[entry, entry - units] = 1.0
+            elif source == INPUT:
+                shifts[entry, size + entry] = 1.0
+            else:
+                computed.append(entry)
+    return shifts, np.array(computed, np.int64)

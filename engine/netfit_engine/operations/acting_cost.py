@@ -28,7 +28,8 @@ def optimize_cost(costs: ModelCosts, predictor: Predictor, request: OptimizeRequ
 
     step = _ITERATION + rows(free + 3) + array_cost(10 * free**3)
     descents = step.repeated(rounds * effort.starts * multistart.ITERATIONS)
-    return descents + rows(2 * effort.samples + rounds * others)
+    evolution = rows(multistart.POPULATION).repeated(effort.generations)
+    return evolution + descents + rows(2 * effort.samples + rounds * others)
 
 
 def control_cost(costs: ModelCosts, predictor: Predictor, request: ControlRequest) -> Cost:

@@ -160,7 +160,8 @@ def _with_disturbance(plan: Plan, samples: Samples) -> Samples:
     if not plan.inputs:
         return samples
     if stated is None and not plan.preset:
-        samples = with_feedback_found(samples)
+        found = with_feedback_found(samples.without_calendar())
+        samples = replace(found, inputs=samples.inputs, calendar=samples.calendar)
     if plan.family and plan.family.models_noise:  # its structure tells the plant from the loop
         return replace(
             samples, feedback=samples.feedback or samples.hidden_gains, hidden_gains=False

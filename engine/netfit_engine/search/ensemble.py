@@ -16,12 +16,14 @@ from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.data.samples import Samples
 from netfit_engine.fitting.runs import schedules_for
 from netfit_engine.model.model import Combine, Member
+from netfit_engine.search.blend import with_smoother
 from netfit_engine.search.forward_selection import forward_selection
 from netfit_engine.search.margin import best_of, win
 from netfit_engine.search.policy import POLICY
 from netfit_engine.search.stability import disagreement
 from netfit_engine.search.standings import FoldRun, Standing, best_standing, ranked
 from netfit_engine.search.trials import Validation
+from netfit_engine.seasons.periods import best_period
 from netfit_engine.training.held_out import HeldOut, Validated
 from netfit_engine.training.schedule import Schedule
 
@@ -132,6 +134,12 @@ class EnsembleSelector:
         return self.combine == "mean" or win(tried, [self.linear])
 
     def select(self) -> list[FoldRun]:
+        runs, is_series = self._best_runs(), not self.samples.input_codings
+        if self._combines and is_series and (season := best_period(self.samples)):
+            return with_smoother(runs, self.standings, season, self.error)
+        return runs
+
+    def _best_runs(self) -> list[FoldRun]:
         runs = self.shortlist
         if self._combines and not self._validation.dynamic:
             runs = self._complementary_runs()

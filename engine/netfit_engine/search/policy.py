@@ -75,6 +75,8 @@ class Policy:
     least_of_a_median: int = 3
     close: float = 2.0
     """A run may join if its error is within this factor of the fold's best."""
+    price_of_a_smoother: float = 1.5
+    """A seasonal series keeps its smoother unless that costs this factor."""
     price_of_three: float = 3.0
     """Where fewer are, the best three's median may still cost this factor."""
     price_of_disagreement: float = 0.01

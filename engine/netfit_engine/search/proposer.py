@@ -8,6 +8,7 @@ from netfit_engine.data.samples import Samples
 from netfit_engine.families.family import Changes, Family, SearchSpace
 from netfit_engine.families.mlp import Mlp
 from netfit_engine.families.registry import FAMILIES
+from netfit_engine.families.seasonal import Seasonal
 from netfit_engine.search.budget import Budget
 from netfit_engine.search.policy import POLICY
 from netfit_engine.search.standings import Standing
@@ -73,6 +74,8 @@ def starting_candidates(space: SearchSpace, *, linear: bool) -> list[Candidate]:
             candidate = Candidate(network=network, tuning=tuning)
             if network.is_linear == linear and candidate not in candidates:
                 candidates.append(candidate)
+    # A short budget may end the first round early, and a season matters most.
+    candidates.sort(key=lambda candidate: not isinstance(candidate.network, Seasonal))
     if not space.may_drift:
         return candidates
     # Slow dynamics can look like drift. Networks get a noise model from a linear parent.

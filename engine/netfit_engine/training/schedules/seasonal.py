@@ -54,6 +54,17 @@ class SeasonalSchedule(GraphSchedule):
         return self.split.weights(self.split.kept)
 
     @cached_property
+    def _causes(self) -> Floats:
+        """The inputs. A calendar tells nothing unless it has a longer season than ours."""
+        samples, season = self.split.samples, self._season
+        if samples.calendar is None or samples.times is None or len(samples.times) <= season:
+            return samples.inputs
+        seconds = np.median(samples.times[season:] - samples.times[:-season])
+        if max(profile.period for profile in samples.calendar.profiles) > 1.5 * seconds:
+            return samples.inputs
+        return np.pad(samples.without_calendar().inputs, ((0, 0), (0, samples.calendar.width)))
+
+    @cached_property
     def _windows(self) -> list[range]:
         """The scored ends of the longest sequences."""
         samples, scored = self.split.samples, np.flatnonzero(self._row_weights)
@@ -80,7 +91,7 @@ class SeasonalSchedule(GraphSchedule):
 
         targets, weights = read(samples.targets), read(self._row_weights[:, None])
         weights = (weights * ~np.isnan(targets))[..., season:] * is_inside
-        causes = [changes(read(samples.inputs, delay)) for delay in self._input_delays]
+        causes = [changes(read(self._causes, delay)) for delay in self._input_delays]
         horizon = min(self.training.horizon or season, is_inside.shape[1] // 2)
         return SmoothingLoss(
             np.concatenate(causes),

@@ -32,11 +32,18 @@ class Schema(Document):
 
 
 def _pack(array: Floats) -> str:
-    return base64.b64encode(array.astype("<f8").tobytes()).decode()
+    """In base64. A vector of one repeated number, as penalties often are, is "count*number"."""
+    bits = array.astype("<f8").view("<u8")
+    if bits.size > 1 and bits.min() == bits.max():
+        return f"{bits.size}*{_pack(array.ravel()[:1])}"
+    return base64.b64encode(bits.tobytes()).decode()
 
 
 def _unpack(value: Floats | str) -> Floats:
-    return np.frombuffer(base64.b64decode(value), "<f8").copy() if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    count, _, text = value.rpartition("*")
+    return np.frombuffer(base64.b64decode(text), "<f8").repeat(int(count or 1))
 
 
 Vector = Annotated[Floats, PlainValidator(_unpack), PlainSerializer(_pack, when_used="json")]

@@ -159,7 +159,7 @@ class AutoStep:
             trial = run.trial.on_all_rows(
                 round=self._round,
                 training=self._budget.training(run.trial.candidate, run.trial.number, iterations),
-                weights=run.result.weights,
+                weights=self._selector.trained(run)[1].weights,
                 origin_fold=run.fold,
                 deadline=deadline,
                 seconds=seconds,

@@ -6,7 +6,7 @@ The best linear candidate is the fallback and the mark to beat.
 """
 
 from collections.abc import Sequence
-from functools import cached_property, reduce
+from functools import cache, cached_property, partial, reduce
 from math import inf, sqrt
 from statistics import fmean
 
@@ -41,6 +41,7 @@ class EnsembleSelector:
         self.samples, self.standings, self._validation = samples, standings, validation
         self._combines, self._error_goal = combines, error_goal
         self._trained: dict[tuple[int, int], tuple[Schedule, Member]] = {}
+        self._split = cache(partial(validation.split, samples))  # it may copy the rows
         self._outputs: dict[tuple[int, int], Floats] = {}
         # A median survives a member that runs away on an input unlike the training data.
         is_simulation = validation.dynamic and not samples.is_classification
@@ -55,7 +56,7 @@ class EnsembleSelector:
 
     def trained(self, run: FoldRun) -> tuple[Schedule, Member]:
         if run.key not in self._trained:
-            trial, split = run.trial, self._validation.split(self.samples, run.fold)
+            trial, split = run.trial, self._split(run.fold)
             schedule = schedules_for(trial.candidate.network, trial.training, split, None)[0]
             best = run.result.runs[0].best
             self._trained[run.key] = schedule, schedule.member(best.stage, best.point)

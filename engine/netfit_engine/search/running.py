@@ -78,7 +78,6 @@ def _fold_result(kept: Sequence[tuple[Trainer, Run]], samples: Samples) -> FoldR
     count = sum(member.dynamics.weight_count for member in members)
     return FoldResult(
         runs=_portable(kept),
-        weights=members[0].weights,
         weight_count=count,
         error=error,
         stable=stable,

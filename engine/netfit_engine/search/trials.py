@@ -1,9 +1,10 @@
 """What a search hands out to workers, and what it gets back."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+from pydantic import BeforeValidator, SerializerFunctionWrapHandler, WrapSerializer
 
 from netfit_engine.base.schema import Packed, Vector
 from netfit_engine.data.samples import Samples
@@ -15,6 +16,23 @@ from netfit_engine.training.run import Run
 from netfit_engine.training.split import Split, contiguous_rows, random_rows
 
 _BLOCKS = 3
+
+
+def _without_repeat(run: Run, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+    fields: dict[str, Any] = dump(run)
+    if fields["best"] == fields["now"]:
+        del fields["best"]
+    return fields
+
+
+def _with_repeat(run: Run | dict[str, Any]) -> Run | dict[str, Any]:
+    return {"best": run["now"], **run} if isinstance(run, dict) else run
+
+
+SentRun = Annotated[
+    Run, WrapSerializer(_without_repeat, when_used="json"), BeforeValidator(_with_repeat)
+]
+"""A search stores every trial's runs until it ends, and most runs are at their best."""
 
 
 class Validation(Packed):
@@ -82,7 +100,7 @@ class Trial(Packed):
     """Of each input signal, so that later rounds need not find them again."""
     kind: Literal["explore", "final"] = "explore"
     """Only a final trial ever sees the rows that are reserved to test the model."""
-    runs: tuple[Run, ...] = ()
+    runs: tuple[SentRun, ...] = ()
     """To carry on from, one for each fold."""
     weights: Vector | None = None
     """To start from, in place of random ones."""
@@ -100,12 +118,10 @@ class Trial(Packed):
 
 
 class FoldResult(Packed):
-    runs: tuple[Run, ...]
+    runs: tuple[SentRun, ...]
     """The runs that make the fold's model."""
-    tested_runs: tuple[Run, ...] = ()
+    tested_runs: tuple[SentRun, ...] = ()
     """Of a final trial: the same, before they learned from the reserved rows."""
-    weights: Vector
-    """The first run's, in its member's order."""
     weight_count: int
     error: float
     """On the held-out rows, or on the training rows where nothing is held out."""

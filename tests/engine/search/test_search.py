@@ -1,18 +1,24 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 
 from netfit_engine.base.errors import NetfitError
 from netfit_engine.dynamics.graph_dynamics import GraphDynamics
+from netfit_engine.families.fourier import Fourier
 from netfit_engine.families.narx import Narx
 from netfit_engine.model.model import Member
 from netfit_engine.model.query import History
 from netfit_engine.search.dead_time import dead_times
 from netfit_engine.search.forward_selection import forward_selection
+from netfit_engine.search.running import run_trial
+from netfit_engine.search.search import advance
 from netfit_engine.search.stability import long_run
+from netfit_engine.search.trials import Candidate, TrialResult
 from netfit_engine.training.held_out import HeldOut
 from tests.support.plans import planned_samples
 from tests.support.tables import table
-from tests.support.training import plant, predicted, rmse, search, stairs, surface
+from tests.support.training import Host, plant, predicted, rmse, search, stairs, surface
 
 DYNAMIC = {"type": "auto", "dynamic": True}
 QUICK = {"training": {"max_seconds": 2}, "round_seconds": 0.8}
@@ -169,3 +175,15 @@ def test_max_iterations_bounds_every_run_if_it_is_given(asked, most):
     training = {"max_iterations": asked, "max_seconds": 2}
     _, results = search(labelled, training=training, cancel_after=1)
     assert results[0].trial.training.max_iterations == most
+
+
+def test_a_trial_sends_its_weights_once_and_whole():
+    plan, samples = planned_samples(table(**stairs(200)))
+    first = advance(plan, samples, None, [], elapsed=0, slots=1, cancelled=False).trials[0]
+    training = first.training.replace(algorithm="adam", max_iterations=2)
+    trial = first.replace(candidate=Candidate(network=Fourier()), training=training)
+    result = run_trial(plan, samples, None, trial, Host())
+    text = result.model_dump_json()
+    assert len(text) < 11 * sum(fold.weight_count for fold in result.folds)
+    for sent, read in zip(result.folds, TrialResult.model_validate_json(text).folds, strict=True):
+        np.testing.assert_equal(astuple(read.runs[0]), astuple(sent.runs[0]))

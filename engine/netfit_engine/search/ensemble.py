@@ -153,8 +153,12 @@ class EnsembleSelector:
 
     def _complementary_runs(self) -> list[FoldRun]:
         most = POLICY.members_of_a_fold if self._validation.folds > 1 else POLICY.members_of_a_mean
-        pool = sorted((s for s in self.standings if s.is_stable), key=lambda s: s.error)
-        pool = pool[: POLICY.candidates_for_a_member * most]
+        by_type: dict[str, list[Standing]] = {}
+        for standing in sorted(self.standings, key=lambda standing: standing.error):
+            if standing.is_stable:
+                by_type.setdefault(standing.trial.candidate.network.type, []).append(standing)
+        each = POLICY.candidates_for_a_member * most
+        pool = [standing for best in by_type.values() for standing in best[:each]]
         folds = self.validated([run for standing in pool for run in standing.fold_runs])
         places = forward_selection(folds, most) if folds else []
         return [run for place in places for run in pool[place].fold_runs]

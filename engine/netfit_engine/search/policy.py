@@ -69,7 +69,7 @@ class Policy:
     members_of_a_mean: int = 8
     members_of_a_median: int = 13
     candidates_for_a_member: int = 3
-    """Static members are picked from this many times as many of the best candidates."""
+    """Static members are picked from this many times as many of the best of each type."""
     price_of_variety: float = 1.04
     """More static members do better on unfamiliar inputs, so they may cost this factor in error."""
     least_of_a_median: int = 3

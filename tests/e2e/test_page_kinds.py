@@ -192,7 +192,8 @@ def test_the_best_inputs_keep_their_bounds_and_a_bad_bound_is_marked(page, model
 def test_a_plan_reaches_its_setpoint_within_its_bounds(page, model_of, kind, target, setpoint):
     page.goto(f"/#/models/{model_of(kind)}?tab=optimise")
     plan = card(page, "Control plan")
-    plan.get_by_label(f"Setpoint: {target}").fill(str(setpoint))
+    plan.get_by_label(f"Setpoint: {target}").press("ControlOrMeta+a")
+    page.keyboard.type(str(setpoint))
     plan.get_by_label("Highest: u").fill("0.8")
     plan.get_by_label("Steps").fill("80")
     button(plan, "Plan").click()

@@ -98,7 +98,7 @@ def test_another_file_is_evaluated_and_versions_are_compared_on_it(page, client)
     open_tab(page, "Fit")
     page.get_by_text("Options", exact=True).click()
     page.get_by_label("Horizon").fill("6")
-    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
     assert drawn(plot(card(page, "Error by lead"), "RMSE (mm)"))[0] == [1, 2, 3, 4, 5, 6]
 
 
@@ -130,13 +130,17 @@ def test_an_alias_is_set_and_guards_its_model_until_it_is_removed(page, client):
     assert client.get(f"/v1/models/{first}").status_code == 404
 
 
-def test_an_export_downloads_and_a_file_imports(page, client, lag):
+def test_an_export_downloads(page, client, lag, pytestconfig):
+    if pytestconfig.getoption("browser") == "firefox":
+        pytest.skip("Firefox does not tell Playwright of a blob's download")
     page.goto("/#/models/page-lag?tab=use")
     with page.expect_download() as download:
         button(page, "Weight JSON").click()
     assert download.value.suggested_filename == "page-lag-1.json"
     assert download.value.path().read_bytes() == client.get("/v1/models/page-lag/export").content
 
+
+def test_a_file_imports(page):
     page.goto("/#/models")
     choose_file(page, "Import", pyrenn_file([2.0, 1.0]))
     open_tab(page, "Behaviour")

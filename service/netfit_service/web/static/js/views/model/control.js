@@ -4,6 +4,7 @@ import { linePlot } from "../../plots/lines.js";
 import { unfamiliarMark } from "../../plots/marks.js";
 import { range, reader } from "../../plots/series.js";
 import { Zoom } from "../../plots/zoom.js";
+import { Problem } from "../../service/api.js";
 import { h } from "../../ui/dom.js";
 import { field, numberInput } from "../../ui/fields.js";
 import { loading } from "../../ui/messages.js";
@@ -47,15 +48,19 @@ function planForm(model, now, signal) {
   const targets = limitsTable("Target", model.targets, [setpoint, ...ends("limits", true)]);
   const inputs = limitsTable("Input", model.inputs, [...ends("bounds", false), move, fixed]);
   const horizon = numberInput({ name: "/horizon", min: 1, placeholder: "Auto" });
-  const request = () => ({
-    setpoints: {},
-    ...targets.read(),
-    ...inputs.read(),
-    horizon: horizon.valueAsNumber || undefined,
-    interval: intervalOf(model),
-    history: heldHistory(model, now, HISTORY_ROWS),
-    start: startTime(model),
-  });
+  function request() {
+    const aims = targets.read();
+    if (!("setpoints" in aims))
+      throw new Problem({ status: 422, detail: "Give a target a setpoint." });
+    return {
+      ...aims,
+      ...inputs.read(),
+      horizon: horizon.valueAsNumber || undefined,
+      interval: intervalOf(model),
+      history: heldHistory(model, now, HISTORY_ROWS),
+      start: startTime(model),
+    };
+  }
   const draw = (reply, { setpoints }) => h("div.plots", planPlots(model, now, reply, setpoints));
   return askingForm(
     { model, verb: "control", label: "Plan", request, draw, signal },

@@ -27,10 +27,9 @@ function estimates(label, byName) {
       : [{ ...own, name }],
   );
   const columns = [
-    ["Name", ({ name }) => name, "name"],
+    ["Name", (row) => [row.name, remark(row) && h("small", remark(row))], "name"],
     ["Estimate", estimate, "number"],
     ["Error bar", errorBar],
-    rows.some(remark) && ["Remark", remark, "name"],
   ];
   return h("div.narrow", table(label, columns, rows));
 }

@@ -44,6 +44,7 @@ export function limitsTable(noun, codings, columns) {
       return control;
     };
   function read() {
+    /** @type {Record<string, any>} */
     const fields = {};
     for (const { field, end, name, control } of readers) {
       if (control.read() === null) continue;

@@ -132,7 +132,7 @@ function byCategory({ reply, column, moved, target }) {
   const [outputs, lower, upper] = ["outputs", "lower", "upper"].map(
     (name) => reply[name] && column(name),
   );
-  const remark = (i) => reply.unfamiliar.includes(i) && h("small", " unlike the training data");
+  const remark = (i) => reply.unfamiliar.includes(i) && h("small", "Unlike the training data");
   const columns = [
     [moved.name, (i) => [String(reply.values[i]), remark(i)], "name"],
     [columnLabel(target), (i) => number(outputs[i]), "number"],

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from netfit_engine.equations.spec import Bounded
 from netfit_engine.equations.terms import (
     ONE,
+    SWITCHES,
     ZERO,
     Term,
     clipped,
@@ -110,7 +111,7 @@ class Integrator:
         for each in needed_for(rates):
             if not moving.isdisjoint(each.arguments):
                 moving.add(each)
-                if each.operation in ("sign", "less", "at_most"):
+                if each.operation in SWITCHES:
                     switches.append(each)
         self._switches = switches
         self._rates = list(map(_stopped_at_bounds, states, rates, bounds))

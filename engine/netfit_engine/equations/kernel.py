@@ -1,9 +1,8 @@
-"""Runs equations, which are given as tapes of operations on registers. Nothing is generated.
+"""Runs equations, which are given as tapes of operations on registers.
 
 A row takes three tapes: BEGIN at the first row of a piece, ADVANCE from the row before, as often as
-its error demands, and READ. Values must be found one after another. But once they are known, the
-derivatives of many such events are independent, so they are found side by side, in lanes, and only
-then chained.
+its error demands, and READ. For a Jacobian, each has a twin that gives its derivatives, and those
+are chained from row to row.
 """
 
 import math
@@ -11,6 +10,8 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from netfit_engine.base.arrays import Floats, Ints
@@ -32,12 +33,11 @@ BEGIN, ADVANCE, READ, PROLOGUE = range(4)
 SPAN, SHARE, FIRST, LAST, FLAGS = range(5)
 """The registers hold the variables, a row of inputs, four flags, the sizes and the weights."""
 DONE, PAUSED, UNDEFINED, TOO_SLOW = range(4)
-PIECE, ROW, CREDIT, MOST_ATTEMPTS = range(4)
-LANES = 16
+PIECE, ROW, CREDIT, MOST_ATTEMPTS, ATTEMPTS = range(5)
 LEAST_SHARE = 2.0**-50
 EASY_ERROR = 1 / 32
 """Below this the next step is twice as long."""
-_WORK_BETWEEN_PAUSES = 50_000_000
+_WORK_BETWEEN_PAUSES = 10_000_000
 
 Codes = NDArray[np.uint32]
 
@@ -52,6 +52,8 @@ class Tapes(NamedTuple):
     result_bounds: Ints
     registers: Floats
     """As at the start, with the numbers in place."""
+    addresses: Ints
+    """Of each tape's machine code, or 0 while it has none."""
 
 
 class Drive(NamedTuple):
@@ -83,14 +85,7 @@ class Scratch(NamedTuple):
     registers: Floats
     observed: Floats
     """The variables, then the observer's own state."""
-    lanes: Floats
-    """LANES values for each register of the derivatives' tapes."""
-    staged: Floats
-    """(tapes, slots, lanes)."""
-    events: Ints
-    """Rows of a tape, a lane and a row of the data."""
-    counts: Ints
-    """The events that wait for each tape, and in all."""
+    slope_registers: Floats
     carried: Floats
     """(2, variables, columns): the variables' derivatives, and room for the next."""
 
@@ -152,8 +147,21 @@ def _operated(operation: int, a: float, b: float, c: float) -> float:
     return math.tanh(a)
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _call(_: Any, address: Any, registers: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(registers)(context, builder, arguments[1]).data
+        function = ir.FunctionType(ir.VoidType(), [data.type])
+        builder.call(builder.inttoptr(arguments[0], function.as_pointer()), [data])
+
+    return numba.types.void(address, registers), generate
+
+
 @inlined
 def _execute(tapes: Tapes, tape: int, registers: Floats) -> None:
+    if tapes.addresses[tape]:
+        _call(tapes.addresses[tape], registers)
+        return
     code = tapes.code
     for line in range(np.uint64(tapes.code_bounds[tape]), np.uint64(tapes.code_bounds[tape + 1])):
         a, b, c = registers[code[line, 2]], registers[code[line, 3]], registers[code[line, 4]]
@@ -161,90 +169,34 @@ def _execute(tapes: Tapes, tape: int, registers: Floats) -> None:
 
 
 @inlined
-def _in_lanes(operation: int, lanes: Floats, result: int, a: int, b: int, c: int) -> None:
-    for lane in range(LANES):
-        lanes[result, lane] = _operated(operation, lanes[a, lane], lanes[b, lane], lanes[c, lane])
-
-
-@inlined
-def _execute_in_lanes(tapes: Tapes, tape: int, lanes: Floats) -> None:
-    code = tapes.code
-    for line in range(tapes.code_bounds[tape], tapes.code_bounds[tape + 1]):
-        operation, result = code[line, 0], code[line, 1]
-        a, b, c = code[line, 2], code[line, 3], code[line, 4]
-        # A loop whose operation is fixed becomes vector code.
-        if operation == CHAIN:
-            _in_lanes(CHAIN, lanes, result, a, b, c)
-        elif operation == CHAIN_ADD:
-            _in_lanes(CHAIN_ADD, lanes, result, a, b, c)
-        elif operation == MUL_ADD:
-            _in_lanes(MUL_ADD, lanes, result, a, b, c)
-        elif operation == ADD:
-            _in_lanes(ADD, lanes, result, a, b, c)
-        elif operation == SUB:
-            _in_lanes(SUB, lanes, result, a, b, c)
-        elif operation == MUL:
-            _in_lanes(MUL, lanes, result, a, b, c)
-        elif operation == DIV:
-            _in_lanes(DIV, lanes, result, a, b, c)
-        elif operation == WHERE:
-            _in_lanes(WHERE, lanes, result, a, b, c)
-        else:
-            _in_lanes(operation, lanes, result, a, b, c)
-
-
-@inlined
-def _chain(
-    slopes: Tapes, tape: int, lane: int, lanes: Floats, carried: Floats, out: Floats
+def _differentiate(
+    slopes: Tapes, tape: int, row: int, slots: int, trace: Trace, scratch: Scratch
 ) -> None:
-    """Adds an event's derivatives by the Jacobian's columns to `out`."""
+    """Chains the derivatives of the tape that has just run."""
+    registers, carried, fresh = scratch.slope_registers, scratch.carried[0], scratch.carried[1]
     variables, columns = carried.shape
+    for slot in range(slots):
+        registers[slot] = scratch.registers[slot]
+    _execute(slopes, tape, registers)
+    if tape == BEGIN:
+        for variable in range(variables):
+            own = columns - trace.learned_starts + variable
+            for column in range(columns):
+                carried[variable, column] = 1.0 if column == own else 0.0
+    out = trace.jacobian[row] if tape == READ else fresh
     for entry in range(slopes.result_bounds[tape], slopes.result_bounds[tape + 1]):
-        slope = lanes[slopes.results[entry, 0], lane]
-        row, by = slopes.results[entry, 1], slopes.results[entry, 2]
+        slope = registers[slopes.results[entry, 0]]
+        result, by = slopes.results[entry, 1], slopes.results[entry, 2]
         if by >= variables:
-            out[row, by - variables] += slope
+            out[result, np.uint64(by - variables)] += slope
         elif slope != 0.0:
             for column in range(columns):
-                out[row, column] += slope * carried[by, column]
-
-
-@inlined
-def _flush(slopes: Tapes, trace: Trace, scratch: Scratch) -> None:
-    lanes, carried, fresh = scratch.lanes, scratch.carried[0], scratch.carried[1]
-    variables, columns = carried.shape
-    for tape in range(PROLOGUE):
-        if scratch.counts[tape]:
-            for slot in range(scratch.staged.shape[1]):
-                for lane in range(LANES):
-                    lanes[slot, lane] = scratch.staged[tape, slot, lane]
-            _execute_in_lanes(slopes, tape, lanes)
-            scratch.counts[tape] = 0
-    for event in range(scratch.counts[PROLOGUE]):
-        tape, lane = scratch.events[event, 0], scratch.events[event, 1]
-        if tape == BEGIN:
-            for variable in range(variables):
-                own = columns - trace.learned_starts + variable
-                for column in range(columns):
-                    carried[variable, column] = 1.0 if column == own else 0.0
-        out = trace.jacobian[scratch.events[event, 2]] if tape == READ else fresh
-        _chain(slopes, tape, lane, lanes, carried, out)
-        if tape != READ:
-            for variable in range(variables):
-                for column in range(columns):
-                    carried[variable, column] = fresh[variable, column]
-                    fresh[variable, column] = 0.0
-    scratch.counts[PROLOGUE] = 0
-
-
-@inlined
-def _record(tape: int, row: int, scratch: Scratch) -> None:
-    lane, event = scratch.counts[tape], scratch.counts[PROLOGUE]
-    for slot in range(scratch.staged.shape[1]):
-        scratch.staged[tape, slot, lane] = scratch.registers[slot]
-    scratch.events[event, 0], scratch.events[event, 1], scratch.events[event, 2] = tape, lane, row
-    scratch.counts[tape] += 1
-    scratch.counts[PROLOGUE] += 1
+                out[result, column] += slope * carried[by, column]
+    if tape != READ:
+        for variable in range(variables):
+            for column in range(columns):
+                carried[variable, column] = fresh[variable, column]
+                fresh[variable, column] = 0.0
 
 
 @inlined
@@ -266,10 +218,10 @@ def _type_of(kind: Any, *fields: Any) -> Any:
 
 
 _F1, _F2, _F3, _I1, _I2, _C2 = (float, 1), (float, 2), (float, 3), (int, 1), (int, 2), ("u4", 2)
-_TAPES = _type_of(Tapes, _C2, _I1, _C2, _I1, _F1)
+_TAPES = _type_of(Tapes, _C2, _I1, _C2, _I1, _F1, _I1)
 _DRIVE = _type_of(Drive, _F2, _F1, _I2, _F2, 1.0, _F2, 1, 1, True)
 _TRACE = _type_of(Trace, _F2, _F2, _F3, 1)
-_SCRATCH = _type_of(Scratch, _I1, _F1, _F1, _F2, _F3, _I2, _I1, _F3)
+_SCRATCH = _type_of(Scratch, _I1, _F1, _F1, _F1, _F3)
 
 
 @kernel((_TAPES, _TAPES, _DRIVE, OBSERVER, _TRACE, _SCRATCH, INT))
@@ -283,82 +235,67 @@ def run_equations(
     attempt_work: int,
 ) -> int:
     """Goes on from `scratch.progress`. A piece that follows on does not observe its first row."""
-    registers, progress, counts = scratch.registers, scratch.progress, scratch.counts
+    registers, progress = scratch.registers, scratch.progress
     variables, inputs = drive.starts.shape[1], drive.inputs.shape[1]
     flags, differentiates = variables + inputs, trace.jacobian.size > 0
     sizes = flags + FLAGS
     _execute(values, PROLOGUE, registers)
     if differentiates:
-        _execute_in_lanes(slopes, PROLOGUE, scratch.lanes)
-    piece, row, credit = progress[PIECE], progress[ROW], progress[CREDIT]
-    tape, left, share, attempts, work, status = READ, 0.0, 1.0, 0, 0, PAUSED
-    while True:
-        if tape == READ:  # the last row is complete
-            if row == drive.pieces[piece, 1]:
-                piece += 1
-                if piece == len(drive.pieces):
-                    status = DONE
-                else:
-                    row = drive.pieces[piece, 0]
-            if status == DONE or work > _WORK_BETWEEN_PAUSES:
-                left = -1.0
-            elif row == drive.pieces[piece, 0]:
-                tape, left = BEGIN, 0.0
+        _execute(slopes, PROLOGUE, scratch.slope_registers)
+    for piece in range(progress[PIECE], len(drive.pieces)):
+        first, stop, begins = drive.pieces[piece, 0], drive.pieces[piece, 1], drive.pieces[piece, 2]
+        for row in range(max(progress[ROW], first), stop):
+            if progress[ATTEMPTS] * attempt_work > _WORK_BETWEEN_PAUSES:
+                progress[PIECE], progress[ROW] = piece, row
+                return PAUSED
+            for column in range(inputs):
+                registers[variables + column] = drive.inputs[max(row - 1, first), column]
+            if row == first:
                 for variable in range(variables):
                     registers[variable] = drive.starts[piece, variable]
-                for column in range(inputs):
-                    registers[variables + column] = drive.inputs[row, column]
-                registers[flags + FIRST] = drive.pieces[piece, 2]
-            else:
-                tape, left, share, attempts = ADVANCE, 1.0 if variables else 0.0, 1.0, 0
-                for column in range(inputs):
-                    registers[variables + column] = drive.inputs[row - 1, column]
-                registers[flags + SPAN] = drive.elapsed[row] * drive.step
-                earned = drive.attempts_per_step * max(drive.elapsed[row], 1.0)
-                credit = int(min(credit + earned, drive.most_credit))
-        fullest = max(counts[BEGIN], counts[ADVANCE], counts[READ])
-        if fullest == LANES or (fullest and left < 0.0):
-            _flush(slopes, trace, scratch)
-        if left < 0.0:
-            progress[PIECE], progress[ROW], progress[CREDIT] = piece, row, credit
-            return status
-        if tape == ADVANCE and left == 0.0:
-            tape = READ
-            for column in range(inputs):
-                registers[variables + column] = drive.inputs[row, column]
-        elif tape == ADVANCE:
-            share = min(share, left)
-            registers[flags + SHARE] = share
-            registers[flags + FIRST], registers[flags + LAST] = left == 1.0, share == left
-
-        _execute(values, tape, registers)
-        results, work = values.result_bounds[tape], work + attempt_work
-        if tape == ADVANCE:
-            error = registers[values.results[results + variables, 0]]
-            attempts, credit = attempts + 1, credit - 1
-            progress[MOST_ATTEMPTS] = max(progress[MOST_ATTEMPTS], attempts)
-            if credit < 0:
-                return TOO_SLOW
-            if not error <= 1.0:
-                share *= 0.5
+            registers[flags + SPAN] = drive.elapsed[row] * drive.step
+            earned = drive.attempts_per_step * max(drive.elapsed[row], 1.0)
+            credit = int(min(progress[CREDIT] + earned, drive.most_credit))
+            tape = BEGIN if row == first else ADVANCE
+            results, left, share, attempts = values.result_bounds[tape], 1.0, 1.0, 0
+            while variables and left > 0.0:
+                registers[flags + SHARE] = share = min(share, left)
+                registers[flags + FIRST] = begins if tape == BEGIN else left == 1.0
+                registers[flags + LAST] = share == left
+                _execute(values, tape, registers)
+                error = (
+                    registers[values.results[results + variables, 0]] if tape == ADVANCE else 0.0
+                )
+                attempts += 1
+                if attempts > credit:
+                    return TOO_SLOW
                 if share < LEAST_SHARE:
                     return UNDEFINED
-                continue
-            left -= share
-            share *= 2.0 if error < EASY_ERROR else 1.0
-        if differentiates:
-            _record(tape, row, scratch)
-        if tape != READ:
+                if not error <= 1.0:
+                    share *= 0.5
+                    continue
+                if differentiates:
+                    _differentiate(slopes, tape, row, sizes, trace, scratch)
+                for variable in range(variables):
+                    registers[variable] = value = registers[values.results[results + variable, 0]]
+                    if drive.tracks_sizes:
+                        registers[sizes + variable] = max(registers[sizes + variable], abs(value))
+                left -= share
+                share *= 2.0 if error < EASY_ERROR else 1.0
+            progress[CREDIT] = credit - attempts
+            progress[MOST_ATTEMPTS] = max(progress[MOST_ATTEMPTS], attempts)
+            progress[ATTEMPTS] += max(attempts, 1)
+
+            for column in range(inputs):
+                registers[variables + column] = drive.inputs[row, column]
+            _execute(values, READ, registers)
+            if differentiates:
+                _differentiate(slopes, READ, row, sizes, trace, scratch)
+            for output in range(trace.outputs.shape[1]):
+                result = values.results[values.result_bounds[READ] + output, 0]
+                trace.outputs[row, output] = registers[result]
+            if len(observer.slow_limits) and (row > first or begins):
+                _observe(observer, drive, row, trace.outputs[row], scratch)
             for variable in range(variables):
-                registers[variable] = value = registers[values.results[results + variable, 0]]
-                if drive.tracks_sizes:
-                    registers[sizes + variable] = max(registers[sizes + variable], abs(value))
-            tape = ADVANCE
-            continue
-        for output in range(trace.outputs.shape[1]):
-            trace.outputs[row, output] = registers[values.results[results + output, 0]]
-        if len(observer.slow_limits) and (row > drive.pieces[piece, 0] or drive.pieces[piece, 2]):
-            _observe(observer, drive, row, trace.outputs[row], scratch)
-        for variable in range(variables):
-            trace.variables[row, variable] = registers[variable]
-        row += 1
+                trace.variables[row, variable] = registers[variable]
+    return DONE

@@ -153,14 +153,14 @@ class EquationLoss(Loss):
         if last is None or last[0] is not point:
             solution, _ = self.solved(point, "weights")
             slopes = self.chart.slopes(self.chart.values(point))
-            jacobian = solution.jacobian.reshape(solution.outputs.size, -1)
-            jacobian = jacobian.take(self._cells, axis=0).take(self._columns, axis=1)
-            shared, own = np.split(jacobian, [len(self.freedom.shared)], axis=1)
-            shared *= slopes[self.freedom.shared]
-            if own.size:
-                own *= slopes[self.weight_count :].reshape(len(self.pieces), -1)[self.piece_of]
-            jacobian *= self._roots[:, None]
-            last = self._last.local = point, Local(self.residuals(solution.outputs), jacobian)
+            jacobian = solution.jacobian.reshape(solution.outputs.size, -1).T[self._columns]
+            jacobian, count = jacobian.take(self._cells, axis=1), len(self.freedom.shared)
+            jacobian[:count] *= slopes[self.freedom.shared, None]
+            if len(self.freedom.own):
+                own = slopes[self.weight_count :].reshape(len(self.pieces), -1)
+                jacobian[count:] *= own.T.take(self.piece_of, axis=1)
+            jacobian *= self._roots
+            last = self._last.local = point, Local(self.residuals(solution.outputs), jacobian.T)
         return last[1]
 
     @cached_property

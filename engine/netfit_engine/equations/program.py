@@ -11,10 +11,18 @@ from netfit_engine.base.interruption import check
 from netfit_engine.data.encoding import NumberCoding, key_for
 from netfit_engine.equations import kernel
 from netfit_engine.equations.integration import Integrator
-from netfit_engine.equations.kernel import Drive, Tapes, Trace
+from netfit_engine.equations.kernel import Drive, Trace
 from netfit_engine.equations.spec import Bounded
 from netfit_engine.equations.system import Delay, System, Variable
-from netfit_engine.equations.tapes import NO_STATE, NOTHING, Result, assemble, executed, tabulated
+from netfit_engine.equations.tapes import (
+    NO_STATE,
+    NOTHING,
+    Result,
+    Routine,
+    assemble,
+    executed,
+    tabulated,
+)
 from netfit_engine.equations.terms import ONE, ZERO, Term, clipped, derivatives, substituted, where
 from netfit_engine.kernels.observer import NO_OBSERVER, Observer
 
@@ -88,7 +96,7 @@ class Program:
         self._varying = [*self._state, *self._signals, *slopes, *self.flags]
         self.varying = len(self._varying)
         self.slots = [*self._varying, *self._sizes, *system.weights]
-        self._tapes: dict[tuple[bool, By | None], Tapes] = {}
+        self._tapes: dict[tuple[bool, By | None], Routine] = {}
         self._advances: dict[bool, tuple[list[Term], list[Term]]] = {}
 
     def source(self, delay: Delay) -> int:
@@ -157,7 +165,7 @@ class Program:
         """The results of BEGIN, ADVANCE and READ."""
         return self._begin, self._advance(stiff)[0], self._read
 
-    def values(self, stiff: bool) -> Tapes:
+    def values(self, stiff: bool) -> Routine:
         if (stiff, None) not in self._tapes:
             results = [[(term, 0, 0) for term in group] for group in self.terms(stiff)]
             varying = self.varying + len(self._sizes)
@@ -171,7 +179,7 @@ class Program:
         rows = np.hstack([run.variables, inputs])
         return tabulated(self._on_signals(terms), self._varying, rows, self.system.weights, weights)
 
-    def _slopes(self, stiff: bool, by: By) -> Tapes:
+    def _slopes(self, stiff: bool, by: By) -> Routine:
         """By the inputs, the first columns are for the row before, which is held while the
         variables advance, and the variables follow the outputs."""
         if (stiff, by) not in self._tapes:
@@ -230,7 +238,7 @@ class Program:
             np.zeros((count if by else 0, results, first[by] + learned)),
             learned,
         )
-        credit = min(method.most_credit, _MOST_ROW_WORK // (len(values.code) + 1))
+        credit = min(method.most_credit, _MOST_ROW_WORK // (values.size + 1))
         allowance = method.attempts_per_step, credit, tracks_sizes
         drive = Drive(*rows, self.step, measured, *allowance)
         is_too_slow, attempts = executed(values, slopes, slots, drive, trace, observer, observed)

@@ -14,6 +14,7 @@ from netfit_engine.equations.parser import FUNCTIONS, NAME, Step, mistake, neare
 from netfit_engine.equations.spec import Bounded, EquationSpec
 from netfit_engine.equations.terms import (
     ONE,
+    SWITCHES,
     Term,
     differs,
     dot,
@@ -136,7 +137,9 @@ class System:
         self.weights += [slot for net in self.nets for slot in net.scaling]
         self.places = {slot: place for place, slot in enumerate(self.weights)}
         changes = [term for state in self.states for term in (state.rate, state.next) if term]
-        self.operations = len(needed_for([*changes, *self.outputs.values()]))
+        parts = needed_for([*changes, *self.outputs.values()])
+        self.operations = len(parts)
+        self.has_jumps = any(part.operation in SWITCHES for part in parts)
         if (size := self.operations * max(len(self.states), len(self.outputs))) > MOST_SIZE:
             raise LimitExceeded(
                 f"The equations' operations times their states or outputs are {size:,}, and the "

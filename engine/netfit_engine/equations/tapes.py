@@ -9,7 +9,8 @@ import numpy as np
 from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.base.interruption import check
 from netfit_engine.equations import kernel
-from netfit_engine.equations.kernel import LANES, OPERATIONS, Codes, Drive, Scratch, Tapes, Trace
+from netfit_engine.equations.kernel import OPERATIONS, Codes, Drive, Scratch, Tapes, Trace
+from netfit_engine.equations.native import compiled
 from netfit_engine.equations.terms import Term, needed_for
 from netfit_engine.kernels.observer import NO_OBSERVER, Observer
 
@@ -17,11 +18,31 @@ Result = tuple[Term, int, int]
 """With the row and the column of a derivative."""
 
 NOTHING, NO_STATE = np.empty((0, 0)), np.empty(0)
+_COMPILING_WORK, _COMPILING_OVERHEAD = 25_000, 100
+"""An operation takes as long to compile as to read this often, and any tape as this many more."""
+_MOST_COMPILED = 6_000
 _CODES = {name: code for code, name in enumerate(OPERATIONS)}
 _FUSED = {"mul": "mul_add", "chain": "chain_add"}
 
 
-def assemble(groups: Sequence[Sequence[Result]], slots: Sequence[Term], varying: int) -> Tapes:
+class Routine:
+    """Tapes, which are compiled once reading them has taken as long as that will."""
+
+    def __init__(self, tapes: Tapes) -> None:
+        self.tapes, self.size = tapes, len(tapes.code)
+        self._work, self._engines = 0, list[object]()
+
+    def spend(self, runs: int) -> None:
+        self._work += runs * self.size
+        is_due = self._work > _COMPILING_WORK * (self.size + _COMPILING_OVERHEAD)
+        if is_due and not self._engines and self.size <= _MOST_COMPILED:
+            self._engines.append(compiled(self.tapes))
+
+    def loaded(self, slots: Floats) -> Floats:
+        return np.concatenate([slots, self.tapes.registers[len(slots) :]])
+
+
+def assemble(groups: Sequence[Sequence[Result]], slots: Sequence[Term], varying: int) -> Routine:
     """A tape for each group. Only the first `varying` slots change within a run."""
     registers, is_varying = [0.0] * len(slots), [n < varying for n in range(len(slots))]
     fixed: dict[object, int] = {}
@@ -45,7 +66,8 @@ def assemble(groups: Sequence[Sequence[Result]], slots: Sequence[Term], varying:
                     (code if is_varying[place] else codes[-1]).append(line)
             places[each] = place
         results.append([(places[t], *entry[1:]) for t, entry in zip(wanted, group, strict=True)])
-    return Tapes(*_joined(codes, 5), *_joined(results, 3), np.array(registers))
+    addresses = np.zeros(len(codes), np.int64)
+    return Routine(Tapes(*_joined(codes, 5), *_joined(results, 3), np.array(registers), addresses))
 
 
 def _fused(results: list[Term]) -> list[tuple[Term, str, tuple[Term, ...]]]:
@@ -69,8 +91,8 @@ def _joined(parts: Sequence[Sequence[tuple[int, ...]]], width: int) -> tuple[Cod
 
 
 def executed(
-    values: Tapes,
-    slopes: Tapes,
+    values: Routine,
+    slopes: Routine,
     slots: Floats,
     drive: Drive,
     trace: Trace,
@@ -79,25 +101,19 @@ def executed(
 ) -> tuple[bool, int]:
     """Fills the trace. Gives whether it ran out of attempts, and the most that one row took."""
     variables, columns = drive.starts.shape[1], trace.jacobian.shape[2]
-    registers, work, lanes = values.registers.copy(), len(values.code) + 1, NOTHING
-    registers[: len(slots)] = slots
-    if trace.jacobian.size:
-        lanes = np.append(slots, slopes.registers[len(slots) :]).repeat(LANES).reshape(-1, LANES)
-        work += len(slopes.code) // 4 + variables * columns
-    scratch = Scratch(
-        np.array([0, drive.pieces[0, 0], drive.most_credit, 0]),
-        registers,
-        observed,
-        lanes,
-        np.zeros((kernel.PROLOGUE, variables + drive.inputs.shape[1] + kernel.FLAGS, LANES)),
-        np.empty((kernel.PROLOGUE * LANES, 3), np.int64),
-        np.zeros(kernel.PROLOGUE + 1, np.int64),
-        np.zeros((2, variables, columns)),
-    )
-    status = kernel.PAUSED
+    differentiates = trace.jacobian.size > 0
+    work = values.size + differentiates * (slopes.size + variables * columns) + 1
+    progress = np.array([0, 0, drive.most_credit, 0, 0])
+    slope_registers = slopes.loaded(slots) if differentiates else NO_STATE
+    carried = np.zeros((2, variables, columns))
+    scratch = Scratch(progress, values.loaded(slots), observed, slope_registers, carried)
+    status, tapes = kernel.PAUSED, (values.tapes, slopes.tapes)
     while status == kernel.PAUSED:
         check()
-        status = kernel.run_equations(values, slopes, drive, observer, trace, scratch, work)
+        progress[kernel.ATTEMPTS] = 0
+        status = kernel.run_equations(*tapes, drive, observer, trace, scratch, work)
+        for routine in (values, slopes) if differentiates else (values,):
+            routine.spend(int(progress[kernel.ATTEMPTS]))
     return status == kernel.TOO_SLOW, int(scratch.progress[kernel.MOST_ATTEMPTS])
 
 

@@ -7,6 +7,8 @@ from typing import Union
 
 _serials = count()
 Operand = Union["Term", float]
+SWITCHES = ("sign", "less", "at_most")
+"""The operations whose value jumps."""
 
 
 class Term:

@@ -78,6 +78,8 @@ def _propagated_errors(member: Member, row: Floats, gains: Floats) -> Floats | N
     """Where the weights' own errors are known: how far a nudge along each moves the gains."""
     if member.weight_errors is None:
         return None
+    if not gains.size:
+        return gains
     nudged = (replace(member, weights=member.weights + _NUDGE * e) for e in member.weight_errors)
     changes = [np.zeros_like(gains), *(_member_gain(each, row, 0)[0] - gains for each in nudged)]
     return np.asarray(np.linalg.norm(changes, axis=0) / _NUDGE)

@@ -18,6 +18,7 @@ from netfit_engine.base.arrays import Floats
 from netfit_engine.base.schema import Packed
 from netfit_engine.optimizers.curvature import SINGLE_PRECISION_SHIFT, Factor, suits_dual
 from netfit_engine.optimizers.interface import (
+    ROUNDING,
     Objective,
     Optimizer,
     Precision,
@@ -30,6 +31,8 @@ from netfit_engine.optimizers.interface import (
 _FIRST_DAMPING = 1e-3
 _LEAST_DAMPING = 1e-17
 """Both relative to the largest curvature."""
+_RELEASE = 1e-4
+"""A gain that is above rounding, but too small to want, may be so only for the damping."""
 _GOOD_GAIN = 0.8
 _CORRECTIONS = 3
 _SCALING_RAMP = 20
@@ -87,6 +90,7 @@ class LevenbergMarquardt(Optimizer[Damping]):
         shape = (diagonal / scale + 1e-12) ** exponent if exponent else 1.0
         damping = state.damping if state else self.damping or _FIRST_DAMPING * scale
         damping, growth = max(damping, _LEAST_DAMPING * scale), 2.0
+        may_hide_a_gain = progress.resolution > ROUNDING
         while damping < np.inf:
             brake = damping * shape
             try:
@@ -97,7 +101,10 @@ class LevenbergMarquardt(Optimizer[Damping]):
                 change = -factor.solve(gradient)
                 promised = abs(0.5 * float(change @ (brake * change - gradient)))
                 if promised <= progress.resolution * value:
-                    return None
+                    if not may_hide_a_gain:
+                        return None
+                    damping, may_hide_a_gain = _RELEASE * damping, False
+                    continue
                 if self.damping_factor:
                     reached = objective.value(point + change)
                 else:
@@ -108,7 +115,7 @@ class LevenbergMarquardt(Optimizer[Damping]):
                     state = Damping(damping=damping, largest_curvature=scale)
                     return Step(point + change, reached, state)
             damping *= self.damping_factor or growth
-            growth *= 2.0
+            growth, may_hide_a_gain = 2.0 * growth, False
         return None
 
     def _exponent(self, progress: Progress) -> float:

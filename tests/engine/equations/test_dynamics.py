@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
+from netfit_engine.equations.kernel import FLAGS, OPERATIONS, READ, Drive, Trace
 from netfit_engine.equations.program import Rows
 from netfit_engine.equations.symbolic import step_function
+from netfit_engine.equations.tapes import assemble, executed
+from netfit_engine.equations.terms import Term
 from tests.support.equations import LAG, plant_of
 
 FRICTION = {
@@ -142,6 +145,30 @@ def test_the_linear_model_follows_a_nudge_of_the_inputs(name):
     up, down = (plant.simulate(weights, inputs + e * nudges).outputs for e in (1e-4, -1e-4))
     assert (up - down) / 2e-4 == pytest.approx(np.array(expected), abs=5e-3)
     assert linear.states[9] == pytest.approx(plant.simulate(weights, inputs[:9]).state)
+
+
+def test_machine_code_gives_the_same_bits():
+    a, b = Term("slot"), Term("slot")
+    results = [Term(name, *(a, b, a - b)[: 2 if name == "add" else 3]) for name in OPERATIONS]
+    routine = assemble(
+        [[], [], [(result, 0, 0) for result in results]],
+        [a, b, *(Term("slot") for _ in range(FLAGS))],
+        2,
+    )
+    numbers = [0.0, -0.0, 0.3, -1.7, 1e300, np.inf, np.nan]
+    rows = np.array([(a, b) for a in numbers for b in numbers])
+
+    def table():
+        trace = Trace(np.empty((49, len(results))), np.empty((49, 0)), np.empty((0, 0, 0)), 0)
+        piece, nothing = np.array([[0, 49, 1]]), np.empty((0, 0))
+        drive = Drive(rows, np.ones(49), piece, np.empty((1, 0)), 1.0, nothing, 1, 1, False)
+        executed(routine, routine, np.zeros(2), drive, trace)
+        return trace.outputs
+
+    read = table()
+    routine.spend(10**9)
+    assert routine.tapes.addresses[READ]
+    assert np.array_equal(table(), read, equal_nan=True)
 
 
 def test_a_tank_rests_where_it_drains_what_is_filled():

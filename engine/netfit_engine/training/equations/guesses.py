@@ -13,7 +13,7 @@ from netfit_engine.equations.system import System
 
 _UNIT_SHARE = 0.1
 """Of a guess. Below about this, a number moves by amounts and no longer by shares."""
-_DECADES = 1.2
+_DECADES = 1.5
 _MOST_ROWS = 20_000
 _HORIZON_GROWTH = 8
 _MOST_PIECES = 2_000
@@ -80,7 +80,7 @@ def with_units(chart: Chart, weights: Floats, loss: EquationLoss) -> Chart:
 
 
 def scattered(system: System, chart: Chart, weights: Floats, rng: np.random.Generator) -> Floats:
-    """Another guess, with each parameter up to about ten times more or less."""
+    """Another guess, with each parameter up to thirty times more or less."""
     weights = weights.copy()
     own = system.starts.start + len(system.states)
     for place in np.r_[: len(system.parameters), own : system.starts.stop]:

@@ -34,7 +34,7 @@ from netfit_engine.training.schedules.state_space import fitted_warmup
 from netfit_engine.training.split import Split
 
 _SHARE = 0.15
-_DRAWS, _MOST_DRAWS = 3, 100
+_DRAWS, _MOST_DRAWS = 10, 100
 """A further start is the best of a few guesses that can be run."""
 _TIE = 1e-6
 _EXACT = 1e-20
@@ -121,8 +121,10 @@ class EquationSchedule(Schedule):
 
     def resolution(self, stage: Stage) -> float:
         if not stage.is_last:
-            return 1e-5
-        return 1e-11 if self._system.states else super().resolution(stage)
+            return 1e-3
+        if self._system.states:  # a jump puts kinks in the loss
+            return 1e-5 if self._system.has_jumps else 1e-11
+        return super().resolution(stage)
 
     def regularizer(self, stage: Stage) -> Regularizer:
         if stage.name == "physics" or not self._system.nets:
@@ -261,10 +263,12 @@ class EquationSchedule(Schedule):
         return [number for number, error in enumerate(errors) if error <= bound < np.inf]
 
     def has_answer(self, runs: Sequence[Run]) -> bool:
-        """Once several runs have ended at one optimum, or the others have had long to beat it."""
+        """Once the request's guess has been followed to its end and several runs have ended at the
+        best optimum, or once the others have had long to beat it."""
         ended = [runs[number].iteration for number in self._tied(runs) if runs[number].stop_reason]
         most = max(run.iteration for run in runs)
-        return len(ended) >= _AGREEING_RUNS or most > 3 * min(ended, default=most) + 50
+        have_agreed = len(ended) >= _AGREEING_RUNS and runs[0].stop_reason is not None
+        return have_agreed or most > 3 * min(ended, default=most) + 50
 
     def preferred(self, runs: Sequence[Run], leader: int) -> int:
         """Of equally good optima, as where two terms can trade places, the nearest to the guess."""

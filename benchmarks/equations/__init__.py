@@ -1,0 +1,1 @@
+"""The `equations` family: its accuracy, its standard errors and its speed."""

@@ -41,14 +41,13 @@ def emps(folder: Path) -> Iterator[list[object]]:
         yield [name, f"{value:.4g} ± {stderr:.2g}", published, f"{value / published - 1:+.1%}"]
 
 
-def coverage(records: int, sizes=(300,)) -> Iterator[list[object]]:
-    """A first-order lag, with a gain of 2 and a time constant of 5, under autoregressive noise."""
-    cases = [(0.0, "auto"), (0.8, "auto"), (0.95, "auto"), (0.95, "colored"), (0.95, "white")]
-    for rows, (correlation, noise) in product(sizes, cases):
+def coverage(records: int) -> Iterator[list[object]]:
+    """300 rows of a lag with a gain of 2 and a time constant of 5, under autoregressive noise."""
+    for correlation in (0.0, 0.8, 0.95):
         rng, covered = np.random.default_rng(0), []
         for _ in range(records):
-            record = lag_record(rng, rows, 0.2, correlation)
-            found = fit(record, LAG, noise=noise, restarts=1, loss="squared").parameters.values()
+            record = lag_record(rng, 300, 0.2, correlation)
+            found = fit(record, LAG, restarts=1, loss="squared").parameters.values()
             pairs = zip(found, (2, 5), strict=True)
             covered.append([abs(p["value"] - true) < 1.96 * p["stderr"] for p, true in pairs])
-        yield [rows, correlation, noise, *(f"{share:.1%}" for share in np.mean(covered, axis=0))]
+        yield [correlation, *(f"{share:.1%}" for share in np.mean(covered, axis=0))]

@@ -27,14 +27,14 @@ def digits(found: list[float | None], certified: np.ndarray) -> float:
     return float(-np.log10(max(np.nan_to_num(misses, nan=1.0).max(), 1e-11)))
 
 
-def results(folder: Path, **options) -> Iterator[tuple[str, int, float, float]]:
+def results(folder: Path) -> Iterator[tuple[str, int, float, float]]:
     """For each problem and start, the right digits of the worst value and of the worst error."""
     for path in sorted((folder / "nist").glob("*.dat")):
         expression, columns, certified = read(path)
         for start in (0, 1):
             parameters = {f"b{n}": guess for n, guess in enumerate(certified[:, start], 1)}
             network = {"parameters": parameters, "outputs": {"y": expression}}
-            model = fit(columns, network, loss="squared", noise="white", **options)
+            model = fit(columns, network, loss="squared", noise="white")
             value, stderr = (
                 [p[key] for p in model.parameters.values()] for key in ("value", "stderr")
             )

@@ -48,7 +48,7 @@ def with_scipy():
     from scipy.integrate import solve_ivp
     from scipy.optimize import least_squares
 
-    def fit(problem: Problem, frame, most_evaluations=None):
+    def fit(problem: Problem, frame):
         data = Arrays(problem, frame)
 
         def run(unknowns, times, inputs):
@@ -65,7 +65,7 @@ def with_scipy():
             runs = [run(unknowns, *pair) for pair in zip(data.times, data.inputs, strict=True)]
             return ((np.array(runs) - data.targets) / data.spreads).ravel()
 
-        return least_squares(misses, data.guess, x_scale="jac", max_nfev=most_evaluations).x
+        return least_squares(misses, data.guess, x_scale="jac").x
 
     return fit
 

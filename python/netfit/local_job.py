@@ -7,9 +7,9 @@ from netfit.limits import LocalLimits
 from netfit.monitor import LocalMonitor
 from netfit.trial_pool import TrialPool
 from netfit_engine.data.table import Table
+from netfit_engine.equations.loading import compile_kernels
 from netfit_engine.fitting.fit import fit
 from netfit_engine.fitting.outcome import Outcome
-from netfit_engine.kernels.loading import compile_kernels
 from netfit_engine.model.model import Model
 from netfit_engine.planning.plan import Plan
 from netfit_engine.planning.prepare import training_samples

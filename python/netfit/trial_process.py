@@ -17,7 +17,7 @@ from typing import IO, Any
 
 from netfit.monitor import LocalMonitor
 from netfit_engine.data.samples import Samples
-from netfit_engine.kernels.loading import compile_kernels
+from netfit_engine.equations.loading import compile_kernels
 from netfit_engine.model.model import Model
 from netfit_engine.planning.plan import Plan
 from netfit_engine.search.running import run_trial

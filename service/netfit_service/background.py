@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 
 from netfit_engine.base.errors import NetfitError
-from netfit_engine.kernels.loading import compile_kernels
+from netfit_engine.equations.loading import compile_kernels
 from netfit_service.context import Context
 from netfit_service.scratch import remove_abandoned_folders
 from netfit_service.webhooks import WebhookSender

@@ -14,7 +14,9 @@ def test_the_commands_on_the_page_work(page, service, tmp_path):
     Manual(ROOT, service, tmp_path).run_shell(page)
 
 
-@pytest.mark.parametrize("guide", ["plant-log", "soft-sensor", "forecast", "design", "control"])
+@pytest.mark.parametrize(
+    "guide", ["plant-log", "soft-sensor", "forecast", "design", "control", "fit-equations"]
+)
 def test_the_guide_runs(guide, service, tmp_path):
     manual = Manual(ROOT, service, tmp_path)
     assert manual.run_python(manual.blocks(f"docs/how-to/{guide}.md", "python"))

@@ -18,7 +18,7 @@ from celery.worker.control import inspect_command
 from kombu import Connection
 from kombu.utils.url import maybe_sanitize_url
 
-from netfit_engine.kernels.loading import compile_kernels
+from netfit_engine.equations.loading import compile_kernels
 from netfit_store.errors import StoreUnavailable
 from netfit_store.settings import Settings
 from netfit_store.store import Store

@@ -17,7 +17,7 @@ from netfit_cli.exits import fail, say
 from netfit_cli.hosting.data_folder import DataFolder
 
 ENGINE = Path(netfit_engine.__file__).parent
-LOAD_KERNELS = "from netfit_engine.kernels.loading import compile_kernels; compile_kernels()"
+LOAD_KERNELS = "from netfit_engine.equations.loading import compile_kernels; compile_kernels()"
 
 
 def compile_kernels(data_dir: Path) -> None:

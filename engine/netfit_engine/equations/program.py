@@ -104,9 +104,7 @@ class Program:
 
     def lags(self, weights: Floats) -> list[float]:
         """Each dead time, in steps."""
-        fitted = dict(zip(self.system.parameters, weights.tolist(), strict=False))
-        times = [delay.dead_time for delay in self.system.delays]
-        return [(fitted[time] if isinstance(time, str) else time) / self.step for time in times]
+        return [time / self.step for time in self.system.dead_times(weights)]
 
     def with_delays(self, weights: Floats, inputs: Floats, firsts: Ints | int = 0) -> Floats:
         """The rows that the tapes read. An input stands still before each row's `firsts`."""

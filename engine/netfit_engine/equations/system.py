@@ -9,6 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import NamedTuple
 
+from netfit_engine.base.arrays import Floats
 from netfit_engine.base.errors import InvalidInput, InvalidText, LimitExceeded, json_pointer
 from netfit_engine.equations.parser import FUNCTIONS, NAME, Step, mistake, nearest_name, parse
 from netfit_engine.equations.spec import Bounded, EquationSpec
@@ -27,7 +28,7 @@ from netfit_engine.equations.terms import (
 MOST_TOTAL_CHARACTERS = 40_000
 MOST_NET_WEIGHTS = 1_000
 MOST_SIZE = 20_000
-"""Of the operations times the states, as a step's derivatives grow."""
+"""Of the operations times the states and the jumps, as a step's derivatives grow."""
 _BUILT_IN = ("pi", "time")
 
 _OPERATORS: dict[str, Callable[[Term, Term], Term]] = {
@@ -139,11 +140,14 @@ class System:
         changes = [term for state in self.states for term in (state.rate, state.next) if term]
         parts = needed_for([*changes, *self.outputs.values()])
         self.operations = len(parts)
-        self.has_jumps = any(part.operation in SWITCHES for part in parts)
-        if (size := self.operations * max(len(self.states), len(self.outputs))) > MOST_SIZE:
+        jumps = sum(part.operation in SWITCHES for part in parts) if self.states else 0
+        self.has_jumps = jumps > 0
+        if (
+            size := self.operations * (max(len(self.states), len(self.outputs)) + jumps)
+        ) > MOST_SIZE:
             raise LimitExceeded(
-                f"The equations' operations times their states or outputs are {size:,}, and the "
-                f"limit is {MOST_SIZE:,}. Use fewer of them, or smaller `net` terms.",
+                f"The equations' operations times their states, outputs and jumps are {size:,}, "
+                f"and the limit is {MOST_SIZE:,}. Use fewer of them, or smaller `net` terms.",
                 "/network",
             )
 
@@ -165,6 +169,11 @@ class System:
     def unknown_starts(self) -> list[int]:
         """The variables that a sequence's measurements must tell."""
         return [number for number, variable in enumerate(self.variables) if not variable.initial]
+
+    def dead_times(self, weights: Floats) -> list[float]:
+        fitted = dict(zip(self.parameters, weights.tolist(), strict=False))
+        times = [delay.dead_time for delay in self.delays]
+        return [fitted[time] if isinstance(time, str) else time for time in times]
 
     def unused_parameters(self) -> list[str]:
         return [name for name in self.spec.parameters if name not in self._used]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 from netfit_engine.base.errors import InvalidInput, json_pointer
+from netfit_engine.base.limits import Limits
 from netfit_engine.data.encoding import NumberCoding, key_for, listing
 from netfit_engine.dynamics.interface import Dynamics
 from netfit_engine.equations.dynamics import EquationDynamics
@@ -27,7 +28,8 @@ from netfit_engine.training.schedule import Schedule
 from netfit_engine.training.split import Split
 
 _IGNORED = ("algorithm", "ensemble", "history", "initialization")
-_MOST_RESTARTS, _WORK_FOR_RESTARTS = 8, 500_000
+_MOST_RESTARTS, _MOST_WITH_NETS = 8, 4
+_WORK_FOR_RESTARTS = 500_000
 """Runs are added while their rows times their operations are fewer."""
 
 
@@ -65,7 +67,7 @@ class Equations(EquationSpec, Family):
 
     def default_restarts(self, rows: int) -> int:
         affordable = _WORK_FOR_RESTARTS // (rows * self.system.operations)
-        return min(max(affordable, 2), _MOST_RESTARTS)
+        return min(max(affordable, 2), _MOST_WITH_NETS if self.system.nets else _MOST_RESTARTS)
 
     def named_columns(self, present: Sequence[str]) -> NamedColumns:
         system, spellings = self.system, dict.fromkeys(present)
@@ -111,6 +113,12 @@ class Equations(EquationSpec, Family):
             raise InvalidInput(
                 "`hidden` sizes `net` terms, and there is none. Remove it.", "/network/hidden"
             )
+
+    def check_step(self, step: float, limits: Limits) -> None:
+        for dead_time in self.system.dead_times(request_weights(self.system)):
+            steps = int(min(dead_time / step, 1e18))
+            found, mend = f"A dead time is {steps:,} steps long", "Check its unit"
+            limits.check("max_delay", steps, found=found, mend=mend, pointer="/network")
 
     def steps_needed(self) -> StepsNeeded:
         return StepsNeeded(2 if self.is_dynamic else 1)

@@ -141,6 +141,9 @@ class Family(Structure):
     def check_widths(self, inputs: int, outputs: int) -> None:
         """Raises InvalidInput where its options state other numbers of signals."""
 
+    def check_step(self, step: float, limits: Limits) -> None:
+        """Raises InvalidInput where its options, which may hold times, do not suit the step."""
+
     @abstractmethod
     def steps_needed(self) -> StepsNeeded: ...
 

@@ -226,6 +226,12 @@ class Predictor:
         if finite.all():
             return
         step = first_step + int(finite.reshape(len(values), -1).all(axis=1).argmin())
+        if self.model.parameters is not None:
+            raise Diverged(
+                f"The equations have no finite value at row {step}, counting from 0: they "
+                "overflow, leave a function's domain or change too fast to follow. Check the "
+                "inputs up to that row, or give the states a `min` or a `max`."
+            )
         if self.model.is_dynamic:
             raise Diverged(
                 f"The free run overflows at step {step}, counting from 0: the model is unstable "

@@ -40,7 +40,7 @@ def make_plan(
             "/data/feedback",
         )
     calendar = calendar_use(request, roles, initial)
-    roles, clock, selection = choose_rows(draft, columns, roles, tables, initial, calendar)
+    roles, clock, selection = choose_rows(draft, columns, roles, tables, initial, calendar, limits)
     calendar = checked_use(calendar, clock, tables, initial)
     widths = signal_counts(columns, tables, selection, initial, limits)
     size = DataSize(selection.total, len(selection.lengths), draft.training.horizon)

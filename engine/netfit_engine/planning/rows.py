@@ -6,9 +6,11 @@ from operator import itemgetter
 import numpy as np
 
 from netfit_engine.base.errors import InvalidInput
+from netfit_engine.base.limits import Limits
 from netfit_engine.data.clock import Clock
 from netfit_engine.data.columns import named
 from netfit_engine.data.logs import clock_for, spelled, with_found_columns
+from netfit_engine.data.pace import seconds_of
 from netfit_engine.data.roles import DataOptions
 from netfit_engine.data.selection import Selection, select_rows
 from netfit_engine.data.table import Table
@@ -32,6 +34,7 @@ def choose_rows(
     tables: Sequence[Table],
     initial: Model | None,
     calendar: CalendarUse,
+    limits: Limits,
 ) -> tuple[DataOptions, Clock, Selection]:
     """The options with their defaults filled in, the clock for the model to keep, and the rows."""
     if draft.dynamic:
@@ -57,6 +60,10 @@ def choose_rows(
             "train on. List `inputs` without it to use more of them."
         )
     clock = selection.clock or Clock()
+    for point, _ in draft.needs:
+        if tried := family_of(point.network):
+            with blaming(point.values):
+                tried.check_step(seconds_of(clock.step or 1.0), limits)
     if clock.step and roles.time_column:
         roles = roles.replace(step=clock.step)
     if not draft.dynamic and calendar == "always":

@@ -89,6 +89,8 @@ def test_a_mistake_has_its_place_and_the_nearest_name(rate, marked, nearest):
         ({"outputs": {"y": "x+" * 2000 + "x"}}, "/network/outputs/y", "4,000 characters"),
         ({"define": {f"d{n}": "x+" * 1000 + "x" for n in range(30)}}, "/network", "40,000"),
         ({"outputs": {"y": "net(x)"}, "hidden": [10**9]}, "/network/hidden", "1,000 weights"),
+        ({"outputs": {"y": "x + delay(u, 1e300)"}}, "/network", "dead time"),
+        ({"outputs": {"y": "sign(x) + " * 150 + "x"}}, "/network", "20,000"),
         ({"hidden": [3]}, "/network/hidden", "there is none"),
     ],
 )

@@ -15,6 +15,8 @@ from netfit_engine.training.schedules.seasonal import SeasonalSchedule
 from netfit_engine.training.split import Split
 
 _TAPS = 4
+_MOST_SEARCHED_TAPS = 100
+_MOST_GAINS, _MOST_SEARCHED_GAINS = 2_000_000, 200_000
 
 
 class Seasonal(Family):
@@ -59,6 +61,10 @@ class Seasonal(Family):
     def _memory(self) -> int:
         return max(self.periods) + max(self.input_delays)
 
+    def _gain_count(self, inputs: int, outputs: int) -> int:
+        """The observer has one for each target and each entry of the state."""
+        return outputs * self._memory * (inputs + outputs)
+
     def without_feedthrough(self) -> Self:
         return self.replace(input_delays=[delay for delay in self.input_delays if delay] or [1])
 
@@ -74,6 +80,14 @@ class Seasonal(Family):
             if getattr(use.training, name) == value:
                 message = f"A `seasonal` network cannot use the `{name}` {value}. Remove it."
                 raise InvalidInput(message, f"/training/{name}")
+
+    def check_widths(self, inputs: int, outputs: int) -> None:
+        if (count := self._gain_count(inputs, outputs)) > _MOST_GAINS:
+            raise InvalidInput(
+                f"Targets times signals times steps of history come to {count:,}, and the limit is "
+                f"{_MOST_GAINS:,}. Use fewer targets in each job, or shorter periods.",
+                "/network/periods",
+            )
 
     def steps_needed(self) -> StepsNeeded:
         return StepsNeeded(self._memory + 1, "/network/periods", "shorter periods")
@@ -91,12 +105,15 @@ class Seasonal(Family):
     def candidates(cls, space: SearchSpace) -> list[tuple[Family, Tuning]]:
         """The longer seasons may be too faint, or too few, to be worth their noise."""
         delays = list(range(min(_TAPS, space.reach))) if space.dead_times else [0]
+        counts = range(len(space.seasons), 0, -1)
+        networks = [cls(periods=list(space.seasons[:n]), input_delays=delays) for n in counts]
         return [
-            (cls(periods=list(space.seasons[:count]), input_delays=delays), Tuning())
-            for count in range(len(space.seasons), 0, -1)
+            (network, Tuning())
+            for network in networks
+            if space.inputs * len(delays) <= _MOST_SEARCHED_TAPS
+            and network._gain_count(space.inputs, space.outputs) <= _MOST_SEARCHED_GAINS
         ]
 
     def neighbours(self, space: SearchSpace) -> Changes:
-        *shorter, longest = self.periods
-        near = [n for n in (longest - 1, longest + 1) if max(shorter, default=1) < n]
-        return {"periods": [[*shorter, n] for n in near if n <= space.seasons[-1] + 1]}
+        """None: the periods were measured, and one that wins nearby does so by luck."""
+        return {"periods": []}

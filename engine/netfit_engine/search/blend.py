@@ -24,7 +24,7 @@ def with_smoother(
     partners: list[Standing] = []
     for standing in standings:
         network = standing.trial.candidate.network
-        smooths = isinstance(network, Seasonal) and abs(max(network.periods) - season) <= 1
+        smooths = isinstance(network, Seasonal) and max(network.periods) == season
         if standing.is_stable and network.is_linear:
             (smoothers if smooths else partners).append(standing)
     if not (smoothers and partners):

@@ -26,6 +26,7 @@ _LEAST_DEPTH = 0.9
 _LEAST_RATIO = 3.5
 """A period nearer than this to a shorter one is its echo, unless it repeats far better."""
 _NEARLY = 0.05
+"""A period must so nearly divide one that repeats far better, or it is a detail of that one."""
 _LEAST_SHARE_LEFT = 0.35
 _LASTING_CYCLES, _LASTING_SHARE = 10, 0.4
 """After so many, a season keeps this share of its dip, where a resonance has died away."""

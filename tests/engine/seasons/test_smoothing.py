@@ -1,15 +1,21 @@
 """The `seasonal` network, alone and under `auto`."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from netfit_engine.base.cores import Cores
+from netfit_engine.families.narx import Narx
 from netfit_engine.families.seasonal import Seasonal
 from netfit_engine.formats import weight_json
 from netfit_engine.model.metrics import score
 from netfit_engine.model.model import Model
 from netfit_engine.model.query import History
+from netfit_engine.search.blend import with_smoother
+from netfit_engine.search.standings import FoldRun
+from netfit_engine.search.trials import Candidate
 from netfit_engine.training.options import Training
 from netfit_engine.training.split import Split
 from tests.support.models import predict
@@ -90,8 +96,26 @@ def test_auto_forecasts_a_growing_series_with_no_timestamps():
     assert held_out["baseline"] == "last season" and held_out["rmse"] < held_out["baseline_rmse"]
 
 
+def test_a_network_that_only_ties_does_not_displace_the_smoother():
+    def standing(number, network, error):
+        trial = SimpleNamespace(number=number, candidate=Candidate(network=network))
+        runs = [FoldRun(trial, fold, error) for fold in range(2)]
+        return SimpleNamespace(trial=trial, fold_runs=runs, is_stable=True, part_errors=[error])
+
+    def chosen(error):
+        networks = Seasonal(periods=[12]), Narx(hidden=[], output_delays=[1]), Narx()
+        standings = list(map(standing, range(3), networks, (1.0, 2.0, error)))
+        best = standings[2].fold_runs[:1]
+        runs = with_smoother(best, standings, 12, lambda runs: np.mean([r.result for r in runs]))
+        return [run.trial.number for run in runs]
+
+    assert (chosen(0.9), chosen(0.5)) == ([0], [2])
+
+
 def test_what_it_cannot_do_is_refused():
     rows = table(y=series(100))
     assert refused(rows, network={"periods": [100]})[0] == "/network/periods"
+    wide = {f"y{n}": series(100) for n in range(150)}
+    assert "limit" in refused(table(**wide), targets=list(wide), network={"periods": [90]})[1]
     training = {"algorithm": "backprop"}
     assert refused(rows, network={"periods": [6]}, training=training)[0] == "/training/algorithm"

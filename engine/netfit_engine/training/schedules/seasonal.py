@@ -130,11 +130,8 @@ class SeasonalSchedule(GraphSchedule):
         return weights
 
     def member(self, stage: Stage, point: Floats) -> Member:
-        gains, count, size = (
-            Gains.at(point, self._periods),
-            self.graph.outputs,
-            self.graph.state_size,
-        )
+        gains = Gains.at(point, self._periods)
+        count, size = self.graph.outputs, self.graph.state_size
         table = np.zeros((count, size + len(PARTS) * count))
         # The oldest output in the state is the next to be repeated.
         table[:, self.graph.state_spans[0]] = np.kron(gains.ahead[::-1], np.eye(count))

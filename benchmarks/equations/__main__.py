@@ -2,16 +2,19 @@
 
     python -m benchmarks.equations --data FOLDER [PART ...] [--peers PYTHON]
 
-`speed` needs JAX and Optimistix in the `--peers` interpreter. Each fit has a new process and one
-core, and the least CPU time of `--repeats` counts. A tool is stopped after `--patience` seconds.
+`speed` needs the `peers` extra, here or in the `--peers` interpreter. Each fit has a new process and one
+core, and the least CPU time of `--repeats` counts. A tool is stopped after `--patience` CPU seconds.
 """
 
 import argparse
 import json
 import os
+import resource
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from benchmarks.equations import accuracy, nist, tanks
@@ -29,18 +32,19 @@ def nist_summary(folder: Path) -> Iterator[list[object]]:
 def cpu_seconds(options: argparse.Namespace, problem: str, tool: str) -> str:
     python = sys.executable if tool.startswith("netfit") else options.peers
     command = [python, "-m", "benchmarks.equations.peers", options.data, problem, tool]
-    try:
-        runs = [
-            subprocess.check_output(command, timeout=options.patience)
-            for _ in range(options.repeats)
-        ]
-    except subprocess.TimeoutExpired:
-        return f"over {options.patience}"
+    limit = partial(resource.setrlimit, resource.RLIMIT_CPU, (options.patience,) * 2)
+    runs = []
+    for _ in range(options.repeats):
+        run = subprocess.run(command, stdout=subprocess.PIPE, preexec_fn=limit)
+        if run.returncode in (-signal.SIGXCPU, -signal.SIGKILL):
+            return f"over {options.patience}"
+        run.check_returncode()
+        runs.append(run.stdout)
     return f"{min(json.loads(run)['seconds'] for run in runs):.3g}"
 
 
 def speed(options: argparse.Namespace) -> Iterator[list[object]]:
-    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     for problem in PROBLEMS:
         yield [problem, *(cpu_seconds(options, problem, tool) for tool in TOOLS)]
 

@@ -78,7 +78,7 @@ class EquationDynamics(Dynamics):
         """Over one row or more."""
         rows, lead = self._rows(weights, inputs, state), int(self._has_started(state))
         if lead and len(measured):
-            measured = np.vstack([measured[:1], measured])
+            measured = np.concatenate([measured[:1], measured])
         solution = self.program.run(
             weights,
             rows,
@@ -98,9 +98,9 @@ class EquationDynamics(Dynamics):
         """The past inputs, oldest first, and then the given ones."""
         now = inputs[:, : self.width]
         if not self._has_started(state):
-            return np.vstack([now[:1].repeat(self.lags, axis=0), now])
+            return np.concatenate([now[:1].repeat(self.lags, axis=0), now])
         past = state[self.count + 1 :][: self.width * self.lags].reshape(self.lags, self.width)
-        return np.vstack([past[::-1], now])
+        return np.concatenate([past[::-1], now])
 
     def _rows(self, weights: Floats, inputs: Floats, state: Floats) -> Rows:
         """Where there has been a row, it is the first."""
@@ -129,7 +129,7 @@ class EquationDynamics(Dynamics):
             raise ValueError(f"a state of shape {state.shape} does not fit the equations")
         if not len(inputs):
             return Simulation(np.empty((0, self.outputs)), state, [])
-        observed, known = np.append(np.empty(count), state[self.state_size :]), NOTHING
+        observed, known = np.concatenate([state[:count], state[self.state_size :]]), NOTHING
         if size > self.state_size and measured is not None:
             gains, known = observer.gains, np.require(measured, float, ["C", "W"])
             parts = gains[:, :, :count] * self.scales, gains[:, :, self.state_size :]
@@ -170,10 +170,12 @@ class EquationDynamics(Dynamics):
             return Linearization(before, run.outputs, a, b, c, by_inputs[:, :, :width].copy())
 
         past = self.count + 1
-        whole = np.zeros((steps, self.outputs + size, size + width))
+        padded = np.zeros((steps, self.outputs + size, size + self.inputs))
+        whole = padded[:, :, : size + width]
         changed = whole[:, : self.outputs + moving]
         changed[:, :, :moving] = by_states
-        changed[:, :, size:], changed[:, :, past:size] = np.split(by_inputs, [width], axis=2)
+        changed[:, :, size:] = by_inputs[:, :, :width]
+        changed[:, :, past:size] = by_inputs[:, :, width:]
         shifted = whole[:, self.outputs + past :]
         shifted[:, :width, size:] = np.eye(width)
         shifted[:, width:, past : size - width] = np.eye(width * (lags - 1))
@@ -184,9 +186,9 @@ class EquationDynamics(Dynamics):
         scaled = (before - self.offsets) / self.scales
         states = np.hstack([scaled, np.ones((steps, 1)), signals.reshape(steps, lags * width)])
         states[0] = state
-        whole = np.pad(whole, ((0, 0), (0, 0), (0, self.inputs - width)))
-        (c, d), (a, b) = (np.split(x, [size], axis=2) for x in np.split(whole, [self.outputs], 1))
-        return Linearization(states, run.outputs, *(part.copy() for part in (a, b, c, d)))
+        read, moved = padded[:, : self.outputs], padded[:, self.outputs :]
+        parts = moved[:, :, :size], moved[:, :, size:], read[:, :, :size], read[:, :, size:]
+        return Linearization(states, run.outputs, *(part.copy() for part in parts))
 
     def _reading(self, weights: Floats) -> Floats:
         """From the inputs at lags 0, 1, … to the signals of the row before and of this row."""

@@ -106,7 +106,7 @@ class EquationLoss(Loss):
         self.series = Series(output[order], np.arange(len(run)) - np.searchsorted(run, run))
         self.piece_of = piece[order]
         """For each residual."""
-        self._targets, self._roots = (
+        self._targets, self.roots = (
             rows.targets.take(self._cells),
             np.sqrt(rows.weights[row[order]]),
         )
@@ -145,7 +145,7 @@ class EquationLoss(Loss):
         return solution, method
 
     def residuals(self, outputs: Floats) -> Floats:
-        return (outputs.take(self._cells) - self._targets) * self._roots
+        return (outputs.take(self._cells) - self._targets) * self.roots
 
     def local(self, point: Floats) -> Local:
         """The last is kept, since Levenberg-Marquardt asks again for each bend of a step."""
@@ -159,7 +159,7 @@ class EquationLoss(Loss):
             if len(self.freedom.own):
                 own = slopes[self.weight_count :].reshape(len(self.pieces), -1)
                 jacobian[count:] *= own.T.take(self.piece_of, axis=1)
-            jacobian *= self._roots
+            jacobian *= self.roots
             last = self._last.local = point, Local(self.residuals(solution.outputs), jacobian.T)
         return last[1]
 

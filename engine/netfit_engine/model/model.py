@@ -61,7 +61,7 @@ class Member:
     def graph(self) -> Graph:
         """For the formats that describe layers."""
         if self.plant.graph is None:
-            raise InvalidInput("This format holds only networks of layers. Use `json` or `c`.")
+            raise InvalidInput("This format holds only networks of layers. Choose another.")
         return self.plant.graph
 
 

@@ -41,6 +41,16 @@ def test_a_curve_has_scipys_values_and_errors():
     assert [each.stderr for each in found] == pytest.approx(covariance.diagonal() ** 0.5, rel=1e-4)
 
 
+def test_a_short_curve_has_intervals_and_an_unfinished_fit_has_wide_errors():
+    rng, x = np.random.default_rng(0), np.linspace(0, 4, 60)
+    network = {"parameters": {"a": 1, "k": 0.7}, "outputs": {"y": "a * exp(-k * x)"}}
+    columns = {"x": x, "y": 2 * np.exp(-x) + rng.normal(0, 0.05, 60)}
+    run = predicted(fitted(columns, network).model, [1.0], interval=0.9)
+    assert run.upper - run.outputs == pytest.approx(1.645 * 0.05, rel=0.25)
+    options = {"max_iterations": 0, "restarts": 1, "noise": "white"}
+    assert fitted(columns, network, training=options).model.parameters["a"].stderr > 0.8
+
+
 def test_inputs_reach_the_equations_exactly():
     mode = np.tile([0.0, 0.1, 0.7], 5)
     network = {"parameters": {"a": 1}, "outputs": {"y": "a * (mode == 0.1) + sqrt(mode)"}}

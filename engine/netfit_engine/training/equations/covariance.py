@@ -35,6 +35,10 @@ class Covariance(NamedTuple):
     """Whether two of them move together along a direction that the data does not see."""
     own_errors: Floats
     """(pieces, starts): their standard errors; NaN where the data does not tell."""
+    remaining: Floats
+    """The Gauss-Newton step of the shared weights that is still left."""
+    leverages: Floats
+    """For each residual, the share of its own noise that the fit follows."""
 
 
 def _inverse(matrix: Floats, sizes: Floats) -> tuple[Floats, Floats, Mask]:
@@ -96,7 +100,9 @@ def covariance_of(
         variances = np.sum(own_root[rows] ** 2, axis=0) + np.sum((root @ shift.T) ** 2, axis=0)
         unknown = unknown | (np.abs(shift[:, ties.diagonal()]) > _INVOLVED).any(axis=1)
         own_errors[piece] = np.where(unknown, np.nan, np.sqrt(variances))
-    return Covariance(root, ties, own_errors)
+    pulls = basis.T @ (weighting.whitened(residuals) if weighting else residuals)
+    remaining = inverse @ (pulls + prior_basis.T @ prior @ point[loss.freedom.shared])
+    return Covariance(root, ties, own_errors, remaining, np.sum(fitted**2, axis=1))
 
 
 def _widened(noise: Whitening, influence: Floats) -> Floats:

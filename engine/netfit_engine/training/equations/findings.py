@@ -14,6 +14,8 @@ from netfit_engine.model.estimates import Curve, Estimate, LearnedTerm, Paramete
 from netfit_engine.model.model import Model
 from netfit_engine.training.equations.covariance import Covariance, covariance_of
 from netfit_engine.training.equations.nets import arguments_along
+from netfit_engine.training.held_out import error_quantiles
+from netfit_engine.training.run import Run
 
 _CURVE_POINTS = 101
 _INSEPARABLE = 0.99
@@ -21,20 +23,39 @@ _LOOSE = 0.5
 """Two numbers that correlate so well are named if both errors pass this share of their values."""
 
 
-def with_findings(
-    model: Model, loss: EquationLoss, point: Floats, penalties: Floats, is_white: bool
-) -> Model:
-    system, (member,) = loss.program.system, model.members
-    found = _Findings(loss, point, covariance_of(loss, point, penalties, is_white=is_white))
+def with_findings(model: Model, loss: EquationLoss, run: Run, *, is_white: bool) -> Model:
+    system, (member,), point = loss.program.system, model.members, run.best.point
+    penalties = run.penalties if run.best.stage == run.now.stage else np.zeros(len(point))
+    covariance = covariance_of(loss, point, penalties, is_white=is_white)
+    if covariance and run.stop_reason not in ("converged", "error_goal"):
+        # A fit that was cut short may be off by as much as it had still to go.
+        covariance = covariance._replace(root=np.vstack([covariance.root, covariance.remaining]))
+    found = _Findings(loss, point, covariance)
     estimates = {name: found.shared(place) for place, name in enumerate(system.parameters)}
     estimates |= {system.variables[n].name: found.start(n) for n in system.unknown_starts}
+    if covariance:
+        own = np.zeros((len(loss.freedom.own), len(member.weights)))
+        for row, variable in zip(own, loss.freedom.own, strict=True):
+            if variable >= len(system.states):
+                row[system.shared + variable] = found.start(variable).stderr or 0.0
+        member = replace(member, weight_errors=np.vstack([found.root, own[own.any(axis=1)]]))
+    if covariance and not (system.is_dynamic or loss.models_noise):
+        model = replace(model, held_out_errors=_left_out_errors(loss, point, covariance))
     arguments = arguments_along(loss, point) if system.nets else []
     return replace(
         model,
-        members=(replace(member, weight_errors=found.root if found.is_known else None),),
+        members=(member,),
         parameters={name: estimates[name] for name in system.spec.parameters},
         initial_states={name: estimates[name] for name in system.spec.states if name in estimates},
         learned=[found.term(*pair) for pair in zip(system.nets, arguments, strict=True)],
+    )
+
+
+def _left_out_errors(loss: EquationLoss, point: Floats, covariance: Covariance) -> Floats | None:
+    """Each row's error had it been left out. They give intervals where no row could be reserved."""
+    errors = loss.local(point).residuals / loss.roots / (1.0 - covariance.leverages).clip(1e-3)
+    return error_quantiles(
+        errors[loss.series.outputs == n] for n in range(len(loss.program.targets))
     )
 
 

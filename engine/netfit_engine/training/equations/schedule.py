@@ -286,6 +286,5 @@ class EquationSchedule(Schedule):
         return min(tied, key=distance)
 
     def with_findings(self, model: Model, run: Run) -> Model:
-        loss, (stage, point) = self.loss(run.best.stage), (run.best.stage, run.best.point)
-        penalties = run.penalties if stage == run.now.stage else self.regularizer(stage).first(1.0)
-        return with_findings(model, loss, point, penalties, self.training.noise == "white")
+        is_white = self.training.noise == "white"
+        return with_findings(model, self.loss(run.best.stage), run, is_white=is_white)

@@ -2,8 +2,9 @@
 
     python -m benchmarks.equations --data FOLDER [PART ...] [--peers PYTHON]
 
-`speed` needs the `peers` extra, here or in the `--peers` interpreter. Each fit has a new process and one
-core, and the least CPU time of `--repeats` counts. A tool is stopped after `--patience` CPU seconds.
+`speed` needs the `peers` extra, here or in the `--peers` interpreter. Each fit has a new process
+and one core, and the least CPU time of `--repeats` counts. A tool is stopped after `--patience` CPU
+seconds.
 """
 
 import argparse

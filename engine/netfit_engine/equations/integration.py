@@ -145,12 +145,9 @@ class Integrator:
             lead = Term("copy", where(crosses, finite(ONE / dot(jump.normal, first)), 0.0))
             changes = [Term("copy", change) for change in jump.change]
             crossed = _moved(crossed, [changes], [lead * variation(jump.distance)])
-            if stiff:  # the method's own estimate can miss a jump
-                missed = [
-                    where(crosses, abs(c) * h * (1 / _LOW_ORDER_TOLERANCE), 0.0)
-                    for c in jump.change
-                ]
-                errors = [abs(a) + b for a, b in zip(errors, missed, strict=True)]
+            # The method's own estimate can miss a jump, and a pulse between its stages.
+            missed = [abs(change) * (h * (1 / _LOW_ORDER_TOLERANCE)) for change in jump.change]
+            errors = [abs(a) + where(crosses, b, 0.0) for a, b in zip(errors, missed, strict=True)]
         error = greatest(
             abs(error) / greatest([abs(before), abs(after), size, term(_SMALLEST_SIZE)])
             for error, before, after, size in zip(errors, x, end, sizes, strict=True)

@@ -99,6 +99,10 @@ class Program:
         self._tapes: dict[tuple[bool, By | None], Routine] = {}
         self._advances: dict[bool, tuple[list[Term], list[Term]]] = {}
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Its machine code belongs to this process."""
+        return program_of, (self.system, tuple(self.inputs), tuple(self.targets), self.step)
+
     def source(self, delay: Delay) -> int:
         return self.columns.index(delay.column)
 

@@ -151,6 +151,10 @@ class System:
                 "/network",
             )
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Its terms may be too deep to pickle."""
+        return system_of, (self.spec,)
+
     @property
     def is_dynamic(self) -> bool:
         return bool(self.variables or self.delays or self.uses_time)

@@ -92,6 +92,16 @@ def test_a_run_that_cannot_be_resolved_gives_no_number():
     assert np.isnan(outputs[4:]).all()
 
 
+@pytest.mark.parametrize("stiff", [False, True])
+def test_a_brief_pulse_between_two_rows_is_not_missed(stiff):
+    network = {
+        "states": {"x": {"rate": "100 * (time > 0.7) * (time < 0.71)"}},
+        "outputs": {"y": "x"},
+    }
+    plant, weights = plant_of(network, stiff=stiff)
+    assert plant.simulate(weights, np.empty((2, 0))).outputs[1, 0] == pytest.approx(1, rel=1e-4)
+
+
 def test_dry_friction_holds_still_what_is_pushed_too_weakly():
     plant, weights = plant_of(FRICTION)
     push = np.repeat([0.5, 1.6, -0.3], 10)[:, None]

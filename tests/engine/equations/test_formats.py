@@ -1,6 +1,7 @@
 """Equations in the weight JSON and in C."""
 
 import json
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -39,6 +40,7 @@ def test_a_round_trip_keeps_every_bit(model):
         == predicted(model, rows, initial="steady").outputs
     ).all()
     assert describe(again) == describe(model)
+    assert export_model(pickle.loads(pickle.dumps(model)), "json").content == content
     assert {"json", "c"} <= set(describe(model).formats)
     for format in ("onnx", "pyrenn"):
         assert format not in describe(model).formats

@@ -84,7 +84,7 @@ class Controller:
         own = signals[:, : len(self._inputs.scale)]
         own[:] = signals_of(self._inputs, rows)
         check_size(own, "/fixed" if terms.fixed else "/history")
-        keeps_misses = self._is_blind | responses.integrates
+        keeps_misses = self._is_blind | responses.is_slow
         start = offsets.start_of(self._model, past, request.state, keeps_misses, signals)
 
         places = self._places[free]

@@ -74,6 +74,12 @@ def linearize(predictor: Predictor, request: LinearizeRequest) -> dict[str, obje
     poles = np.linalg.eigvals(a).astype(complex)
     poles = poles[np.argsort(-np.abs(poles), kind="stable")]
     frequencies = np.array(request.frequencies or _frequencies(poles) / step)
+    if frequencies.max() * step > 0.5 * (1.0 + 1e-9):
+        raise InvalidInput(
+            f"The highest frequency that this model has is {0.5 / step:.6g}, half a cycle in each "
+            "step. Give lower ones, in cycles and not radians.",
+            "/frequencies",
+        )
     predictor.check_result(len(frequencies), 2 * d.size)
     response = _response(a, b, c, d, np.exp(2j * np.pi * step * np.append(0.0, frequencies)))
     gains, response = response[..., 0].real, response[..., 1:]

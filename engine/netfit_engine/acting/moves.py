@@ -24,11 +24,7 @@ _WORTHWHILE = 5e-4
 """The share of the cost that a further step must promise."""
 _LINEAR = 2e-5
 """A step that the slopes foretold this well, in squares, leaves nothing to gain."""
-_RIDGE = 1e-10
-_OVERFLOW = (
-    "The model overflows within the horizon: it is unstable there. Use a shorter `horizon`, or "
-    "train on data that covers this state."
-)
+_RIDGES = (1e-12, 1e-7, 1e-3)
 
 
 class Goals(NamedTuple):
@@ -78,7 +74,10 @@ class Problem:
     def solved(self) -> Plan:
         plan = self._tried(self._held)
         if not np.isfinite(plan.cost):
-            raise Diverged(_OVERFLOW)
+            raise Diverged(
+                "The model overflows within the horizon: it is unstable there. Use a shorter "
+                "`horizon`, or train on data that covers this state."
+            )
         if (slopes := self._forecast.constant_slopes) is not None:
             step = self._step(plan, slopes)
             inputs, outputs = plan.inputs + step, plan.outputs + slopes.dot(step)
@@ -117,49 +116,62 @@ class Problem:
         return float(cost)
 
     def _step(self, plan: Plan, slopes: Floats) -> Floats:
-        """DAQP's first bounds are on the unknowns, and the others on the products with `rows`."""
         away, weighted = plan.inputs - self._held, slopes.T * self._weights
         hessian = weighted.dot(slopes) + self._move_hessian
         gradient = weighted.dot(plan.outputs - self._setpoints) + self._move_hessian.dot(away)
-        if not np.isfinite(unit := hessian.trace() / len(away) or 1.0):
-            raise Diverged(_OVERFLOW)
-        hessian.ravel()[:: len(away) + 1] += _RIDGE * unit
         low, high, rows = self._low - plan.inputs, self._high - plan.inputs, hessian[:0]
         if self._max_change is not None:
             is_slow = self._max_change < np.inf
             rows, most = self._differences[is_slow], self._max_change[is_slow]
-            low, high = (
-                np.append(low, -most - rows.dot(away)),
-                np.append(high, most - rows.dot(away)),
-            )
-        if self._limits:  # each limited output's excess is one more unknown
-            is_limited = (self._limits.low > -np.inf) | (self._limits.high < np.inf)
-            size, count = len(away), int(is_limited.sum())
-            whole = np.diag(np.append(np.zeros(size), self._firmness[is_limited]))
-            whole[:size, :size] = hessian
-            hessian, gradient = whole, np.append(gradient, np.zeros(count))
-            rows = np.block(
-                [[rows, np.zeros((len(rows), count))], [slopes[is_limited], -np.eye(count)]]
-            )
-            low, high = (
-                np.concatenate(
-                    [
-                        ends[:size],
-                        np.full(count, far),
-                        ends[size:],
-                        (limit - plan.outputs)[is_limited],
-                    ]
-                )
-                for ends, far, limit in zip(
-                    (low, high), (-np.inf, np.inf), self._limits, strict=True
-                )
-            )
-        found, _, status, _ = daqp.solve(
-            hessian / unit, gradient / unit, rows, high, low, primal_tol=1e-9
+            moves = rows.dot(away)
+            low, high = np.append(low, -most - moves), np.append(high, most - moves)
+        program = _Program(hessian, gradient, rows, low, high)
+        if self._limits:
+            room = Limits(self._limits.low - plan.outputs, self._limits.high - plan.outputs)
+            program = program.with_soft_limits(slopes, room, self._firmness)
+        return program.minimum()[: len(away)]
+
+
+class _Program(NamedTuple):
+    """The first of the bounds are on the unknowns, and the others on their products with `rows`."""
+
+    hessian: Floats
+    gradient: Floats
+    rows: Floats
+    low: Floats
+    high: Floats
+
+    def with_soft_limits(self, rows: Floats, limits: Limits, firmness: Floats) -> "_Program":
+        """Each limited row's excess is one more unknown."""
+        is_limited = (limits.low > -np.inf) | (limits.high < np.inf)
+        size, count = len(self.gradient), int(is_limited.sum())
+        hessian = np.diag(np.append(np.zeros(size), firmness[is_limited]))
+        hessian[:size, :size], free = self.hessian, np.full(count, np.inf)
+        hard, soft = np.zeros((len(self.rows), count)), -np.eye(count)
+        return _Program(
+            hessian,
+            np.append(self.gradient, np.zeros(count)),
+            np.block([[self.rows, hard], [rows[is_limited], soft]]),
+            np.concatenate([self.low[:size], -free, self.low[size:], limits.low[is_limited]]),
+            np.concatenate([self.high[:size], free, self.high[size:], limits.high[is_limited]]),
         )
-        if status < 0:
-            raise Diverged(f"The solver found no plan (status {status}). Raise `move_penalty`.")
-        return np.asarray(found[: len(away)])
+
+    def minimum(self) -> Floats:
+        """With no penalty on moves it can be too flat to solve, until a ridge is added."""
+        size = len(self.gradient)
+        unit = self.hessian.trace() / size or 1.0
+        for ridge in _RIDGES if np.isfinite(unit) else ():
+            hessian = self.hessian / unit
+            hessian.ravel()[:: size + 1] += ridge
+            found, _, status, _ = daqp.solve(
+                hessian, self.gradient / unit, self.rows, self.high, self.low, primal_tol=1e-9
+            )
+            if status > 0:
+                return np.asarray(found)
+        raise Diverged(
+            "No plan was found, since the request's numbers or the model's slopes differ too much "
+            "in size. Check the units, or use a shorter `horizon`."
+        )
 
 
 @lru_cache(maxsize=4)

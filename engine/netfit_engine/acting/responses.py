@@ -14,6 +14,7 @@ from netfit_engine.model.model import Model
 STEPS = 400
 LONGEST_DEFAULT = 100
 _SHORTEST_DEFAULT = 20
+_SLOW = 100
 _SIZE = 0.1
 """Of a step, in spreads."""
 _PENALTY = 0.2
@@ -25,8 +26,9 @@ class Responses:
 
     def __init__(self, model: Model, columns: Sequence[int], targets: Sequence[int]) -> None:
         own = _step_responses(model, columns)[:, :, targets]
-        self.integrates = np.array([_keeps_moving(paths) for paths in own])
-        """For each member."""
+        late, size = (abs(x).max(axis=(1, 2)) for x in (own[:, -1] - own[:, _SLOW], own[:, -1]))
+        self.is_slow = (late > 0.2 * size) | (size >= _RUNAWAY)
+        """For each member: whether it integrates, or nearly does."""
         paths = combined(model, list(own)).reshape(STEPS, -1)
         if _keeps_moving(paths):  # then its start says all that there is to say
             paths = paths[: _SHORTEST_DEFAULT + max(m.dynamics.memory for m in model.members)]

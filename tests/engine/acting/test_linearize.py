@@ -87,5 +87,7 @@ def test_what_cannot_be_linearised_is_refused():
     with pytest.raises(InvalidInput, match="'v' is not an input") as refusal:
         linearize(linear_model({1: 1.0}), at={"v": 1})
     assert refusal.value.pointer == "/at/v"
+    with pytest.raises(InvalidInput, match="highest frequency"):
+        linearize(linear_model({1: 1.0}), frequencies=[0.6])
     with pytest.raises(LimitExceeded, match="2,500 states"):
         linearize(linear_model({2500: 1.0}))

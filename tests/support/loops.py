@@ -39,10 +39,11 @@ class Loop(NamedTuple):
         return np.ptp(self.errors[-30:], axis=0).max() / np.abs(self.load_effect).max()
 
 
-def closed_loop(model, plant, *, noise=0.0, window=None, load=20.0, **fields):
+def closed_loop(model, plant, *, noise=0.0, window=None, every=1, load=20.0, **fields):
     """With a `window`, each plan starts afresh from so many rows, and otherwise from the state.
 
-    The load is in multiples of a step of the plant's drift.
+    The targets are measured at `every` so many steps. The load is in multiples of a step of the
+    plant's drift.
     """
     rng, inputs = np.random.default_rng(0), np.array(plant.inputs, float)
     state, calm = plant.rest(inputs), np.zeros(len(inputs))
@@ -64,7 +65,7 @@ def closed_loop(model, plant, *, noise=0.0, window=None, load=20.0, **fields):
         else:
             plan = model.control(history=rows[-1:], state=plan["state_before"], **fields)
         inputs = plan["inputs"][0]
-        rows.append(record(measure()))
+        rows.append(record(measure() if number % every == 0 else [None] * len(usual)))
         applied.append(inputs)
         errors.append(plant.observe(state) - usual - step)
         state = plant.advance(state, inputs, load if number >= STAGE else calm)

@@ -92,7 +92,7 @@ class Controller:
         forecast = Forecast(self._model, start.state, signals, places, start.biases, slopes)
         penalties = terms.move_penalties(responses.move_penalty(horizon))
         bounds = terms.bounds(last[free])
-        plan = self._problem(forecast, terms, last[free], bounds, penalties).solved()
+        plan = self._problem(forecast, terms, responses, last[free], bounds, penalties).solved()
         planned = plan.inputs.reshape(horizon, -1) * self._inputs.scale[places]
         planned += self._inputs.offset[places]
         rows[:, free] = _exactly_within(planned, bounds, last[free], terms)
@@ -127,6 +127,12 @@ class Controller:
         query = Query(history=request.history, state=request.state, start=request.start)
         predictor, rows = self._predictor, np.zeros((horizon, len(self._inputs.scale)))
         course, past = predictor.course_for(rows, query, notices, self._model.clock)
+        if len(course.inputs) != horizon:
+            raise InvalidInput(
+                "`start` is not the step after the `history` or `state`. Remove it, or give the "
+                "rows between as `history`.",
+                "/start",
+            )
         if past.tail.inputs is None:
             raise InvalidInput(
                 "A plan moves on from the last inputs, and this `state` has none. Give one that "
@@ -141,7 +147,13 @@ class Controller:
         return course, past
 
     def _problem(
-        self, forecast: Forecast, terms: Terms, last: Floats, bounds: Floats, penalties: Floats
+        self,
+        forecast: Forecast,
+        terms: Terms,
+        responses: Responses,
+        last: Floats,
+        bounds: Floats,
+        penalties: Floats,
     ) -> Problem:
         offset, scale = self._inputs.offset[forecast.free], self._inputs.scale[forecast.free]
         targets, weights = self._targets, terms.weights()
@@ -154,6 +166,7 @@ class Controller:
             weights * self._per_spread,
             limits,
             FIRMNESS * (weights.max() or 1.0) * self._per_spread,
+            responses.shortest_horizon - 1,
         )
         low, high = (bounds - offset) / scale
         means = Means(

@@ -15,7 +15,7 @@ from netfit_engine.acting.columns import check_size, labelled, named, signals_of
 from netfit_engine.acting.requests import LinearizeRequest
 from netfit_engine.acting.rest import Rest
 from netfit_engine.base.arrays import Floats, Mask
-from netfit_engine.base.errors import LimitExceeded
+from netfit_engine.base.errors import InvalidInput, LimitExceeded
 from netfit_engine.base.interruption import check
 from netfit_engine.base.numerics import numerics
 from netfit_engine.data.encoding import NumberCoding, spans

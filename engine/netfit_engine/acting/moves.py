@@ -28,13 +28,15 @@ _RIDGES = (1e-12, 1e-7, 1e-3)
 
 
 class Goals(NamedTuple):
-    """For each output."""
+    """Arrays have an entry for each output."""
 
     setpoints: Floats
     """(steps, outputs)."""
     weights: Floats
     limits: Limits | None
     firmness: Floats
+    late_steps: int
+    """Before the inputs take effect."""
 
 
 class Means(NamedTuple):
@@ -68,6 +70,7 @@ class Problem:
         self._weights, self._firmness = at_each_step(goals.weights, goals.firmness)
         self._limits = Limits(*at_each_step(*goals.limits)) if goals.limits else None
         self._max_change = None if means.max_change is None else at_each_step(means.max_change)[0]
+        self._late = goals.late_steps * len(goals.weights)
         self._differences = _differences(steps, free)
         self._move_hessian = (self._differences.T * self._penalties).dot(self._differences)
 
@@ -78,6 +81,11 @@ class Problem:
                 "The model overflows within the horizon: it is unstable there. Use a shorter "
                 "`horizon`, or train on data that covers this state."
             )
+        if self._limits and self._late:
+            # To mend these, a plan would use the response that starts the wrong way, at every step.
+            lost = np.flatnonzero(self._limits.excess(plan.outputs)[: self._late])
+            self._limits.low[lost], self._limits.high[lost] = -np.inf, np.inf
+            plan = plan._replace(cost=self._cost(plan.inputs, plan.outputs))
         if (slopes := self._forecast.constant_slopes) is not None:
             step = self._step(plan, slopes)
             inputs, outputs = plan.inputs + step, plan.outputs + slopes.dot(step)

@@ -1,7 +1,7 @@
 """Where a plan starts, so that a loop settles with no offset.
 
 A loop ends on its setpoint only if, once plant and inputs stand still, the forecast stays on the
-measurement (Pannocchia and Rawlings, 2003). A prediction's does not, in three ways:
+measurement. A prediction's does not, in three ways:
 
 - An observer's slow disturbance fades. Here it lasts.
 - An observer starts with no disturbance. Here it starts with any that the first rows clearly show.
@@ -33,6 +33,7 @@ _TAKE_UP = 15
 """The time constant, in steps, with which an observer should take up an offset."""
 _MOST_GAIN = 0.3
 _TOO_SLOW = 0.3
+_SPARSE = 0.3
 
 
 def with_lasting_disturbances(model: Model) -> tuple[Model, Mask]:
@@ -68,7 +69,8 @@ def _taken_up(member: Member) -> Floats:
 class Start(NamedTuple):
     state: Floats
     misses: Floats | None
-    """The members' mean misses, end to end, if any member keeps them."""
+    """If any member keeps them: for each, the running means of its misses, with 0 for a step that
+    was not measured, and then the shares of such steps."""
     biases: list[Floats | float]
     """What to add to each member's free run."""
 
@@ -101,7 +103,7 @@ def start_of(
 
 
 def _given_misses(model: Model, state: State | None) -> Floats:
-    shape = len(model.members), len(model.targets)
+    shape = len(model.members), 2, len(model.targets)
     if state is None or state.misses is None:
         return np.zeros(shape)
     with suppress(TypeError, ValueError, OverflowError):
@@ -152,24 +154,34 @@ def _clear_offset(member: Member, inputs: Floats, targets: Floats, min_history: 
 
 
 def _after_misses(
-    member: Member, measured: Measured, miss: Floats, min_history: int
+    member: Member, measured: Measured, means: Floats, min_history: int
 ) -> tuple[Floats, Floats]:
-    """The member's state and its mean miss after these rows, from those before them."""
+    """The member's state and running means after these rows, from those before them."""
     inputs, targets, state = measured
     if state is None:
         rows = max(min(len(inputs) // 2, START_ROWS), min_history)
         state = member_state(member, inputs[:rows], targets[:rows], None, min_history)
         inputs, targets = inputs[rows:], targets[rows:]
-    run = member.dynamics.simulate(member.weights, inputs, state, measured=targets)
-    kept = _MEMORY ** np.arange(len(inputs))[::-1]
-    newer = (1.0 - _MEMORY) * kept @ np.nan_to_num(targets - run.outputs, posinf=0.0, neginf=0.0)
-    return run.state, _MEMORY ** len(inputs) * miss + newer
+    weights = (1.0 - _MEMORY) * _MEMORY ** np.arange(len(inputs))[::-1]
+    kept, unmeasured = _MEMORY ** len(inputs) * means, weights @ np.isnan(targets)
+    fed = targets if _takes_measurements(member, kept[1] + unmeasured) else None
+    run = member.dynamics.simulate(member.weights, inputs, state, measured=fed)
+    misses = np.nan_to_num(targets - run.outputs, posinf=0.0, neginf=0.0)
+    return run.state, kept + np.array([weights @ misses, unmeasured])
 
 
-def _expected_misses(member: Member, state: Floats, inputs: Floats, miss: Floats) -> Floats:
-    """What to add to a free run. Each step's miss also corrects the state, and those add up."""
+def _takes_measurements(member: Member, unmeasured: Floats) -> bool:
+    """With no observer, one measured lag among predicted ones would read as a sudden move."""
+    return isinstance(member.dynamics, Observed) or bool(unmeasured.max() < _SPARSE)
+
+
+def _expected_misses(member: Member, state: Floats, inputs: Floats, means: Floats) -> Floats:
+    """What to add to a free run. Each miss also corrects the state, and those add up."""
+    per_step, unmeasured = means
     free = member.dynamics.simulate(member.weights, inputs, state).outputs
     measured = np.full_like(free, np.nan)
-    measured[0] = free[0] + miss
+    if _takes_measurements(member, unmeasured):
+        measured[0] = free[0] + per_step
     corrected = member.dynamics.simulate(member.weights, inputs, state, measured=measured).outputs
-    return np.asarray(miss + np.cumsum(corrected - free, axis=0))
+    per_measurement = per_step / np.maximum(1.0 - unmeasured, 1e-9)
+    return np.asarray(per_measurement + np.cumsum(corrected - free, axis=0))

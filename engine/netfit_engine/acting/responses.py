@@ -27,8 +27,8 @@ class Responses:
     def __init__(self, model: Model, columns: Sequence[int], targets: Sequence[int]) -> None:
         own = _step_responses(model, columns)[:, :, targets]
         late, size = (abs(x).max(axis=(1, 2)) for x in (own[:, -1] - own[:, _SLOW], own[:, -1]))
-        self.is_slow = (late > 0.2 * size) | (size >= _RUNAWAY)
-        """For each member: whether it integrates, or nearly does."""
+        self.is_slow = (late > 0.1 * size) | (size >= _RUNAWAY)
+        """For each member: whether it integrates, or has a slow tail."""
         paths = combined(model, list(own)).reshape(STEPS, -1)
         if _keeps_moving(paths):  # then its start says all that there is to say
             paths = paths[: _SHORTEST_DEFAULT + max(m.dynamics.memory for m in model.members)]

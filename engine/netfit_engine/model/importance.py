@@ -1,6 +1,6 @@
 """Which inputs matter: how far the outputs move when one input is taken from other rows.
 
-With independent inputs, that mean square is twice the input's total Sobol index (Jansen, 1999). A
+With independent inputs, that mean square is twice the input's total Sobol index. A
 dynamic model's input is moved in time as a whole, so that it keeps its pace.
 """
 

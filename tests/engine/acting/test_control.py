@@ -1,5 +1,6 @@
 """Plans: their cost against a general solver's, their constraints, and loops on true plants."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -100,6 +101,11 @@ def test_a_limit_outweighs_a_setpoint_and_gives_way_where_it_must():
     assert broken["notices"] == ["The plan cannot keep 'y' within its limits."]
 
 
+def test_a_broken_limit_does_not_tempt_a_plan_to_use_an_inverse_response():
+    model = linear_model({0: -0.5, 1: 1.1}, {1: 0.8})
+    assert plan_for(4, model, limits={"y": [None, 5]})["inputs"][0] < 2
+
+
 def test_it_moves_ahead_of_a_setpoint_that_is_still_to_change():
     plan = plan_for([6] * 10 + [12] * 15)
     assert len(plan["inputs"]) == 25
@@ -182,6 +188,16 @@ def test_a_model_with_no_observer_and_a_wrong_gain_leaves_no_offset(pole):
     loop = closed_loop(local_model(export_model(model, "json").content, {}), plant)
     assert np.abs(loop.errors[-30:]).max() < 1e-3 * loop.setpoint_step
     assert loop.overshoot < 0.2
+
+
+@pytest.mark.parametrize("has_observer", [True, False])
+def test_a_loop_settles_on_one_measurement_in_five(logged, has_observer):
+    plant, model = logged
+    weights = json.loads(model.export())
+    if not has_observer:
+        del weights["members"][0]["observer"]
+    loop = closed_loop(local_model(json.dumps(weights).encode(), {}), plant, every=5)
+    assert max(loop.offset, loop.swing) < 0.005
 
 
 def test_a_level_that_integrates_is_held_against_a_load():

@@ -64,6 +64,8 @@ def test_a_plan_knows_the_time_of_each_step():
     predicted = predict(model, np.array(plan["inputs"], object).tolist(), state=past.state)
     np.testing.assert_allclose(plan["outputs"], predicted.outputs, atol=1e-9)
     assert plan["times"][0] == "2024-05-04T00:00:00"
+    with pytest.raises(InvalidInput, match="not the step after"):
+        control(model, setpoints={"y0": 0}, state=past.state, start="2024-05-04T01:00:00")
     past.state.time = None
     with pytest.raises(InvalidInput, match="needs to know the time"):
         control(model, setpoints={"y0": 0}, state=past.state)

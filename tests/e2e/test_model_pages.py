@@ -41,10 +41,10 @@ def test_the_seasonal_forecast_beats_last_week(forecast_page):
 def test_the_export_examples_match_predict(forecast_page, client, tmp_path, monkeypatch, capsys):
     model, page = forecast_page["model"], "docs/reference/exports.md"
     monkeypatch.chdir(tmp_path)
-    for kind in ("onnx", "c"):
+    for kind in ("onnx", "c", "casadi", "fmu"):
         Path(f"model.{kind}").write_bytes(client.get(f"{model}/export?format={kind}").content)
     Path("main.c").write_text(code_in(page, "c"))
-    subprocess.run(code_in(page, "sh").split(), check=True)
+    subprocess.run(["sh", "-ec", code_in(page, "sh")], check=True)
     exec(code_in(page, "python"), {})
     printed = capsys.readouterr().out + subprocess.check_output("./a.out", text=True)
 

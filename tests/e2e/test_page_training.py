@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import endless_job
@@ -252,6 +253,8 @@ def test_equations_are_mended_at_their_place_and_give_constants(page, client):
     page.reload()
     request = submitted(page)["request"]
 
+    _, _, _, measured, predicted = drawn(plot(page, "y (mm)"))
+    assert predicted[-50:] == pytest.approx(measured[-50:], abs=1e-3)
     rows = card(page, "Constants").get_by_role("row")
     expect(rows.filter(has_text="tau")).to_contain_text(re.compile(r"2\.24\d* ± "))  # −0.5 / ln 0.8
     expect(rows.filter(has_text="gain")).to_contain_text(re.compile(r"(1|0\.99)[.\d]* ± "))

@@ -1,12 +1,14 @@
 """A job that trains one network."""
 
 from contextlib import suppress
+from math import sqrt
 
 import numpy as np
 
 from netfit_engine.base.interruption import interruptible
 from netfit_engine.base.numerics import numerics
 from netfit_engine.data.samples import Samples
+from netfit_engine.families.family import Family
 from netfit_engine.fitting.assessment import Unseen, reserve_for
 from netfit_engine.fitting.closing import (
     BRIEF_SECONDS,
@@ -58,6 +60,8 @@ def fit(
     def trainers_on(split: Split) -> list[Trainer]:
         return [Trainer(schedule) for schedule in schedules_for(network, training, split, initial)]
 
+    measure = Measure.of(samples, is_search=False)
+
     def report(runs: list[Run]) -> None:
         now = runs[leader(runs)].now
         entry = HistoryEntry(
@@ -67,7 +71,11 @@ def fit(
             stage=str(now.stage),
             seconds=monitor.elapsed(),
         )
-        monitor.report(Measure.of(samples, is_search=False).added_to(entry, now.error))
+        if isinstance(network, Family) and network.integrates:  # it trains on scaled changes
+            changes = entry.replace(measure="scaled_rmse", training=sqrt(now.error))
+            monitor.report(measure.added_to(entry) if training.validation else changes)
+        else:
+            monitor.report(measure.added_to(entry, now.error))
 
     trainers = trainers_on(split)
     members = [trainer.schedule.dynamics for trainer in trainers]

@@ -21,7 +21,8 @@ class HistoryEntry(Schema):
     seconds: float = 0.0
     measure: MeasureName | None = None
     """Of `training` and `held_out`. `rmse` is in the target's units.
-    Several targets share `scaled_rmse`. `wrong_labels` is their share, and a term to break ties."""
+    `scaled_rmse` is of several targets, or of an integrator's changes. `wrong_labels` is their
+    share, and a term to break ties."""
     training: float | None = None
     held_out: float | None = None
 

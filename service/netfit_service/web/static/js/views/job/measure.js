@@ -4,7 +4,7 @@ import { withUnit } from "../../ui/format.js";
 
 const LABELS = {
   rmse: "RMSE",
-  scaled_rmse: "RMSE of the scaled targets",
+  scaled_rmse: "Scaled RMSE",
   cross_entropy: "Cross-entropy",
   wrong_labels: "Share of wrong labels",
 };

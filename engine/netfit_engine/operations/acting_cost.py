@@ -29,7 +29,8 @@ def optimize_cost(costs: ModelCosts, predictor: Predictor, request: OptimizeRequ
     step = _ITERATION + rows(free + 3) + array_cost(10 * free**3)
     descents = step.repeated(rounds * effort.starts * multistart.ITERATIONS)
     evolution = rows(multistart.POPULATION).repeated(effort.generations)
-    return evolution + descents + rows(2 * effort.samples + rounds * others)
+    stages = evolution, descents, rows(2 * effort.samples + rounds * others)
+    return Cost(sum(stage.seconds for stage in stages), max(stage.bytes for stage in stages))
 
 
 def control_cost(costs: ModelCosts, predictor: Predictor, request: ControlRequest) -> Cost:

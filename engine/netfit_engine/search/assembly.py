@@ -69,10 +69,12 @@ def _chosen_runs(
         for run, final in done
         if final.folds[0].error <= POLICY.astray * max(run.result.error, best)
     }
-    if not sound:
-        return selector.select(), sound
     runs.sort(key=lambda run: run.key not in sound)
-    return runs[: max(len(sound), POLICY.least_of_a_median)], sound
+    runs = runs[: max(len(sound), POLICY.least_of_a_median)] if sound else selector.select()
+    if selector.combine == "median" and len(runs) % 2 == 0:  # half must not carry it away
+        has_fallback = any(run.key == selector.fallback.key for run in runs)
+        runs = runs[:-1] if has_fallback else [*runs, selector.fallback]
+    return runs, sound
 
 
 def _model(selector: EnsembleSelector, trained: Sequence[tuple[Schedule, Member]]) -> Model:

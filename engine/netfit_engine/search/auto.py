@@ -154,8 +154,6 @@ class AutoStep:
         trials = []
         for run in runs:
             iterations = self._final_iterations(run) * (4 if hurried and turns < 4 else 1)
-            if self._selector.uncertainty > runs[0].result.error:
-                iterations = POLICY.least_final_iterations  # a closer fit would not carry over
             trial = run.trial.on_all_rows(
                 round=self._round,
                 training=self._budget.training(run.trial.candidate, run.trial.number, iterations),

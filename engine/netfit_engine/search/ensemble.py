@@ -20,7 +20,6 @@ from netfit_engine.search.blend import with_smoother
 from netfit_engine.search.forward_selection import forward_selection
 from netfit_engine.search.margin import best_of, win
 from netfit_engine.search.policy import POLICY
-from netfit_engine.search.stability import disagreement
 from netfit_engine.search.standings import FoldRun, Standing, best_standing, ranked
 from netfit_engine.search.trials import Validation
 from netfit_engine.seasons.periods import best_period
@@ -90,8 +89,8 @@ class EnsembleSelector:
 
     @cached_property
     def shortlist(self) -> list[FoldRun]:
-        """The folds' best runs, then their second best, and so on. It needs no predictions, so it
-        is cheap to ask for in every round."""
+        """The folds' best runs, then their second best, and so on, while close to the best.
+        It needs no predictions, so it is cheap to ask for in every round."""
         if not any(standing.folds for standing in self.standings):
             return []
         if not self._combines:
@@ -100,18 +99,11 @@ class EnsembleSelector:
         if self._validation.folds > 1:
             each = POLICY.members_of_a_fold
         by_fold = [ranked(self.standings, fold)[:each] for fold in range(self._validation.folds)]
-        return [runs[place] for place in range(each) for runs in by_fold if place < len(runs)]
-
-    @cached_property
-    def uncertainty(self) -> float:
-        """Where a record repeats itself, networks can match its held-out rows and still differ
-        widely on any other input. Differences in held-out error below this then say little."""
-        best = self.shortlist[: POLICY.disagreeing_members]
-        has_inputs = bool(self.samples.input_codings)
-        if not (self.combine == "median" and self._validation.folds == 1 and has_inputs and best):
-            return 0.0
-        spread = disagreement([self.trained(run)[1] for run in best], self.samples)
-        return POLICY.price_of_disagreement * float(np.nan_to_num(spread))
+        runs = [own[place] for place in range(each) for own in by_fold if place < len(own)]
+        best = {run.fold: run.result.error for run in reversed(runs)}
+        close = [run for run in runs if run.result.error <= POLICY.close * best[run.fold]]
+        # It takes three to outvote one that runs away.
+        return max(close, runs[: POLICY.least_of_a_median], key=len)
 
     def linear_error(self, runs: Sequence[FoldRun]) -> float:
         """On the folds of these runs, since some folds are harder than others."""
@@ -145,11 +137,15 @@ class EnsembleSelector:
         if self._combines and not self._validation.dynamic:
             runs = self._complementary_runs()
         elif runs:
-            runs = self._close_runs()
-        if self._beats_linear(runs):
-            return runs
-        fallbacks = (self.linear or best_standing(self.standings)).fold_runs
-        return [min(fallbacks, key=lambda run: (not run.result.stable, run.result.error))]
+            best = runs[: self._validation.folds]
+            if self.error(runs) > POLICY.price_of_three * self.error(best):
+                runs = best
+        return runs if self._beats_linear(runs) else [self.fallback]
+
+    @property
+    def fallback(self) -> FoldRun:
+        runs = (self.linear or best_standing(self.standings)).fold_runs
+        return min(runs, key=lambda run: (not run.result.stable, run.result.error))
 
     def _complementary_runs(self) -> list[FoldRun]:
         most = POLICY.members_of_a_fold if self._validation.folds > 1 else POLICY.members_of_a_mean
@@ -162,14 +158,3 @@ class EnsembleSelector:
         folds = self.validated([run for standing in pool for run in standing.fold_runs])
         places = forward_selection(folds, most) if folds else []
         return [run for place in places for run in pool[place].fold_runs]
-
-    def _close_runs(self) -> list[FoldRun]:
-        """Those near their fold's best. It takes three to outvote one that runs away."""
-        runs = self.shortlist
-        best = {run.fold: run.result.error for run in reversed(runs)}
-        bound = {fold: POLICY.close * error + self.uncertainty for fold, error in best.items()}
-        close = [run for run in runs if run.result.error <= bound[run.fold]]
-        if len(close) >= POLICY.least_of_a_median:
-            return close
-        few = runs[: POLICY.least_of_a_median]
-        return few if self.error(few) <= POLICY.price_of_three * runs[0].result.error else runs[:1]

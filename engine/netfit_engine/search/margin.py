@@ -26,12 +26,12 @@ def _fair_errors(standings: Sequence[Standing], members: int) -> Floats:
 
 
 def win(challengers: Sequence[Standing], holders: Sequence[Standing]) -> bool:
-    """Their best one or few must do better on the whole, and hardly worse on the latest part."""
+    """Their best one or few must do better, where the latest part counts double."""
     if not holders:
         return True
     mark = _fair_errors(holders, 1)
     gains = (mark - _fair_errors(challengers, size) for size in (1, POLICY.least_of_a_median))
-    return any(gain.mean() > POLICY.least_gain and gain[0] > -POLICY.latest_loss for gain in gains)
+    return any(np.append(gain, gain[0]).mean() > POLICY.least_gain for gain in gains)
 
 
 def best_of(standings: Sequence[Standing]) -> Standing:

@@ -78,12 +78,9 @@ class Policy:
     price_of_a_smoother: float = 1.5
     """A seasonal series keeps its smoother unless that costs this factor."""
     price_of_three: float = 3.0
-    """Where fewer are, the best three's median may still cost this factor."""
-    price_of_disagreement: float = 0.01
-    """Members may also cost this share of the best few's disagreement on an unfamiliar input."""
-    disagreeing_members: int = 5
-    latest_loss: float = 0.3
-    """The log of the factor by which a winner may lose on the latest held-out rows."""
+    """Where fewer are, three may still cost this factor over the best alone."""
+    price_of_lingering: float = 2.0
+    """On the error of a network that does not come back from larger inputs."""
     luck: float = 3.0
     """Standard errors of the linear classifier's error rate."""
     most_luck: float = 0.75

@@ -71,10 +71,13 @@ def _fold_result(kept: Sequence[tuple[Trainer, Run]], samples: Samples) -> FoldR
         parts = held_out.part_errors(outputs, len(parts))[::-1]
     long_runs = [long_run(member, samples) for member in members]
     stable = error < np.inf and all(each.stable for each in long_runs)
+    judged = error
     if stable and samples.inputs.shape[1] and not (training.horizon or samples.feedback):
-        least = max(each.error for each in long_runs) / POLICY.long_run_allowance
-        if error < least:
-            error, parts = least, [part + least - error for part in parts]
+        judged = max(error, *(each.error / POLICY.long_run_allowance for each in long_runs))
+    if any(each.lingers for each in long_runs):
+        judged *= POLICY.price_of_lingering
+    if judged > error:
+        error, parts = judged, [part + judged - error for part in parts]
     count = sum(member.dynamics.weight_count for member in members)
     return FoldResult(
         runs=_portable(kept),

@@ -16,14 +16,16 @@ from netfit_engine.data.samples import Samples
 from netfit_engine.training.pilot import Pilot, changes_of, rows_with_a_past
 from netfit_engine.training.schedules.regressors import lagged, ridge
 
-_LEAST_ORDER = 10
+_ORDERS = (10, 50)
+_ROWS_PER_TERM = 30
+_MOST_TERMS = 200
 _REACTION_STEPS = 5
 _FALSE_ALARM = 1e-5
-_SETTLED = slice(30, 100)
+_SETTLED = slice(50, 150)
 """The steps after a shock at which it is judged."""
 _LASTING = (0.1, 1e3)
 """The share of a shock that lasts if the inputs stand still. More is an unstable fit."""
-_LEFT_LATER, _LEFT_AT_ONCE = 0.6, 0.9
+_LEFT_LATER, _LEFT_AT_ONCE = 0.75, 0.8
 """The most of a shock that inputs may leave, if they react later or within its row. The first is
 the stricter, since a periodic input seems to react later too."""
 _HELD = 0.15
@@ -66,7 +68,10 @@ def with_feedback_found(samples: Samples) -> Samples:
 
 def has_feedback(samples: Samples, pilot: Pilot) -> bool:
     inputs = samples.widths[0]
-    order, changes = max(pilot.order, _LEAST_ORDER), changes_of(samples)
+    # A controller is slower than its plant, so it takes a longer past to show.
+    affordable = min(len(samples.targets) // _ROWS_PER_TERM, _MOST_TERMS) // sum(samples.widths)
+    order = max(pilot.order, int(np.clip(affordable, *_ORDERS)))
+    changes = changes_of(samples)
     rows = rows_with_a_past(samples, order + _REACTION_STEPS)
     past = lagged(changes, rows, 1, order)
     if len(rows) < 4 * past.shape[1]:
@@ -79,7 +84,7 @@ def has_feedback(samples: Samples, pilot: Pilot) -> bool:
     left_alone = _aftermath(shocks * is_target, coefficients * is_target)[:, inputs:].diagonal()
     settled = _aftermath(shocks, coefficients)
     lasts = (left_alone > _LASTING[0]) & (left_alone < _LASTING[1])
-    left = np.abs(settled[:, inputs:].diagonal()) / np.minimum(left_alone, 1.0)
+    left = np.abs(settled[:, inputs:].diagonal()) / left_alone
 
     moves, own_past = changes[rows, :inputs], lagged(changes[:, :inputs], rows, 1, order)
     surprises = pilot.innovations(samples)

@@ -77,6 +77,23 @@ def test_feedback_and_drift_are_told_from_each_other_and_from_neither(name):
     assert [kind.undisturbed is not None for kind in kinds] == [True, True, False]
 
 
+@pytest.mark.parametrize("late", [0, 1])
+def test_feedback_is_found_under_a_strong_drift_that_passes_through_the_plant(late):
+    """The controller's answer is logged in the row that it answers, or in the next."""
+    logs = [PLANTS["heater"].log(seed, drift=4) for seed in range(6)]
+    found = [samples_of({"u": np.roll(log["u1"], late), "y": log["y1"]}).feedback for log in logs]
+    assert sum(found) >= 5
+
+
+def test_a_loop_is_modelled_whole_where_its_log_hides_the_gains():
+    log = PLANTS["reactor"].log(1, memory=0.98, drift=3, moves=0)
+    outcome = train(log, targets=["y1"], network=STATE_SPACE, training=BRIEF)
+    assert outcome.model.feedback
+    assert "under that same control" in outcome.notes[0]
+    assert "does not determine the steady gain" in outcome.notes[1]
+    assert outcome.metrics["held_out"]["y1"]["rmse"] < 0.5 * log["y1"].std()
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_a_plant_that_passes_its_input_through_shows_no_feedback(seed):
     rng = np.random.default_rng(seed)

@@ -3,7 +3,8 @@
 A loop ends on its setpoint only if, once plant and inputs stand still, the forecast stays on the
 measurement. A prediction's does not, in three ways:
 
-- An observer's slow disturbance fades. Here it lasts.
+- An observer's disturbances fade. Here all that it would give the fast one goes to the slow one,
+  which lasts.
 - An observer starts with no disturbance. Here it starts with any that the first rows clearly show.
 - A member with no observer, or one so slow that it nearly integrates, keeps missing by the same
   amount. Here it remembers its mean miss, and expects it again at every step.
@@ -18,7 +19,7 @@ import numpy as np
 from netfit_engine.base.arrays import Floats, Mask
 from netfit_engine.base.errors import InvalidInput
 from netfit_engine.dynamics.observed import START_ROWS, Observed
-from netfit_engine.kernels.observer import PREDICTED, SLOW
+from netfit_engine.kernels.observer import FAST, PREDICTED, SLOW
 from netfit_engine.model.ensemble import member_state
 from netfit_engine.model.model import Member, Model
 from netfit_engine.model.query import State
@@ -46,13 +47,15 @@ def with_lasting_disturbances(model: Model) -> tuple[Model, Mask]:
 def _lasting(member: Member) -> Member:
     """A record with no disturbances leaves an observer slow to see one, so that is sped up too."""
     assert isinstance(member.dynamics, Observed)
-    observer = member.dynamics.observer._replace(slow_decay=1.0)
-    taken = _taken_up(replace(member, dynamics=Observed(member.plant, observer))).clip(0.1, 0.9)
-    gains = observer.gains.copy()
-    for target, factor in enumerate(-1.0 / np.log(1.0 - taken)):
-        own = gains[target, 0, member.dynamics.parts[SLOW]]
+    parts, gains = member.dynamics.parts, member.dynamics.observer.gains.copy()
+    gains[..., parts[SLOW]] += gains[..., parts[FAST]]
+    gains[..., parts[FAST]] = 0.0
+    observer = member.dynamics.observer._replace(gains=gains, slow_decay=1.0)
+    lasting = replace(member, dynamics=Observed(member.plant, observer))
+    for target, factor in enumerate(-1.0 / np.log(1.0 - _taken_up(lasting).clip(0.1, 0.9))):
+        own = gains[target, 0, parts[SLOW]]
         own *= max(min(factor, _MOST_GAIN / max(abs(own[target]), 1e-9)), 1.0)
-    return replace(member, dynamics=Observed(member.plant, observer._replace(gains=gains)))
+    return lasting
 
 
 def _taken_up(member: Member) -> Floats:

@@ -14,7 +14,7 @@ from netfit_engine.data.encoding import NumberCoding
 from netfit_engine.formats.registry import export_model
 from netfit_engine.model.model import Estimate
 from tests.support.acting import control
-from tests.support.loops import closed_loop
+from tests.support.loops import STAGE, closed_loop
 from tests.support.models import (
     linear_model,
     median_with_a_runaway,
@@ -141,6 +141,8 @@ def test_a_median_plans_past_a_member_that_overflows():
         ({"fixed": {"u": 1}}, ""),
         ({"bounds": {"y": [0, 1]}}, "/bounds/y"),
         ({"bounds": {"u": [5, 6]}, "max_change": {"u": 1}}, "/bounds/u"),
+        ({"bounds": {"u": [1e300, None]}}, "/bounds/u"),
+        ({"limits": {"y": [None, -1e300]}}, "/limits/y"),
         ({"move_penalty": {"u": -1}}, "/move_penalty/u"),
         ({"horizon": 1001}, "/horizon"),
     ],
@@ -198,6 +200,17 @@ def test_a_loop_settles_on_one_measurement_in_five(logged, has_observer):
         del weights["members"][0]["observer"]
     loop = closed_loop(local_model(json.dumps(weights).encode(), {}), plant, every=5)
     assert max(loop.offset, loop.swing) < 0.005
+
+
+def test_a_load_is_not_expected_to_fade_though_the_log_had_only_brief_ones():
+    def advance(level, pump, load):
+        return 0.9 * level + 0.1 * (pump + load)
+
+    plant = Plant(advance, lambda x: x, (2,), (2,), (-2, 6), 0, 0, 1, 0.02, 0.005)
+    log = plant.log(0, 1000, controlled=False, moves=0.1, drift=5.0, memory=0.0)
+    network = {"hidden": [], "input_delays": range(1, 41), "output_delays": []}
+    loop = closed_loop(netfit.fit(log, "y1", network=network, max_iterations=5), plant)
+    assert np.abs(loop.errors[STAGE + 50 :] / loop.load_effect).max() < 0.02
 
 
 def test_a_level_that_integrates_is_held_against_a_load():

@@ -54,6 +54,7 @@ def test_the_predict_key_may_act_within_the_limits(launcher, redis_url):
     assert post("optimize", maximize="y1", bounds={"x1": [0, 1]}).status_code == 200
     assert post("linearize").status_code == 200
     assert "MAX_PREDICT_STEPS" in post("control", **plan, horizon=1000).text
-    assert "MAX_REQUEST_MEMORY_BYTES" in post("control", **plan, horizon=350).text
+    large = post("control", **plan, horizon=490, limits={"y1": [0, 10]})
+    assert "MAX_REQUEST_MEMORY_BYTES" in large.text
     many = {"frequencies": [0.1] * 10_001}
     assert pointers(post("linearize", **many)) == ["/frequencies"]

@@ -78,11 +78,15 @@ class Limits(NamedTuple):
     high: Floats
 
     @classmethod
-    def of(cls, limits: Mapping[str, Sequence[float | None]], names: Sequence[str]) -> "Limits":
-        lows, highs = np.full(len(names), -np.inf), np.full(len(names), np.inf)
-        for place, (low, high), _ in named(limits, names, "limits", "an output"):
+    def of(cls, limits: Mapping[str, Sequence[float | None]], targets: Coder) -> "Limits":
+        lows, highs = np.full(len(targets.scale), -np.inf), np.full(len(targets.scale), np.inf)
+        for place, (low, high), at in named(limits, targets.signal_names, "limits", "an output"):
             lows[place] = -np.inf if low is None else low
             highs[place] = np.inf if high is None else high
+            usual = targets.offset[place]
+            check_size(
+                max(lows[place] - usual, usual - highs[place], 0.0) / targets.scale[place], at
+            )
         return cls(lows, highs)
 
     def excess(self, outputs: Floats) -> Floats:

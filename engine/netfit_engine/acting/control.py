@@ -120,8 +120,8 @@ class Controller:
         """The course has the steps' times, and rows that are yet to be filled in."""
         if request.history is None and request.state is None:
             raise InvalidInput(
-                "A plan starts from where the plant is now. Give `history`, with at least "
-                f"{max(self._model.min_history, 1)} measured rows, or a `state`.",
+                "A plan starts from where the plant is now. Give a history of at least "
+                f"{max(self._model.min_history, 1)} measured rows, or the last plan's state.",
                 "/history",
             )
         query = Query(history=request.history, state=request.state, start=request.start)

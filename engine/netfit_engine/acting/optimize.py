@@ -18,11 +18,13 @@ from netfit_engine.acting.columns import (
 from netfit_engine.acting.multistart import Effort, Found, Space, minima
 from netfit_engine.acting.requests import OptimizeRequest, Value
 from netfit_engine.acting.rest import Rest
+from netfit_engine.acting.support import support_of
 from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.base.errors import InvalidInput, LimitExceeded, json_pointer
 from netfit_engine.base.numerics import numerics
 from netfit_engine.data.encoding import CategoryCoding, NumberCoding
 from netfit_engine.model.coder import Coder
+from netfit_engine.model.domain import Domain
 from netfit_engine.model.ensemble import combined
 from netfit_engine.model.intervals import spread
 from netfit_engine.model.model import Model
@@ -60,12 +62,12 @@ def optimize(predictor: Predictor, request: OptimizeRequest) -> dict[str, object
     if level is not None:
         predictor.add_interval(prediction, level, notices)
     notices += design.missed_setpoints(prediction.outputs[0])
-    if prediction.novelty is None and request.within_data:
+    if design.support is None and request.within_data:
         notices.append(
             "The model does not record where its training data lay, so only the bounds keep the "
             "answer near it. Train it again, with no preset."
         )
-    elif prediction.novelty is not None and prediction.novelty[0] > 1.0:
+    elif design.support and design.novelty(row[None])[0] > 1.0:
         notices.append("The training data had few or no rows like this one, so do not trust it.")
     figures = {"outputs": prediction.outputs, "lower": prediction.lower, "upper": prediction.upper}
     inputs = dict(zip(predictor.inputs.names, labelled(model.inputs, row.tolist()), strict=True))
@@ -80,10 +82,11 @@ class _Design:
     def __init__(self, predictor: Predictor, request: OptimizeRequest) -> None:
         self._model, self._targets = predictor.model, predictor.targets
         self._names, self._spreads = predictor.targets.signal_names, output_spreads(self._model)
-        self._domain = self._model.domain if request.within_data else None
-        self._space = _space(predictor.inputs, request)
-        self._limits = Limits.of(request.limits, self._names)
+        self._limits = Limits.of(request.limits, self._targets)
         self.rest = Rest(predictor, request.start)
+        self.support = support_of(self._model, self.rest)
+        self._domain = self.support if request.within_data else None
+        self._space = _space(predictor.inputs, request, self._domain)
         self._setpoints, self._signs = np.full(len(self._names), np.nan), np.zeros(len(self._names))
         for place, value, at in named(
             request.setpoints or {}, self._names, "setpoints", "an output"
@@ -107,14 +110,17 @@ class _Design:
                 raise self._unmet_limits(np.array(nearest.row))
         if not np.isfinite(found[0].value):
             raise self._no_outputs()
-        if self._signs.any() or not self._model.domain:
+        if self._signs.any() or not self.support:
             return np.array(found[0].row)
         # Many rows may meet the setpoints, and the most familiar is the surest.
         enough = found[0].value + _NEAR**2 / 100
         rows = np.array([x.row for x in found if not x.violation and x.value <= enough])
+        return np.asarray(rows[self.novelty(rows).argmin()])
+
+    def novelty(self, rows: Floats) -> Floats:
+        assert self.support
         signals = self.rest.signals(rows)
-        novelty = self._model.domain.novelty(signals, self.rest.outputs(signals), 0.0)
-        return np.asarray(rows[novelty.argmin()])
+        return self.support.novelty(signals, self.rest.outputs(signals), 0.0)
 
     def missed_setpoints(self, outputs: Floats) -> list[str]:
         return [
@@ -163,7 +169,7 @@ class _Design:
         def shortfall(outputs: Floats, _: list[Floats]) -> Floats:
             return np.asarray(np.linalg.norm(self._limits.excess(outputs) / self._spreads, axis=1))
 
-        nearest = self._minima(shortfall, Limits.of({}, self._names), likely)[0]
+        nearest = self._minima(shortfall, Limits.of({}, self._targets), likely)[0]
         if not np.isfinite(nearest.value):
             raise self._no_outputs()
         if nearest.violation:
@@ -200,7 +206,7 @@ class _Design:
         )
 
 
-def _space(coder: Coder, request: OptimizeRequest) -> Space:
+def _space(coder: Coder, request: OptimizeRequest, domain: Domain | None) -> Space:
     given = {n: value for n, value, _ in named(request.bounds, coder.names, "bounds", "an input")}
     fixed = {n: value for n, value, _ in named(request.fixed, coder.names, "fixed", "an input")}
     ends, choices = [], {}
@@ -218,6 +224,10 @@ def _space(coder: Coder, request: OptimizeRequest) -> Space:
         if isinstance(coding, NumberCoding):
             check_size((np.array(ends[-1]) - coding.offset) / spread_of(coding), pointer)
     low, high = np.array(ends).T
+    if domain:  # bounds that are far wider than the data would thin out the search
+        seen = rows_of(coder.codings, np.array([domain.low, domain.high]))
+        numbers = [isinstance(coding, NumberCoding) for coding in coder.codings]
+        low, high = np.where(numbers, seen.clip(low, high), [low, high])
     space = Space(low, high, choices)
     if (count := len(space.free) + len(choices)) > MOST_FREE_INPUTS:
         raise LimitExceeded(

@@ -39,7 +39,7 @@ class Terms:
             named(request.setpoints, self._targets.names, "setpoints", "a target")
         )
         self.aimed = tuple(sorted(place for place, _, _ in self._setpoints))
-        self.limits = Limits.of(request.limits, self._targets.names) if request.limits else None
+        self.limits = Limits.of(request.limits, self._targets) if request.limits else None
         self.has_max_change = bool(request.max_change)
         self.spreads = np.array([spread_of(coding) for coding in self.codings.values()])
         self.max_changes = self._for_free(request.max_change, "max_change", np.inf)
@@ -103,7 +103,9 @@ class Terms:
                 low = now
             if given[1] is None and now > high + rounding:
                 high = now
-            if max(low - now, now - high) > self.max_changes[place] + rounding:
+            if (distance := max(low - now, now - high)) > rounding:
+                check_size(distance / coding.scale, json_pointer(["bounds", coding.name]))
+            if distance > self.max_changes[place] + rounding:
                 raise InvalidInput(
                     f"{coding.name!r} was last {now:.6g}, and `max_change` keeps it from reaching "
                     "its `bounds` in one step. Widen either.",

@@ -11,7 +11,9 @@ import netfit
 from netfit.local import local_model
 from netfit_engine.base.errors import InvalidInput, LimitExceeded, StateMismatch
 from netfit_engine.data.encoding import NumberCoding
+from netfit_engine.dynamics.observed import Observed
 from netfit_engine.formats.registry import export_model
+from netfit_engine.kernels.observer import GAPS, Observer
 from netfit_engine.model.model import Estimate
 from tests.support.acting import control
 from tests.support.loops import STAGE, closed_loop
@@ -202,14 +204,17 @@ def test_a_loop_settles_on_one_measurement_in_five(logged, has_observer):
     assert max(loop.offset, loop.swing) < 0.005
 
 
-def test_a_load_is_not_expected_to_fade_though_the_log_had_only_brief_ones():
+def test_a_load_lasts_though_the_observer_expects_it_to_fade():
     def advance(level, pump, load):
         return 0.9 * level + 0.1 * (pump + load)
 
-    plant = Plant(advance, lambda x: x, (2,), (2,), (-2, 6), 0, 0, 1, 0.02, 0.005)
-    log = plant.log(0, 1000, controlled=False, moves=0.1, drift=5.0, memory=0.0)
-    network = {"hidden": [], "input_delays": range(1, 41), "output_delays": []}
-    loop = closed_loop(netfit.fit(log, "y1", network=network, max_iterations=5), plant)
+    model = linear_model({1: 0.1}, {1: 0.9})
+    (member,) = model.members
+    gains = np.tile([0.0] * member.plant.state_size + [0.8, 0.2, 1.0, 0.0], (1, len(GAPS), 1))
+    observed = Observed(member.plant, Observer(gains, 0.9, 0.995, np.ones(1)))
+    model = replace(model, members=(replace(member, dynamics=observed),))
+    plant = Plant(advance, lambda x: x, (2,), (2,), (-2, 6), 0, 0, 1, 0.02, 0)
+    loop = closed_loop(local_model(export_model(model, "json").content, {}), plant)
     assert np.abs(loop.errors[STAGE + 50 :] / loop.load_effect).max() < 0.02
 
 

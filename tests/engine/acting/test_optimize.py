@@ -42,6 +42,7 @@ def test_it_finds_the_top_with_its_category_and_an_interval(hill):
     [
         ({"fixed": {"a": 0.5, "kind": "r"}}, (0.5, -0.2, "r")),
         ({"bounds": {"a": [None, 0.1], "kind": ["r", "p"]}}, (0.1, -0.2, "p")),
+        ({"bounds": {"a": [-1e6, 1e6], "b": [-1e6, 1e6]}}, (0.3, -0.2, "q")),
         ({"limits": {"cost": [None, -0.5]}}, (0.0, -0.5, "q")),
         ({"limits": {"cost": [0.5, 0.5]}}, (0.5, 0.0, "q")),
     ],
@@ -79,6 +80,19 @@ def test_it_stays_on_the_thin_sheet_that_the_data_covers():
     assert "do not trust" in anywhere["notices"][0]
     with pytest.raises(InvalidInput, match="nothing near"):
         model.optimize(maximize="y", fixed={"a": 0.6, "b": 0.6, "c": 0.6})
+
+
+def test_it_reaches_a_corner_only_if_the_data_fills_its_ranges():
+    rows = np.random.default_rng(0).random((1000, 8))
+
+    def best_sum(rows):
+        columns = dict(zip("abcdefgh", rows.T, strict=True))
+        best = fitted(columns | {"y": rows.sum(axis=1)}, "y", []).optimize(maximize="y")
+        assert "notices" not in best
+        return sum(best["inputs"].values())
+
+    assert best_sum(rows) == pytest.approx(8, abs=0.02)
+    assert best_sum(rows[rows[:, :3].sum(axis=1) < 2.2]) < 7.7
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -124,6 +138,7 @@ def test_a_dynamic_model_is_taken_at_rest_and_passes_on_its_open_gains():
         ({"bounds": {"kind": []}}, "/bounds/kind"),
         ({"bounds": {"kind": ["p", "s"]}}, "/bounds/kind/1"),
         ({"limits": {"y": [2, 1]}}, "/limits/y"),
+        ({"limits": {"y": [1e300, None]}}, "/limits/y"),
         ({"limits": {"a": [1, 2]}}, "/limits/a"),
     ],
 )

@@ -57,6 +57,7 @@ CASES = {
         lambda x: (x**4 - 16 * x**2 + 5 * x).sum(axis=0), [(-5, 5)] * 4, 2000
     ),
     "A corner, 3 inputs": Case(lambda x: x[0] * x[1] + 2 * x[2], [(1, 2)] * 3, 400),
+    "A corner, 8 inputs": Case(lambda x: np.sqrt(x).sum(axis=0), [(1, 4)] * 8, 1000),
     "Four categories": Case(by_kind, [(0, 1), (0, 1), (-0.49, 3.49)], 600, kinds=4),
     "Under a limit": Case(
         lambda x: -x[0] - 2 * x[1],

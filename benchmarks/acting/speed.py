@@ -1,9 +1,10 @@
 """A plan for 2 inputs and 20 steps, beside CasADi with IPOPT, and over HTTP.
 
-The loop runs the four tanks with noise and a drifting load, and new setpoints every 30 steps. Times
-are means of CPU time. *Solving* goes from a known state to the plan. A *whole call* is
-`model.control` in Python, which also checks the request, corrects the state and judges the plan;
-beside it, IPOPT's side gets its state from `predict`.
+The loop runs the four tanks with noise and a drifting load, and new setpoints every 30 steps. Each
+side then repeats its steps on its own, and counts with the least mean CPU time of three passes.
+*Solving* goes from a known state to the plan. A *whole call* is `model.control` in Python, which
+also checks the request, corrects the state and judges the plan; beside it, IPOPT's side gets its
+state from `predict`.
 
 IPOPT has the same cost, on the CasADi export expanded to SX. It starts from its last solution and
 multipliers, shifted by a step, and stops at a tolerance of 1e-4. It counts with the faster of
@@ -11,8 +12,9 @@ single and multiple shooting. netfit starts from the last inputs, held.
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 from unittest.mock import patch
 
 import casadi
@@ -30,7 +32,7 @@ from netfit_engine.formats.casadi import function_of
 from netfit_engine.formats.registry import export_model, import_model
 from tests.support.plants import PLANTS
 
-HORIZON, STEPS, PENALTY = 20, 150, 1.0
+HORIZON, STEPS, PENALTY, PASSES = 20, 150, 1.0, 3
 PLANT = PLANTS["four tanks"]
 NARX = {"input_delays": [1, 2], "output_delays": [1, 2]}
 NETWORKS = {
@@ -83,8 +85,16 @@ class Peer:
         return float(found["f"]), seconds
 
 
-def loop(model: netfit.Model) -> Iterator[tuple[dict, dict, float]]:
-    """Each step's request, its plan, and the CPU seconds for that."""
+class Step(NamedTuple):
+    request: dict
+    problem: tuple
+    """What netfit's solver was given."""
+    given: np.ndarray
+    """What IPOPT is given: the state, the last inputs and the setpoints."""
+    cost: float
+
+
+def loop(model: netfit.Model) -> Iterator[Step]:
     rng, inputs, load = np.random.default_rng(0), np.array([3.0, 3.0]), np.zeros(2)
     levels = PLANT.rest(inputs)
     usual, names = levels[:2], model.inputs + model.targets
@@ -102,9 +112,10 @@ def loop(model: netfit.Model) -> Iterator[tuple[dict, dict, float]]:
         inputs, measured = plan["inputs"][0], levels[:2] + rng.normal(0, PLANT.noise, 2)
         row = dict(zip(names, np.append(inputs, measured).tolist(), strict=True))
         request = request | {"history": [row], "state": plan["state_before"]}
-        began = time.process_time()
-        plan = model.control(**request)
-        yield dict(request), plan, time.process_time() - began
+        with patch.object(control, "Problem", wraps=control.Problem) as built:
+            plan = model.control(**request)
+        given = np.r_[plan["state_before"]["values"], inputs, [*request["setpoints"].values()]]
+        yield Step(dict(request), built.call_args.args, given, plan["cost"])
         load = 0.999 * load + rng.normal(0, PLANT.drift, 2)
         levels = PLANT.advance(levels, inputs, load)
 
@@ -133,53 +144,46 @@ def models() -> Iterator[tuple[str, netfit.Model]]:
     yield "The mean of those", local_model(export_model(together, "json").content, {})
 
 
-def seconds_of(call, *arguments, **keywords) -> float:
-    began = time.process_time()
-    call(*arguments, **keywords)
-    return time.process_time() - began
+def seconds_each(action: Callable[[Step], object], steps: list[Step]) -> float:
+    passes = []
+    for _ in range(PASSES):
+        began = time.process_time()
+        for step in steps:
+            action(step)
+        passes.append(time.process_time() - began)
+    return min(passes) / len(steps)
 
 
-def rows(service) -> Iterator[list[str]]:
-    for name, model in models():
-        peers, problem, figures, requests = (
-            [Peer(model, x) for x in (0, 1)],
-            control.Problem,
-            [],
-            [],
-        )
-        for request, plan, whole in loop(model):
-            with patch.object(control, "Problem", wraps=problem) as built:
-                model.control(**request)
-            solving = seconds_of(lambda parts=built.call_args.args: problem(*parts).solved())  # noqa: B023
-            (row,), state = request["history"], request["state"]
-            state_seconds = seconds_of(
-                model.ask, "predict", inputs=[row], history=[row], state=state
-            )
-            given = [
-                *plan["state_before"]["values"],
-                row["u1"],
-                row["u2"],
-                *request["setpoints"].values(),
-            ]
-            theirs = [figure for peer in peers for figure in peer.cost_and_seconds(np.array(given))]
-            figures.append([solving, whole, state_seconds, plan["cost"], *theirs])
-            requests.append(request)
-        solving, whole, state_seconds, cost, *theirs = np.transpose(figures[1:])
-        their_cost, ipopt = min(theirs[:2], theirs[2:], key=lambda run: run[1].mean())
-        median, p99 = 1e3 * np.quantile(over_http(service, model, requests), [0.5, 0.99])
-        yield [
-            name,
-            f"{1e3 * solving.mean():.2f}",
-            f"{ipopt.mean() / solving.mean():.1f}×",
-            f"{1e3 * whole.mean():.2f}",
-            f"{(ipopt + state_seconds).mean() / whole.mean():.1f}×",
-            f"{np.abs(cost / their_cost - 1).max():.2%}",
-            f"{median:.1f}",
-            f"{p99:.1f}",
-        ]
+def ipopt_seconds_and_costs(model: netfit.Model, steps: list[Step]) -> tuple[float, np.ndarray]:
+    passes = []
+    for peer in [Peer(model, False), Peer(model, True)] * PASSES:
+        costs, seconds = np.transpose([peer.cost_and_seconds(step.given) for step in steps])
+        passes.append((seconds[1:].mean(), costs))  # the first has no warm start
+    return min(passes, key=lambda run: run[0])
+
+
+def figures(service, model: netfit.Model) -> list[str]:
+    def correct_state(step: Step) -> None:
+        rows, state = step.request["history"], step.request["state"]
+        model.ask("predict", inputs=rows, history=rows, state=state)
+
+    steps = list(loop(model))
+    solving = seconds_each(lambda step: control.Problem(*step.problem).solved(), steps)
+    whole = seconds_each(lambda step: model.control(**step.request), steps)
+    ipopt, costs = ipopt_seconds_and_costs(model, steps)
+    latencies = over_http(service, model, [step.request for step in steps])
+    return [
+        f"{1e3 * solving:.2f}",
+        f"{ipopt / solving:.1f}×",
+        f"{1e3 * whole:.2f}",
+        f"{(ipopt + seconds_each(correct_state, steps)) / whole:.1f}×",
+        f"{np.abs([step.cost for step in steps] / costs - 1).max():.2%}",
+        *(f"{1e3 * seconds:.1f}" for seconds in np.quantile(latencies, [0.5, 0.99])),
+    ]
 
 
 def report(options) -> None:
     header = ["Model", "Solving, ms", "Over IPOPT", "Whole call, ms", "Over IPOPT"]
     with running_service() as service:
-        print_table([*header, "Costs differ by", "HTTP, ms", "p99"], rows(service))
+        rows = ([name, *figures(service, model)] for name, model in models())
+        print_table([*header, "Costs differ by", "HTTP, ms", "p99"], rows)

@@ -62,8 +62,8 @@ def test_the_plots_show_what_the_service_predicts(page, client, lag):
     expect(figure(page, "Feedback")).to_have_text("None found")
 
     def unit(values):
-        centred = values[~np.isnan(residuals)] - values[~np.isnan(residuals)].mean()
-        return centred / np.linalg.norm(centred)
+        scale = np.nanstd(values) * np.sqrt(np.isfinite(residuals).sum())
+        return np.nan_to_num(values - np.nanmean(values)) / scale
 
     e, u = unit(residuals), unit(as_array(drawn(plot(page, "u (V)"))[1]))
     for title, other in [("Autocorrelation of the residuals", e), ("Residuals and inputs", u)]:

@@ -66,7 +66,8 @@ def diagnose(
     for name, check in checks:
         pairs = zip(check["values"], check["lags"], strict=True)
         rows.append([name, *max(pairs, key=lambda pair: abs(pair[0])), check["bound"]])
-    header = [f"Residuals of {found['target']} against", "Largest correlation", "At lag", "Chance"]
+    errors = "One-step errors" if found["one_step"] else "Residuals"
+    header = [f"{errors} of {found['target']} against", "Largest correlation", "At lag", "Chance"]
     display.print_table(header, rows)
 
 

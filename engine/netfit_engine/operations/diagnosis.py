@@ -14,9 +14,9 @@ from netfit_engine.data.clock import Clock
 from netfit_engine.data.columns import named
 from netfit_engine.data.encoding import Coding, NumberCoding, listing, spans
 from netfit_engine.data.samples import Samples
-from netfit_engine.data.selection import Selection
 from netfit_engine.data.table import Table
 from netfit_engine.data.times import holds_dates
+from netfit_engine.model.forecasts import Stretch, replays_exactly, whole_run
 from netfit_engine.model.metrics import scored_stretches
 from netfit_engine.model.model import Model
 from netfit_engine.model.predict import Predictor
@@ -73,6 +73,8 @@ class Diagnosis:
     unfamiliar: _Places
     bad: _Places
     """With `screen`: the spikes and frozen readings."""
+    one_step: bool
+    """Whether the correlations are of the errors one step ahead, and not of the free run."""
     autocorrelation: Correlation
     """Of the residuals, within each unbroken run, and without the bad readings."""
     inputs: dict[str, InputDiagnosis]
@@ -103,7 +105,10 @@ def diagnose(
     samples, selection = measured_samples(model, tables, options, pointer, packs=False)
     notices = [*selection.notes, *predictor.range_notices(samples.inputs)]
     column = predictor.targets.names.index(target)
-    runs, unfamiliar = _free_runs(predictor, samples, selection, options, column, notices)
+    warmup = model.min_history if options.warmup is None else options.warmup
+    warm_steps = selection.warmups if options.warmup and model.is_dynamic else None
+    parts = scored_stretches(model, samples, warmup, warm_steps, 1)
+    runs, unfamiliar = _free_runs(predictor, samples, parts, options, column, notices)
     bad = _bad_rows(model, samples, options)
 
     times, recordings, starts = places_of(selection, tables)
@@ -116,19 +121,21 @@ def diagnose(
         return places + np.searchsorted(gaps, places, side="right")
 
     measured = selection.values(named(target, tables))
-    residuals = measured - runs[0]
+    one_step = _drifts_in_free_run(model, target) and replays_exactly(model)
+    residuals = _one_step_errors(model, samples, parts, column) if one_step else measured - runs[0]
     residuals[bad[target]] = np.nan
     lags = max(min(MOST_LAGS, max(np.diff([*starts, len(times)])) // 4), 1)
+    input_lags = lags if model.is_dynamic else 0
 
     def of_input(name: str) -> InputDiagnosis:
         values = selection.values(named(name, tables))
-        checked = residuals.copy()
+        checked = values.copy()
         checked[bad[name]] = np.nan
         return InputDiagnosis(
             values=series(values),
             held=moved(held_steps(selection, tables, name)),
             bad=moved(bad[name]),
-            correlation=cross_correlation(checked, values, starts, lags if model.is_dynamic else 0),
+            correlation=cross_correlation(residuals, checked, starts, input_lags),
         )
 
     clock = selection.clock or Clock()
@@ -151,6 +158,7 @@ def diagnose(
         gaps=moved(gaps) - 1,
         unfamiliar=moved(unfamiliar),
         bad=moved(bad[target]),
+        one_step=one_step,
         autocorrelation=autocorrelation(residuals, starts, lags),
         inputs={name: of_input(name) for name in names},
         notices=list(dict.fromkeys(notices)),
@@ -167,7 +175,7 @@ def _check_among(name: str, names: Sequence[str], noun: str, pointer: str) -> No
 def _free_runs(
     predictor: Predictor,
     samples: Samples,
-    selection: Selection,
+    parts: Sequence[Stretch],
     options: DiagnoseOptions,
     column: int,
     notices: list[str],
@@ -175,20 +183,35 @@ def _free_runs(
     """The prediction and any bounds, as `evaluate` runs them; and the unfamiliar samples."""
     model, rows = predictor.model, len(samples.targets)
     runs, novelty = np.full((3 if options.interval else 1, rows), np.nan), np.zeros(rows)
-    warmup = model.min_history if options.warmup is None else options.warmup
-    warm_steps = selection.warmups if options.warmup and model.is_dynamic else None
-    for start, first, stop in scored_stretches(model, samples, warmup, warm_steps, 1):
+    for start, first, stop in parts:
         state = None
         if model.is_dynamic and first > start:
             state = finite_state(model, samples.inputs[start:first], samples.targets[start:first])
         run = predictor.run(samples.inputs[first:stop], state, Query(interval=options.interval))
         if options.interval:
             predictor.add_interval(run, options.interval, notices)
-        parts = (part for part in (run.outputs, run.lower, run.upper) if part is not None)
-        runs[:, first:stop] = [part[:, column] for part in parts]
+        series = (each for each in (run.outputs, run.lower, run.upper) if each is not None)
+        runs[:, first:stop] = [each[:, column] for each in series]
         if run.novelty is not None:
             novelty[first:stop] = run.novelty
     return runs, np.flatnonzero(novelty > 1.0)
+
+
+def _drifts_in_free_run(model: Model, target: str) -> bool:
+    """Then even an exact model's free run would fail every check."""
+    has_no_rest = (model.steady_gain or {}).get(target, {}) is None
+    return model.is_dynamic and (model.feedback or has_no_rest or not model.inputs)
+
+
+def _one_step_errors(
+    model: Model, samples: Samples, parts: Sequence[Stretch], column: int
+) -> Floats:
+    """In scaled units, which a correlation does not depend on."""
+    errors = np.full(len(samples.targets), np.nan)
+    for part in parts:
+        for rows, outputs in whole_run(model, samples, part, one_step=True):
+            errors[rows] = samples.targets[rows, column] - outputs[:, column]
+    return errors
 
 
 def _bad_rows(model: Model, samples: Samples, options: DiagnoseOptions) -> dict[str, Ints]:

@@ -32,17 +32,22 @@ def autocorrelation(residuals: Floats, starts: Sequence[int], most: int) -> Corr
 def cross_correlation(
     residuals: Floats, other: Floats, starts: Sequence[int], most: int
 ) -> Correlation:
-    """By Bartlett's formula, unrelated series give a variance of Σ ρa(k) ρb(k) / rows."""
-    is_known = ~np.isnan(residuals)
+    """By Bartlett's formula, unrelated series give a variance of Σ ρa(k) ρb(k) / rows.
+
+    Lags reach rows of `other` that have no residual, as between a laboratory's values.
+    """
+    is_known = ~np.isnan(residuals) & ~np.isnan(other)
+    is_reached = ~np.isnan(other) if most else is_known
     first = _standardized(residuals, is_known, starts, most)
-    second = _standardized(other, is_known, starts, most)
+    second = _standardized(other, is_reached, starts, most)
     shared = sum(
         _lagged_product(first, first, lag) * _lagged_product(second, second, lag)
         for lag in range(1, most + 1)
     )
-    variance = max(1 + 2 * shared, 0.0) / max(is_known.sum(), 1)
-    lags = range(-most, most + 1)
-    values = [_lagged_product(first, second, lag) for lag in lags]
+    pairs = max(is_known.sum(), 1)
+    variance = max(1 + 2 * shared, 0.0) / pairs
+    lags, sparseness = range(-most, most + 1), sqrt(is_reached.sum() / pairs)
+    values = [sparseness * _lagged_product(first, second, lag) for lag in lags]
     return Correlation(list(lags), values, _NORMAL_99 * sqrt(variance))
 
 

@@ -87,14 +87,43 @@ def test_the_correlations_are_the_textbook_ones_and_show_a_missed_delay():
     columns["y"] = 2 * columns["u"] + 0.5 * np.roll(columns["u"], 4)
     found = diagnosed(table(columns), model=linear_model({0: 2.0, 1: 0.0}))
 
-    e, u = (found.measured - found.predicted)[1:], columns["u"][1:]
-    e, u = ((x - x.mean()) / np.linalg.norm(x - x.mean()) for x in (e, u))
+    e, u = (found.measured - found.predicted)[1:], columns["u"]
+    e = np.append(0, (e - e.mean()) / np.linalg.norm(e - e.mean()))  # the warm-up has none
+    u = (u - u.mean()) / (u.std() * np.sqrt(1999))
     cross = found.inputs["u"].correlation
     for check, other in ((found.autocorrelation, e), (cross, u)):
         expected = np.correlate(e, other, "full")[len(e) - 1 + np.array(check.lags)]
         np.testing.assert_allclose(check.values, expected, atol=1e-12)
     assert cross.lags[np.argmax(cross.values)] == 4
     assert cross.bound == pytest.approx(2.576 / np.sqrt(2000), rel=0.05)
+
+
+def test_a_missed_delay_shows_between_sparse_measurements():
+    columns = log(3000, 2)
+    columns["u"] = np.random.default_rng(3).normal(size=3000)
+    columns["y"] = 2 * columns["u"] + 0.5 * np.roll(columns["u"], 4)
+    columns["y"][np.arange(3000) % 10 > 0] = np.nan
+    found = diagnosed(table(columns), model=linear_model({0: 2.0, 1: 0.0}))
+
+    cross = found.inputs["u"].correlation
+    assert cross.values[cross.lags.index(4)] == pytest.approx(1, abs=0.1)
+    assert cross.bound == pytest.approx(2.576 / np.sqrt(300), rel=0.05)
+
+
+@pytest.mark.parametrize("trait", [{"feedback": True}, {"steady_gain": {"y": None}}])
+def test_an_exact_model_passes_its_checks_where_a_free_run_must_drift(trait):
+    columns, noise = log(2000, 5), np.random.default_rng(6).normal(size=(2, 2000))
+    u, y = columns["u"], columns["y"]
+    for row in range(1, 2000):
+        y[row] = y[row - 1] + 0.4 * u[row - 1] + noise[0, row]
+        u[row] = noise[1, row] - 0.5 * y[row]
+    found = diagnosed(table(columns), model=replace(linear_model({1: 0.4}, {1: 1.0}), **trait))
+
+    own, cross = found.autocorrelation, found.inputs["u"].correlation
+    assert found.one_step and not diagnosed(table(columns)).one_step
+    assert np.abs(own.values).max() < 1.3 * own.bound
+    assert np.abs(cross.values[cross.lags.index(1) :]).max() < 1.3 * cross.bound
+    assert cross.values[cross.lags.index(0)] < -3 * cross.bound  # the controller's answer
 
 
 def test_spikes_are_marked_and_stay_out_of_the_checks():

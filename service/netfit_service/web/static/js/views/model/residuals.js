@@ -20,16 +20,17 @@ export function residualCards(view, residuals) {
     card(
       "Autocorrelation of the residuals",
       { about },
-      correlationPlot(view.diagnosis.autocorrelation),
+      correlationPlot(view.diagnosis.autocorrelation, view.diagnosis),
     ),
     numericInputs(model).length > 0 && inputCard(view, residuals),
   );
 }
 
-function correlationPlot({ lags, values, bound }) {
+function correlationPlot({ lags, values, bound }, { one_step: isOneStep }) {
+  const label = isOneStep ? "Errors one step ahead" : "Residuals";
   return linePlot({
     title: "Correlation",
-    series: [{ label: "Residuals", tone: "residual", style: "stems" }],
+    series: [{ label, tone: "residual", style: "stems" }],
     band: "99% bounds of chance",
     read: reader(lags, [values], [lags.map(() => -bound), lags.map(() => bound)]),
     x: { label: "Lag", isWhole: true },
@@ -46,7 +47,7 @@ function inputCard({ evidence, coding, diagnosis }, residuals) {
     const isKnown = Object.hasOwn(diagnosis.inputs, input.name);
     const found = isKnown ? diagnosis : await evidence.diagnose(coding.name, [input.name]);
     const { values, correlation } = found.inputs[input.name];
-    if (dynamic) return correlationPlot(correlation);
+    if (dynamic) return correlationPlot(correlation, found);
     const strength = `correlation ${number(Number(correlation.values[0].toFixed(3)))}, chance ±${number(correlation.bound, 2)}`;
     return scatterPlot({
       title: `${withUnit("Residual", coding.unit)} · ${strength}`,

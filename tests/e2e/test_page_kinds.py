@@ -24,6 +24,12 @@ ROWS = 400
 STATIC = {"type": "mlp", "hidden": [2]}
 KINDS = {
     "static": {"inputs": ["u", "on", "mode"], "targets": ["mix", "u_again"], "network": STATIC},
+    "fourier ensemble": {
+        "inputs": ["u", "on"],
+        "targets": ["mix"],
+        "network": {"type": "fourier", "features": 4, "hidden": [3]},
+        "training": {"restarts": 3, "max_iterations": 10},
+    },
     "classifier": {"inputs": ["u", "mix"], "targets": ["mode"], "network": STATIC},
     "state space": {
         "inputs": ["u", "mode"],
@@ -93,10 +99,8 @@ def plant_file():
 @pytest.fixture(scope="module")
 def model_of(client):
     """Gives the id of a kind's model, which is trained once."""
-    training = {"restarts": 1, "max_iterations": 30}
-    return cache(
-        lambda kind: train(client, plant_file(), training=training, **KINDS[kind])["model"]
-    )
+    usual = {"training": {"restarts": 1, "max_iterations": 30}}
+    return cache(lambda kind: train(client, plant_file(), **usual | KINDS[kind])["model"])
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -135,7 +139,7 @@ def test_a_position_starts_where_it_was_measured(page, model_of, kind, tmp_path)
     page.goto(f"/#/models/{model_of(kind)}?tab=behaviour")
     time, stepped, held = drawn(plot(card(page, "Step response"), "position"))
 
-    assert time[:3] == [-3600, 0, 3600]
+    assert time[:3] == [-1, 0, 1]  # hours
     assert 40 < stepped[0] == held[0] < 100
     expect(figure(card(page, "Step response"), "Gain")).to_have_count(0)
     open_tab(page, "Use")
@@ -163,9 +167,9 @@ def test_other_inputs_are_held_at_usual_values_that_can_be_changed(page, model_o
 
 def test_the_bode_plot_is_that_of_the_lag(page, model_of):
     page.goto(f"/#/models/{model_of('state space')}?tab=behaviour")
-    hertz, decibels = map(np.array, drawn(plot(page, "Gain (dB)")))
+    per_hour, decibels = map(np.array, drawn(plot(page, "Gain (dB)")))
 
-    true = 0.4 / (np.exp(2j * np.pi * hertz * 3600) - 0.8)
+    true = 0.4 / (np.exp(2j * np.pi * per_hour) - 0.8)
     np.testing.assert_allclose(decibels, 20 * np.log10(abs(true)), atol=0.3)
     assert drawn(plot(page, "Phase (°)"))[1][-1] == pytest.approx(-180, abs=5)
 
@@ -200,6 +204,20 @@ def test_a_plan_reaches_its_setpoint_within_its_bounds(page, model_of, kind, tar
 
     assert drawn(plot(plan, target))[-1][-1] == pytest.approx(setpoint, rel=0.02)
     assert max(drawn(plot(plan, "u"))[1][1:]) <= 0.8
+
+
+def test_a_plan_shows_every_input_that_moves(page, client):
+    inputs = np.random.default_rng(0).normal(size=(200, 6))
+    rows = np.column_stack([inputs[1:], inputs[:-1].sum(axis=1)])
+    text = "\n".join(["a,b,c,d,e,f,y", *(",".join(map(str, row)) for row in rows)])
+    model = train(client, text, targets=["y"], network=LINEAR_NARX)["model"]
+    page.goto(f"/#/models/{model}?tab=optimise")
+    plan = card(page, "Control plan")
+    plan.get_by_label("Fixed at: b").fill("0")
+    button(plan, "Plan").click()
+
+    expect(plan.locator(".legend strong")).to_have_text(list("yacdef"))
+    expect(figure(page, "Feedback")).to_have_text("Too little data to tell")
 
 
 def test_a_net_shows_what_it_learned(page, model_of):

@@ -72,6 +72,8 @@ def test_dropped_files_are_plotted_and_trained_together_and_then_again(page):
     page.get_by_role("link", name="Train again").click()
     expect(page.get_by_label("Algorithm")).to_have_value("bfgs")
     assert submitted(page)["request"] == request
+    page.get_by_role("link", name="Training record").click()
+    expect(plot(page, "RMSE")).to_contain_text("One step ahead")
 
 
 def test_training_again_keeps_what_the_form_has_no_control_for(page, client):
@@ -102,6 +104,18 @@ def test_a_refused_option_is_marked_and_explained(page, client):
     expect(page.locator("[aria-invalid], [role=alert]")).to_have_count(0)
     button(page, "Train").click()
     expect(page.get_by_role("alert")).to_contain_text("Add “Output delays”")
+
+
+def test_a_refusal_unfolds_the_option_that_it_names(page, client):
+    rows = (f"{row // 30},{row % 30},{row % 7},{row % 11}" for row in range(90))
+    dataset = store(client, "\n".join(["batch,time,u,y", *rows]))
+    page.goto(f"/#/datasets/{dataset}")
+    page.get_by_label("Rows are time steps").check()
+    page.get_by_label("Time column").select_option("time")
+    button(page, "Train").click()
+
+    expect(page.get_by_role("alert")).to_contain_text("“Sequence column”")
+    expect(page.get_by_label("Sequence column")).to_be_visible()
 
 
 def test_a_suspect_marker_is_settled_and_the_form_is_kept(page):
@@ -242,6 +256,7 @@ def test_equations_are_mended_at_their_place_and_give_constants(page, client):
     button(page, "Train").click()
     expect(card(page, "Equations").locator("mark")).to_have_text("gian")
     expect(card(page, "Equations").get_by_role("alert")).to_contain_text("gain")
+    expect(page.locator("main")).not_to_contain_text("states/x")
 
     page.keyboard.type("gain")  # the faulty part is selected
     expect(page.get_by_role("alert")).to_have_count(0)
@@ -261,3 +276,18 @@ def test_equations_are_mended_at_their_place_and_give_constants(page, client):
     page.get_by_role("link", name="Train again").click()
     expect(page.get_by_label("Expression for y")).to_have_value("two * x")
     assert submitted(page)["request"] == request
+
+
+def test_a_curve_gets_a_constant_for_each_recording_in_one_file(page, client):
+    rows = (f"{lot},{x},{10 * lot + 2 * x + 0.01 * (x % 3)}" for lot in (1, 2) for x in range(20))
+    dataset = store(client, "\n".join(["lot,x,y", *rows]))
+    page.goto(f"/#/datasets/{dataset}")
+    set_role(page, "lot", "Unused")
+    page.get_by_label("Model", exact=True).select_option("equations")
+    page.get_by_label("For each recording for offset").check()
+    page.get_by_text("Further options").click()
+    page.get_by_label("Sequence column").select_option("lot")
+    submitted(page)
+
+    constants = card(page, "Constants")
+    expect(constants).to_contain_text(re.compile(r"recording 1(10|9\.9).*recording 2(20|19\.9)"))

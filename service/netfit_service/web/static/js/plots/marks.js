@@ -6,7 +6,7 @@ const LEAST_WIDTH = 2;
 
 /**
  * Each mark is `{label, tone, x, places, reach}`: ascending places in the column `x`.
- * The shade around each goes this share of the way to its neighbours, by default half.
+ * The shade around each goes this share of the way to its nearer neighbour, by default half.
  */
 export function drawMarks({ ctx, bbox, scales }, marks) {
   const { min, max } = scales.x;
@@ -18,10 +18,10 @@ export function drawMarks({ ctx, bbox, scales }, marks) {
     let covered = bbox.left;
     for (const place of places) {
       const here = pixel(x[place]);
-      const toward = (other) => reach * Math.abs(pixel(x[other] ?? x[place]) - here);
-      const left = Math.max(Math.round(here - Math.max(toward(place - 1), margin)), covered);
-      const end = Math.round(here + Math.max(toward(place + 1), margin));
-      const right = Math.min(end, bbox.left + bbox.width);
+      const away = (other) => Math.abs(pixel(x[other]) - here) || Infinity;
+      const half = Math.max(reach * Math.min(away(place - 1), away(place + 1)), margin);
+      const left = Math.max(Math.round(here - half), covered);
+      const right = Math.min(Math.round(here + half), bbox.left + bbox.width);
       if (right <= left) continue;
       ctx.fillRect(left, bbox.top, right - left, bbox.height);
       covered = right;

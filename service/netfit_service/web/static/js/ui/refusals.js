@@ -9,6 +9,10 @@ export const pointerTo = (...parts) =>
 
 export const reveal = (control) => control.closest("details")?.setAttribute("open", "");
 
+/** An error in an expression is marked at its place, which then needs no path. */
+export const withoutPath = (detail, pointer) =>
+  detail.replace(` of ${pointer.replace("/network/", "")}.`, ".");
+
 export function clearMarks(form) {
   for (const control of form.elements) control.ariaInvalid = null;
 }
@@ -40,7 +44,9 @@ export function inFormTerms(error, form, others = {}) {
       reveal(control);
       if (span) selectSpan(control, span);
     }
-    const [text, label] = [reworded(detail), labels.get([...labels.keys()].find(isAt) ?? "")];
+    const text = reworded(withoutPath(detail, pointer));
+    const label = labels.get([...labels.keys()].find(isAt) ?? "");
+    controls.filter((control) => text.includes(`“${labelOf(control)}”`)).forEach(reveal);
     return label && !text.includes(`“${label}”`) ? `${label}: ${text}` : text;
   });
   return new Problem({ status: error.status, detail: [...new Set(details)].join(" ") });

@@ -41,15 +41,22 @@ export const columnLabel = ({ name, unit }) => withUnit(name, unit);
 
 export const numericInputs = (model) => model.inputs.filter((input) => !input.categories);
 
-/** What a dynamic model's times are counted in. */
-export function timeUnit({ step, clock }) {
+const HOUR = 3600;
+
+/** What the service's times are divided by to be shown: slow timestamps count in hours. */
+export const timeScale = ({ step, clock }) => (clock.dates && step >= HOUR ? HOUR : 1);
+
+/** What a dynamic model's times are shown in. */
+export function timeUnit(model) {
+  const { step, clock } = model;
   if (typeof step !== "number") return step ? `${step.replace("_", " ")}s` : "steps";
-  return clock.dates ? "s" : (clock.unit ?? `units of ${clock.time_column}`);
+  if (clock.dates) return timeScale(model) === HOUR ? "h" : "s";
+  return clock.unit ?? `units of ${clock.time_column}`;
 }
 
 export const stepText = (model) =>
   typeof model.step === "number"
-    ? `${number(model.step, 6)} ${timeUnit(model)}`
+    ? `${number(model.step / timeScale(model), 6)} ${timeUnit(model)}`
     : `1 ${model.step.replace("_", " ")}`;
 
 export function leftOutText({ column, rows, reason }) {

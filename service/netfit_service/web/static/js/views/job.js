@@ -11,7 +11,7 @@ import { leftOutText, mapping, NETWORK_TYPES, nameOf, STOP_REASONS } from "../ui
 import { deleteButton } from "./deletion.js";
 import { errorCurve } from "./job/curve.js";
 import { leaderboard } from "./job/leaderboard.js";
-import { bestError, errorsOf, measureLabel } from "./job/measure.js";
+import { bestError, errorsOf, measureLabel, stageKind } from "./job/measure.js";
 import { datasetLinks, lookUp } from "./links.js";
 import { headline } from "./scores.js";
 
@@ -103,7 +103,9 @@ export async function jobView({ id, query, signal }) {
   fill(actions, cancel);
   showJob();
   const about = `${mapping(job.request.inputs, job.request.targets)} · ${job.dynamic ? "dynamic" : "static"} · ${moment(job.created_at)}`;
-  const curveAbout = `The error of the best ${isSearch ? "candidate" : "run"} so far.`;
+  const curveAbout = isSearch
+    ? `The error of the best candidate so far. It ranks them on rows${job.dynamic ? " and at a lead" : ""} of the search’s own, so it is not the error to expect.`
+    : "The error of the best run so far.";
   return [
     heading(`Training ${nameOf(job)}`, { beside: status, about, actions }),
     errors,
@@ -154,7 +156,7 @@ function progressFigures(job, entry, seconds, { isSearch, unit }) {
         : ["Iteration", number(entry?.iteration), `of ${number(mostIterations)}`],
       error("Training", training),
       error(isSearch ? "Best held out" : "Held out", heldOut),
-      !job.ended_at && !isSearch && entry?.stage && ["Stage", entry.stage],
+      stageKind(entry) && ["Errors are", stageKind(entry).label],
     ),
     !job.ended_at &&
       h("progress", { value: Math.min(spent, 1), "aria-label": "Share of the limit spent" }),

@@ -47,7 +47,7 @@ export function scoreFigures(metrics, target, unit) {
   return figures(
     error(isDynamic && !ahead ? "Free-run RMSE" : `RMSE${ahead}`, scores.rmse),
     [`Fit${ahead || " (1 − NRMSE)"}`, percent(fit)],
-    !isDynamic && ["R²", number(scores.r2, 5)],
+    !isDynamic && ["R²", number(Number(scores.r2?.toFixed(5)), 5)],
     !isDynamic && error("Mean absolute error", scores.mae),
     error(`Largest error${ahead}`, scores.max_error),
     ahead && error("Free-run RMSE", scores.free_run_rmse),

@@ -12,6 +12,15 @@ const LABELS = {
 export const measureLabel = (measure, unit) =>
   withUnit(LABELS[measure] ?? "Error", measure === "rmse" && unit);
 
+const OTHER_ERRORS = {
+  one_step: { label: "One step ahead", tone: "held" },
+  horizon: { label: "Over a limited horizon", tone: "gap" },
+  noise_model: { label: "Less the modelled disturbance", tone: "unfamiliar" },
+};
+
+/** For a stage whose errors are not those of a free run: its `label`, and a `tone` to mark it. */
+export const stageKind = (entry) => OTHER_ERRORS[entry?.stage?.replace(/_\d+$/, "")];
+
 /** A job from an earlier release has only its raw errors. */
 export const errorsOf = (entry) =>
   entry.measure ? [entry.training, entry.held_out] : [entry.error, entry.validation_error];

@@ -8,7 +8,7 @@ import { field, select, settings } from "../../ui/fields.js";
 import { listing, number } from "../../ui/format.js";
 import { loading } from "../../ui/messages.js";
 import { card, notes } from "../../ui/parts.js";
-import { numericInputs, timeUnit } from "../../ui/wording.js";
+import { numericInputs, timeScale, timeUnit } from "../../ui/wording.js";
 
 export function bodeCard(model, signal) {
   const [actions, plots] = [h("div"), h("div.plots")];
@@ -40,12 +40,13 @@ export function bodeCard(model, signal) {
 function bodePlots(model, { frequencies, magnitude, phase }, output, input) {
   const unit = timeUnit(model);
   const label = `Frequency (${unit === "s" ? "Hz" : `cycles per ${unit.replace(/^(step|unit|month|quarter|year|business day)s/, "$1")}`})`;
+  const cycles = frequencies.map((frequency) => frequency * timeScale(model));
   const decibels = magnitude[output][input].map((ratio) => 20 * Math.log10(ratio));
   const plot = (title, values, isQuiet) =>
     linePlot({
       title,
       series: [{ label: title, tone: "predicted", width: 2 }],
-      read: (min, max) => reader(frequencies, [values])(min, max, Infinity),
+      read: (min, max) => reader(cycles, [values])(min, max, Infinity),
       x: { label, isLog: true, isQuiet },
       height: isQuiet ? 170 : 150,
     });

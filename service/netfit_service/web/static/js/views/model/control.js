@@ -9,7 +9,7 @@ import { h } from "../../ui/dom.js";
 import { field, numberInput } from "../../ui/fields.js";
 import { loading } from "../../ui/messages.js";
 import { card } from "../../ui/parts.js";
-import { columnLabel, numericInputs, timeUnit } from "../../ui/wording.js";
+import { columnLabel, numericInputs, timeScale, timeUnit } from "../../ui/wording.js";
 import { askingForm } from "./asking.js";
 import { INTERVAL_LABEL, intervalOf } from "./evidence.js";
 import { ends, FIXED, limitsTable } from "./limits.js";
@@ -17,7 +17,6 @@ import { heldHistory, startTime, usualRest } from "./start.js";
 
 const FIRST_MOVE = 0.15;
 const HISTORY_ROWS = 30;
-const MOST_PLOTS = 4;
 
 export function controlCard(model, signal) {
   const about =
@@ -61,7 +60,7 @@ function planForm(model, now, signal) {
       start: startTime(model),
     };
   }
-  const draw = (reply, { setpoints }) => h("div.plots", planPlots(model, now, reply, setpoints));
+  const draw = (reply, asked) => h("div.plots", planPlots(model, now, reply, asked));
   return askingForm(
     { model, verb: "control", label: "Plan", request, draw, signal },
     targets,
@@ -70,13 +69,16 @@ function planForm(model, now, signal) {
   );
 }
 
-/** Each begins with the step before the plan. */
-function planPlots(model, now, reply, setpoints) {
-  const step = typeof model.step === "number" ? model.step : 1;
+/** Of the targets with an aim, and the inputs that move. Each begins with the step before the plan. */
+function planPlots(model, now, reply, { setpoints, limits = {}, fixed = {} }) {
+  const step = (typeof model.step === "number" ? model.step : 1) / timeScale(model);
   const times = range(reply.outputs.length + 1, -1).map((row) => row * step);
   const column = (name, i, first) => [first, ...reply[name].map((row) => row[i])];
-  const outputs = model.targets.slice(0, MOST_PLOTS).map((target, i) => {
-    const setpoint = setpoints[target.name];
+  const aimedAt = model.targets.filter(
+    ({ name }) => name in setpoints || Object.hasOwn(limits, name),
+  );
+  const outputs = aimedAt.map((target) => {
+    const [i, setpoint] = [model.targets.indexOf(target), setpoints[target.name]];
     const aims = setpoint === undefined ? [] : [times.map(() => setpoint)];
     const band = reply.lower ? ["lower", "upper"].map((name) => column(name, i, now[i])) : [];
     return {
@@ -92,7 +94,7 @@ function planPlots(model, now, reply, setpoints) {
     };
   });
   const inputs = numericInputs(model)
-    .slice(0, MOST_PLOTS)
+    .filter(({ name }) => !Object.hasOwn(fixed, name))
     .map((input) => ({
       title: columnLabel(input),
       series: [{ label: input.name, tone: "input", style: "steps" }],

@@ -37,7 +37,7 @@ export function networkCard({
   const about = [
     members.length > 1 && `The model combines the outputs of ${members.length} networks.`,
     classes && "A softmax turns the output layer into the classes’ probabilities.",
-    dynamic && `Delays are in rows. A prediction needs ${count(minHistory, "row")} of history.`,
+    dynamic && `Delays are in steps. A prediction needs ${count(minHistory, "step")} of history.`,
   ];
   draw(0);
   const actions =

@@ -10,7 +10,7 @@ import { field, selectNamed, settings, valueControl } from "../../ui/fields.js";
 import { listing, number, percent } from "../../ui/format.js";
 import { region } from "../../ui/messages.js";
 import { card, figures, fold, notes, table } from "../../ui/parts.js";
-import { columnLabel, outputsOf, timeUnit } from "../../ui/wording.js";
+import { columnLabel, outputsOf, timeScale, timeUnit } from "../../ui/wording.js";
 import { INTERVAL_LABEL, intervalOf } from "./evidence.js";
 
 export function responseCard(model, signal) {
@@ -78,7 +78,8 @@ export function responseCard(model, signal) {
 }
 
 function step({ model, reply, column, moved, target }) {
-  const { times, from_rest: isFromRest } = reply;
+  const shown = (time) => time / timeScale(model);
+  const [times, isFromRest] = [reply.times.map(shown), reply.from_rest];
   const [found, unit] = [reply.figures?.[target.name], timeUnit(model)];
   const gainUnit = target.unit && moved.unit && `${target.unit} per ${moved.unit}`;
   const series = [
@@ -93,8 +94,8 @@ function step({ model, reply, column, moved, target }) {
     found &&
       figures(
         found.gain !== null && ["Gain", number(found.gain, 3), gainUnit],
-        ["Rise time, 10 to 90%", number(found.rise_time, 3), unit],
-        ["Settling time, to 2%", number(found.settling_time, 3), unit],
+        ["Rise time, 10 to 90%", number(shown(found.rise_time), 3), unit],
+        ["Settling time, to 2%", number(shown(found.settling_time), 3), unit],
         ["Overshoot", percent(found.overshoot)],
       ),
     linePlot({

@@ -45,7 +45,7 @@ export function summaryCard(model, job) {
       message(
         "warning",
         "The baseline did better",
-        `Prefer a simpler model for ${listing(losers)}, or use more data.`,
+        `For ${listing(losers)}, try a longer time limit, more data or another model.`,
       ),
     !areFew && gains.length > 0 && fold("Steady gains", table("Steady gains", gainColumns, gains)),
     remarks.length > 0 &&
@@ -99,7 +99,10 @@ function gainsOf({ steady_gain: gains, inputs, targets }) {
 
 function feedbackFigure({ feedback, steady_gain: gains, inputs, origin }) {
   if (!gains || !inputs.length || origin.request?.preset) return null;
-  const wasStated = origin.roles?.feedback != null;
-  const texts = wasStated ? ["Stated", "Ruled out"] : ["Found", "None found"];
-  return ["Feedback", texts[feedback ? 0 : 1]];
+  if (origin.roles?.feedback != null) return ["Feedback", feedback ? "Stated" : "Ruled out"];
+  // The test for feedback needs as many readings as the gains' standard errors do.
+  const wasTested = Object.values(gains).some(
+    (own) => !own || Object.values(own).some(({ stderr }) => stderr !== null),
+  );
+  return ["Feedback", feedback ? "Found" : wasTested ? "None found" : "Too little data to tell"];
 }

@@ -4,7 +4,7 @@ import { fill, h } from "../../ui/dom.js";
 import { field, numberInput, select } from "../../ui/fields.js";
 import { message } from "../../ui/messages.js";
 import { card, fold } from "../../ui/parts.js";
-import { pointerTo } from "../../ui/refusals.js";
+import { pointerTo, withoutPath } from "../../ui/refusals.js";
 
 const expression = (key) => ({ key, label: "Expression", isExpression: true, isRequired: true });
 const amount = (key, label) => ({ key, label, isNumber: true });
@@ -134,7 +134,7 @@ export function equationsCard(columns, formId, onChange) {
       const control = [...element.querySelectorAll("input")].find(({ name }) =>
         `${name}/`.startsWith(`${pointer}/`),
       );
-      if (!control) continue;
+      if (!control || pointer.split("/").length < 4) continue;
       const text = [...control.value];
       const marked =
         span &&
@@ -144,7 +144,9 @@ export function equationsCard(columns, formId, onChange) {
           h("mark", text.slice(...span).join("") || " "),
           text.slice(span[1]).join(""),
         );
-      control.closest(".entry")?.append(message("problem", "", detail, marked));
+      control
+        .closest(".entry")
+        ?.append(message("problem", "", withoutPath(detail, pointer), marked));
     }
   }
 

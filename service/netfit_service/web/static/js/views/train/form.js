@@ -109,8 +109,9 @@ export function trainCards(datasets, first, saved) {
         IS_DYNAMIC[choice.value] === !dynamic.checked && !isFirstKind(choice.value);
     }
     if (type.selectedOptions[0].disabled) type.value = "auto";
-    for (const { place, control, types, isDynamic } of options) {
-      control.disabled = types?.includes(type.value) === false || (!!isDynamic && !dynamic.checked);
+    for (const { place, control, types, isDynamic, orType } of options) {
+      const lacksSteps = !!isDynamic && !dynamic.checked && type.value !== orType;
+      control.disabled = types?.includes(type.value) === false || lacksSteps;
       place.hidden = control.disabled;
     }
     seconds.placeholder = type.value === "auto" ? "60" : "None";

@@ -85,7 +85,8 @@ export const IS_DYNAMIC = {
 };
 
 /**
- * An option applies under its `types` of network and, with `isDynamic`, to time steps only.
+ * An option applies under its `types` of network and, with `isDynamic`, only to time steps or to
+ * the type `orType`.
  * `usual` stands in where the request has no value. Those that are `further` lie in a fold.
  */
 export function optionsFor({ columns }) {
@@ -147,7 +148,10 @@ export function optionsFor({ columns }) {
     further("/network/calendar", "Reads the calendar", among(DETECTED, JSON.parse), {
       types: ["auto", "seasonal", ...FIXED],
     }),
-    further("/data/sequence_column", "Sequence column", column("None"), { isDynamic }),
+    further("/data/sequence_column", "Sequence column", column("None"), {
+      isDynamic,
+      orType: "equations",
+    }),
     further("/data/weight_column", "Weight column", column("None")),
     further("/training/seed", "Seed", seed),
     further("/task", "Task", among(TASKS), { isWide: true }),

@@ -19,7 +19,11 @@ GUIDES = [
     f"docs/how-to/{name}.md"
     for name in ("plant-log", "soft-sensor", "design", "control", "fit-equations")
 ]
-RUN_ELSEWHERE = ["docs/reference/python.md", "docs/reference/exports.md", "docs/how-to/forecast.md"]
+RUN_ELSEWHERE = [
+    "docs/how-to/forecast.md",
+    *(f"docs/reference/{name}.md" for name in ("python", "exports", "equations", "acting")),
+]
+EXAMPLE = re.compile(r"^```(?:python|sh|c|json)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 SETS_UP_MACHINES = "docs/how-to/deploy.md"
 
 
@@ -43,7 +47,7 @@ def test_every_other_example_is_run_as_part_of_the_released_manual():
         }
     for page in set(PAGES) - {*SHELL_PAGES, *GUIDES, *RUN_ELSEWHERE, SETS_UP_MACHINES}:
         text = (ROOT / page).read_text()
-        for block in re.findall(r"^```(?:python|sh|c)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        for block in EXAMPLE.findall(text):
             assert block in released.get(page, "") or NOT_RUN.search(block), page
 
 

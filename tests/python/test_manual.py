@@ -1,4 +1,4 @@
-"""Runs the Python examples of the README, the reference page and the notebook."""
+"""Runs the Python examples of the README and the notebook, and those of the reference pages."""
 
 import json
 import re
@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import matplotlib
+import numpy as np
 import pytest
 
 import netfit
@@ -26,6 +27,25 @@ def test_the_examples_on_the_page_work(page, service, tmp_path, monkeypatch):
     exec(code.replace("http://127.0.0.1:8000", service.url), names)
 
     assert len(names["predicted"]) == 500
+
+
+@pytest.mark.filterwarnings("ignore::netfit.NetfitWarning")
+def test_the_equations_and_the_requests_to_act_work():
+    def documents(page):
+        text = (ROOT / f"docs/reference/{page}.md").read_text().replace("[…]", "[]")
+        return map(json.loads, re.findall(r"^```json\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
+
+    [network], (optimize, control) = documents("equations"), documents("acting")
+    brief = {"max_iterations": 5, "restarts": 1}
+    log = np.genfromtxt(ROOT / "examples/tank_test.csv", delimiter=",", names=True)
+    past = {"pump": log["pump"], "level": log["level"] / 5}
+    tank = netfit.fit(past, network=network, **brief)
+    age, cement = np.random.default_rng(0).uniform([1, 50], [60, 500], (200, 2)).T
+    mixes = {"age": age, "cement": cement, "strength": age + cement, "slump": 20 - cement / 20}
+    concrete = netfit.fit(mixes, ["strength", "slump"], network={"hidden": []}, **brief)
+
+    assert len(tank.control(**control | {"history": past})["inputs"]) == 20
+    assert concrete.optimize(**optimize)["inputs"]["cement"] == pytest.approx(300, abs=1)
 
 
 def test_the_page_has_every_export_and_every_method_of_a_model():

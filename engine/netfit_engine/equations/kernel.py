@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.compiled.compiling import INT, inlined, kernel
+from netfit_engine.compiled.lanes import LANES, load, only, splat, store
 from netfit_engine.kernels.observer import OBSERVER, Observer, add_disturbance, correct
 
 OPERATIONS = (
@@ -37,7 +38,7 @@ PIECE, ROW, CREDIT, MOST_ATTEMPTS, ATTEMPTS = range(5)
 LEAST_SHARE = 2.0**-50
 EASY_ERROR = 1 / 32
 """Below this the next step is twice as long."""
-_WORK_BETWEEN_PAUSES = 10_000_000
+_WORK_BETWEEN_PAUSES = 2_000_000
 
 Codes = NDArray[np.uint32]
 
@@ -76,7 +77,7 @@ class Trace(NamedTuple):
     outputs: Floats
     variables: Floats
     jacobian: Floats
-    """(rows, outputs, columns), zero at first. The last columns are for the starts."""
+    """(rows, outputs, columns). The last columns are for the starts."""
     learned_starts: int
 
 
@@ -87,7 +88,9 @@ class Scratch(NamedTuple):
     """The variables, then the observer's own state."""
     slope_registers: Floats
     carried: Floats
-    """(2, variables, columns): the variables' derivatives, and room for the next."""
+    """The variables' derivatives, in rows that are padded to whole vectors."""
+    fresh: Floats
+    """Zeros: room for the next of those, or for the outputs'."""
 
 
 @inlined
@@ -173,30 +176,35 @@ def _differentiate(
     slopes: Tapes, tape: int, row: int, slots: int, trace: Trace, scratch: Scratch
 ) -> None:
     """Chains the derivatives of the tape that has just run."""
-    registers, carried, fresh = scratch.slope_registers, scratch.carried[0], scratch.carried[1]
-    variables, columns = carried.shape
+    registers, carried, fresh = scratch.slope_registers, scratch.carried, scratch.fresh
+    (variables, stride), (_, outputs, columns) = carried.shape, trace.jacobian.shape
     for slot in range(slots):
         registers[slot] = scratch.registers[slot]
     _execute(slopes, tape, registers)
     if tape == BEGIN:
         for variable in range(variables):
             own = columns - trace.learned_starts + variable
-            for column in range(columns):
-                carried[variable, column] = 1.0 if column == own else 0.0
-    out = trace.jacobian[row] if tape == READ else fresh
+            for column in range(stride):
+                carried[variable, column] = 1.0 if column == own < columns else 0.0
     for entry in range(slopes.result_bounds[tape], slopes.result_bounds[tape + 1]):
-        slope = registers[slopes.results[entry, 0]]
-        result, by = slopes.results[entry, 1], slopes.results[entry, 2]
+        slope = registers[slopes.results[np.uint64(entry), 0]]
+        out, by = slopes.results[np.uint64(entry), 1] * stride, slopes.results[np.uint64(entry), 2]
         if by >= variables:
-            out[result, np.uint64(by - variables)] += slope
+            lane = (by - variables) & (LANES - 1)
+            at = out + by - variables - lane
+            store(fresh, at, load(fresh, at) + only(slope, lane))
         elif slope != 0.0:
+            for at in range(0, stride, LANES):
+                change = splat(slope) * load(carried, by * stride + at)
+                store(fresh, out + at, load(fresh, out + at) + change)
+    if tape == READ:
+        for output in range(outputs):
             for column in range(columns):
-                out[result, column] += slope * carried[by, column]
-    if tape != READ:
-        for variable in range(variables):
-            for column in range(columns):
-                carried[variable, column] = fresh[variable, column]
-                fresh[variable, column] = 0.0
+                trace.jacobian[row, output, column] = fresh[output, column]
+    for at in range(0, (outputs if tape == READ else variables) * stride, LANES):
+        if tape != READ:
+            store(carried, at, load(fresh, at))
+        store(fresh, at, splat(0.0))
 
 
 @inlined
@@ -221,7 +229,7 @@ _F1, _F2, _F3, _I1, _I2, _C2 = (float, 1), (float, 2), (float, 3), (int, 1), (in
 _TAPES = _type_of(Tapes, _C2, _I1, _C2, _I1, _F1, _I1)
 _DRIVE = _type_of(Drive, _F2, _F1, _I2, _F2, 1.0, _F2, 1, 1, True)
 _TRACE = _type_of(Trace, _F2, _F2, _F3, 1)
-_SCRATCH = _type_of(Scratch, _I1, _F1, _F1, _F1, _F3)
+_SCRATCH = _type_of(Scratch, _I1, _F1, _F1, _F1, _F2, _F2)
 
 
 @kernel((_TAPES, _TAPES, _DRIVE, OBSERVER, _TRACE, _SCRATCH, INT))

@@ -18,6 +18,7 @@ from netfit_engine.base.cores import Cores
 from netfit_engine.dynamics.loss import NO_OUTPUTS, Loss, RowFilter
 from netfit_engine.dynamics.rollout import Rollout
 from netfit_engine.equations.correlation import Series, Whitening, whitening
+from netfit_engine.equations.dynamics import first_readings
 from netfit_engine.equations.program import By, Method, Program, Rows, Solution
 from netfit_engine.likelihoods.likelihood import WeightedRows
 from netfit_engine.optimizers.curvature import Arrow, Curvature, Dense
@@ -111,6 +112,10 @@ class EquationLoss(Loss):
             np.sqrt(rows.weights[row[order]]),
         )
         self._last = threading.local()
+
+    @cached_property
+    def first_readings(self) -> list[tuple[int, Floats]]:
+        return first_readings(self.program, self.rows.targets, self.pieces)
 
     def projected(self, point: Floats) -> Floats:
         return np.asarray(np.minimum(np.maximum(point, self._low), self._high))

@@ -1,7 +1,6 @@
 """Tapes as machine code, through LLVM. It gives the same bits as the kernel's own reading of them.
 
-The code is made from a tape's operation and register numbers alone. It is not optimised: that takes
-five times as long, and gains a third.
+The code is made from a tape's operation and register numbers alone.
 """
 
 from collections.abc import Iterator
@@ -52,15 +51,14 @@ _FORMS = {
 }
 
 
-def compiled(tapes: Tapes) -> Any:
+def compiled(tapes: Tapes, level: int) -> Any:
     """Fills the tapes' `addresses`, which are valid for as long as the result is kept."""
     lines = [line for tape in range(PROLOGUE) for line in _function(tapes, tape)]
     lines += [f"declare double @llvm.{name}.f64(double)" for name in (*_FUNCTIONS, "fabs")]
     lines += [f"declare double @llvm.{name}.f64(double, double)" for name in ("pow", "copysign")]
     with global_compiler_lock:  # LLVM's context is shared with numba
-        machine = binding.Target.from_default_triple().create_target_machine(
-            binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), opt=0, jit=True
-        )
+        host = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+        machine = binding.Target.from_default_triple().create_target_machine(*host, level, jit=True)
         engine = binding.create_mcjit_compiler(binding.parse_assembly("\n".join(lines)), machine)
         engine.finalize_object()
         tapes.addresses[:PROLOGUE] = [

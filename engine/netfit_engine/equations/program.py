@@ -96,7 +96,9 @@ class Program:
         self._varying = [*self._state, *self._signals, *slopes, *self.flags]
         self.varying = len(self._varying)
         self.slots = [*self._varying, *self._sizes, *system.weights]
-        self._tapes: dict[tuple[bool, By | None], Routine] = {}
+        self._values: dict[bool, Routine] = {}
+        self._tapes: dict[tuple[bool, By, bool], Routine] = {}
+        self._needs_guards = False
         self._advances: dict[bool, tuple[list[Term], list[Term]]] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -168,11 +170,11 @@ class Program:
         return self._begin, self._advance(stiff)[0], self._read
 
     def values(self, stiff: bool) -> Routine:
-        if (stiff, None) not in self._tapes:
+        if stiff not in self._values:
             results = [[(term, 0, 0) for term in group] for group in self.terms(stiff)]
             varying = self.varying + len(self._sizes)
-            self._tapes[stiff, None] = assemble(results, self.slots, varying)
-        return self._tapes[stiff, None]
+            self._values[stiff] = assemble(results, self.slots, varying)
+        return self._values[stiff]
 
     def along(
         self, terms: Sequence[Term], weights: Floats, inputs: Floats, run: Solution
@@ -181,25 +183,26 @@ class Program:
         rows = np.hstack([run.variables, inputs])
         return tabulated(self._on_signals(terms), self._varying, rows, self.system.weights, weights)
 
-    def _slopes(self, stiff: bool, by: By) -> Routine:
+    def _slopes(self, stiff: bool, by: By, guarded: bool) -> Routine:
         """By the inputs, the first columns are for the row before, which is held while the
         variables advance, and the variables follow the outputs."""
-        if (stiff, by) not in self._tapes:
+        if (stiff, by, guarded) not in self._tapes:
             leaves = {"weights": self.system.weights[: self.system.shared], "inputs": self._signals}
             read = [*self._read, *self._state] if by == "inputs" else self._read
             groups, state = [], self._state
             for tape, terms in enumerate((self._begin, self._advance(stiff)[1], read)):
                 shift = len(self._signals) if by == "inputs" and tape != kernel.ADVANCE else 0
+                rows = derivatives(terms, state + leaves.get(by, []), guarded=guarded)
                 entries: list[Result] = [
                     (slope, row, column if column < len(state) else column + shift)
-                    for row, slopes in enumerate(derivatives(terms, state + leaves.get(by, [])))
+                    for row, slopes in enumerate(rows)
                     for column, slope in enumerate(slopes)
                     if slope is not ZERO
                 ]
                 groups.append(entries)
                 check()
-            self._tapes[stiff, by] = assemble(groups, self.slots, self.varying)
-        return self._tapes[stiff, by]
+            self._tapes[stiff, by, guarded] = assemble(groups, self.slots, self.varying)
+        return self._tapes[stiff, by, guarded]
 
     def slot_values(self, weights: Floats) -> Floats:
         values, sizes = np.zeros(len(self.slots)), weights[self.system.sizes]
@@ -228,7 +231,6 @@ class Program:
         if shapes != wanted or measured.shape not in ((0, 0), (count, len(self.targets))):
             raise ValueError(f"arrays of shapes {shapes} do not fit the equations")
         values = self.values(method.stiff)
-        slopes = self._slopes(method.stiff, by) if by else values
         slots = self.slot_values(weights)
         if tracks_sizes:
             slots[self.varying : self.varying + variables] = 0.0
@@ -243,8 +245,14 @@ class Program:
         credit = min(method.most_credit, _MOST_ROW_WORK // (values.size + 1))
         allowance = method.attempts_per_step, credit, tracks_sizes
         drive = Drive(*rows, self.step, measured, *allowance)
-        is_too_slow, attempts = executed(values, slopes, slots, drive, trace, observer, observed)
-        return Solution(*trace[:3], is_too_slow, attempts)
+        for guarded in (self._needs_guards, True):
+            slopes = self._slopes(method.stiff, by, guarded) if by else values
+            ending = executed(values, slopes, slots, drive, trace, observer, observed)
+            if guarded or not by or not np.isnan(trace.jacobian).any():
+                break
+        if guarded and np.isfinite(trace.jacobian).all():  # else it was only an overflow
+            self._needs_guards = True
+        return Solution(*trace[:3], *ending)
 
 
 def _limits(variable: Variable) -> tuple[float | None, float | None]:

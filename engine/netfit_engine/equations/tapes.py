@@ -8,6 +8,7 @@ import numpy as np
 
 from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.base.interruption import check
+from netfit_engine.compiled.lanes import LANES
 from netfit_engine.equations import kernel
 from netfit_engine.equations.kernel import OPERATIONS, Codes, Drive, Scratch, Tapes, Trace
 from netfit_engine.equations.native import compiled
@@ -18,25 +19,24 @@ Result = tuple[Term, int, int]
 """With the row and the column of a derivative."""
 
 NOTHING, NO_STATE = np.empty((0, 0)), np.empty(0)
-_COMPILING_WORK, _COMPILING_OVERHEAD = 25_000, 100
-"""An operation takes as long to compile as to read this often, and any tape as this many more."""
-_MOST_COMPILED = 6_000
+_LEVELS = ((10_000, 6_000), (300_000, 2_000))
+"""For each level of optimisation: the runs in which it would have paid, and the most operations."""
 _CODES = {name: code for code, name in enumerate(OPERATIONS)}
 _FUSED = {"mul": "mul_add", "chain": "chain_add"}
 
 
 class Routine:
-    """Tapes, which are compiled once reading them has taken as long as that will."""
+    """Tapes, which are compiled, and later optimised, once that would have paid for itself."""
 
     def __init__(self, tapes: Tapes) -> None:
         self.tapes, self.size = tapes, len(tapes.code)
-        self._work, self._engines = 0, list[object]()
+        self._runs, self._engines = 0, list[object]()
 
     def spend(self, runs: int) -> None:
-        self._work += runs * self.size
-        is_due = self._work > _COMPILING_WORK * (self.size + _COMPILING_OVERHEAD)
-        if is_due and not self._engines and self.size <= _MOST_COMPILED:
-            self._engines.append(compiled(self.tapes))
+        self._runs += runs
+        for level, (due, most) in enumerate(_LEVELS):
+            if len(self._engines) == level and self._runs > due and self.size <= most:
+                self._engines.append(compiled(self.tapes, level))
 
     def loaded(self, slots: Floats) -> Floats:
         return np.concatenate([slots, self.tapes.registers[len(slots) :]])
@@ -100,13 +100,14 @@ def executed(
     observed: Floats = NO_STATE,
 ) -> tuple[bool, int]:
     """Fills the trace. Gives whether it ran out of attempts, and the most that one row took."""
-    variables, columns = drive.starts.shape[1], trace.jacobian.shape[2]
+    variables, (_, outputs, columns) = drive.starts.shape[1], trace.jacobian.shape
     differentiates = trace.jacobian.size > 0
     work = values.size + differentiates * (slopes.size + variables * columns) + 1
     progress = np.array([0, 0, drive.most_credit, 0, 0])
     slope_registers = slopes.loaded(slots) if differentiates else NO_STATE
-    carried = np.zeros((2, variables, columns))
-    scratch = Scratch(progress, values.loaded(slots), observed, slope_registers, carried)
+    stride = columns + -columns % LANES
+    carried, fresh = np.zeros((variables, stride)), np.zeros((max(variables, outputs), stride))
+    scratch = Scratch(progress, values.loaded(slots), observed, slope_registers, carried, fresh)
     status, tapes = kernel.PAUSED, (values.tapes, slopes.tapes)
     while status == kernel.PAUSED:
         check()

@@ -160,12 +160,15 @@ _PARTIALS: dict[str, Callable[..., tuple[Term, ...]]] = {
 """From an operation's result and arguments. Any other operation is flat."""
 
 
-def derivatives(results: Sequence[Term], leaves: Sequence[Term]) -> list[list[Term]]:
+def derivatives(
+    results: Sequence[Term], leaves: Sequence[Term], *, guarded: bool = True
+) -> list[list[Term]]:
     """A row for each result, by a reverse sweep.
 
-    The chain rule's product is 0 if either factor is, so a branch that is not taken may be NaN.
+    A `guarded` product is 0 if either factor is, so a branch that is not taken may be NaN. Plain
+    products are three times as fast, and give either the same derivative or NaN.
     """
-    varying, sweep = set(leaves), []
+    varying, sweep, product = set(leaves), [], "chain" if guarded else "mul"
     for each in needed_for(results):
         if each.operation in _PARTIALS and not varying.isdisjoint(each.arguments):
             varying.add(each)
@@ -178,8 +181,7 @@ def derivatives(results: Sequence[Term], leaves: Sequence[Term]) -> list[list[Te
         for each, links in reversed(sweep):
             if (slope := slopes.get(each)) is not None:
                 for argument, partial in links:
-                    slopes[argument] = slopes.get(argument, ZERO) + _product(
-                        "chain", slope, partial
-                    )
+                    part = _product(product, slope, partial)
+                    slopes[argument] = slopes.get(argument, ZERO) + part
         rows.append([slopes.get(leaf, ZERO) for leaf in leaves])
     return rows

@@ -176,9 +176,18 @@ def test_machine_code_gives_the_same_bits():
         return trace.outputs
 
     read = table()
-    routine.spend(10**9)
-    assert routine.tapes.addresses[READ]
-    assert np.array_equal(table(), read, equal_nan=True)
+    for runs in (10**5, 10**9):
+        before = routine.tapes.addresses[READ]
+        routine.spend(runs)
+        assert routine.tapes.addresses[READ] != before
+        assert np.array_equal(table(), read, equal_nan=True)
+
+
+def test_a_branch_that_is_not_taken_leaves_the_derivatives_alone():
+    network = {"parameters": {"a": 2}, "outputs": {"y": "where(u > 0, sin(a * log(u)), a * u)"}}
+    plant, weights = plant_of(network)
+    run = plant.run(weights, np.array([[-3.0], [np.e]]), np.empty(0), by="weights")
+    assert run.jacobian.ravel() == pytest.approx([-3, np.cos(2)])
 
 
 def test_a_tank_rests_where_it_drains_what_is_filled():

@@ -58,7 +58,7 @@ def guessed_weights(program: Program, samples: Samples) -> Floats:
 def with_readings(loss: EquationLoss, starts: Floats) -> Floats:
     """The pieces' starts, with each measured state at its first reading."""
     starts = starts.copy()
-    for variable, readings in first_readings(loss.program, loss.rows.targets, loss.pieces):
+    for variable, readings in loss.first_readings:
         starts[:, variable] = np.where(np.isnan(readings), starts[:, variable], readings)
     return starts
 
@@ -69,7 +69,7 @@ def with_units(chart: Chart, weights: Floats, loss: EquationLoss) -> Chart:
     system, units = loss.program.system, np.zeros(len(weights))
     places = np.r_[: len(system.parameters), system.starts]
     units[places] = _UNIT_SHARE * np.abs(weights[places])
-    for variable, _ in first_readings(loss.program, loss.rows.targets, loss.pieces[:1]):
+    for variable, _ in loss.first_readings:
         column = loss.program.outputs.index(system.variables[variable].slot)
         units[system.starts.start + variable] += loss.program.targets[column].scale
     if len(unknown := places[units[places] == 0]):

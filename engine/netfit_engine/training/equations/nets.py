@@ -110,7 +110,9 @@ class NetPenalties:
         noise, penalties = effective_noise(self.loss, point), run.penalties.copy()
         for net in system.nets:
             hidden, last, _ = places_of(system, net)
-            determined = np.clip(1.0 - penalties[last] * variances[last], 0.0, 1.0).sum()
+            # The hidden weights count too: the larger the last ones, the more noise they can fit.
+            own = np.append(hidden, last)
+            determined = np.clip(1.0 - penalties[own] * variances[own], 0.0, 1.0).sum()
             precision = (determined + _PSEUDO_COUNT) / (point[last] @ point[last] + _PSEUDO_SQUARES)
             penalties[hidden], penalties[last] = noise / _HIDDEN_SPREAD**2, noise * precision
         return penalties

@@ -162,7 +162,7 @@ class Grid:
                 f"{text_of(self.step)}. Rows that share a step with a nearer one: "
                 f"{len(self.steps) - self.count + empty:,}. Steps with no row: {empty:,}."
             )
-        if self.clock.continuous and self.step and (gaps := self._gaps_with_a_change()):
+        if self.clock.continuous and self.step and (gaps := self.gaps_with_a_change):
             yield (
                 f"The inputs were held through {gaps:,} long gaps, after which they differ. If "
                 "they moved within those, set `max_hold` to start afresh after each."
@@ -175,7 +175,8 @@ class Grid:
                 f"{', '.join(held[:10])} of {self.count - line.log.is_continued:,} steps{more}."
             )
 
-    def _gaps_with_a_change(self) -> int:
+    @cached_property
+    def gaps_with_a_change(self) -> int:
         after = np.flatnonzero((self.lateness > self.bridge) & ~self.starts)
         differs = np.zeros(len(after), bool)
         for channel, reading in zip(

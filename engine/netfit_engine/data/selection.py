@@ -58,6 +58,14 @@ class Selection:
     """If they were asked for: for each table, its samples' times."""
     lateness: list[Floats] = field(default_factory=list)
     """Under a continuous clock: the same for their `Grid.lateness`."""
+    gaps_with_a_change: int = 0
+    """Likewise, the long gaps through which inputs were held, and after which they differ."""
+
+    @property
+    def is_even(self) -> bool:
+        """Nearly enough for the rows to be studied as steps."""
+        is_off = np.abs(np.concatenate([[0.0], *self.lateness])) > JITTER
+        return bool(is_off.mean() < 0.1)
 
     @property
     def total(self) -> int:
@@ -238,6 +246,7 @@ class _Selector:
         self._add(sources, lengths.tolist(), times)
         if clock.continuous:
             self.selection.lateness[-1] = grid.lateness[kept]
+            self.selection.gaps_with_a_change += grid.gaps_with_a_change
         self.selection.warmups += grid.warm_steps(warmup)[useful].tolist()
 
     @property

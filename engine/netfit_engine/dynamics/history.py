@@ -38,14 +38,19 @@ def state_after(
     """
     if mode == "fit":
         start = max(len(inputs) - window, 0) if window else 0
+        is_first = prior is None
         if prior is None:
             prior = dynamics.guessed_state(measured)
+            if not np.isnan(measured[dynamics.unexplained_rows :]).all():
+                start = max(start, dynamics.unexplained_rows)
         guess = dynamics.simulate(weights, inputs[:start], prior).state
         inputs = inputs[start:]
         if not len(inputs):
             return guess
         guess = np.where(np.isfinite(guess), guess, 0.0)
         fitted = fitted_start(dynamics, weights, inputs, measured[start:], guess, penalty)
+        if is_first and not start:
+            fitted = dynamics.chosen_start(weights, inputs, measured, fitted, penalty)
         return dynamics.simulate(weights, inputs, fitted).state
     state = dynamics.simulate(weights, inputs, prior, measured=measured).state
     if mode == "zero":

@@ -57,6 +57,10 @@ class Dynamics(ABC):
     """Its layers, if it is made of some."""
     is_anchored = False
     """Whether it must be run from the first row of a sequence, as it reads the time since then."""
+    unexplained_rows = 0
+    """A history's first rows answer inputs from before it, so no state is fitted to them."""
+    least_history = 0
+    """For a new model's `min_history`, where the weights decide it, as a fitted dead time does."""
     step_work = 0.0
     """The multiplications that a step is worth, beyond one for each weight."""
     row_floats = 0
@@ -107,6 +111,12 @@ class Dynamics(ABC):
     def guessed_state(self, measured: Floats) -> Floats:
         """Where a fit of the state begins, if nothing is known before these rows."""
         return np.zeros(self.state_size)
+
+    def chosen_start(
+        self, weights: Floats, inputs: Floats, measured: Floats, fitted: Floats, noise: float
+    ) -> Floats:
+        """The state before a sequence's first rows, given the one that fits them best."""
+        return fitted
 
     @abstractmethod
     def loss(self, rows: WeightedRows, rollout: Rollout) -> Loss:

@@ -9,6 +9,7 @@ its typical size, which makes a state of zeros the typical beginning of a sequen
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import chdtri
 
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.cores import Cores
@@ -27,6 +28,7 @@ from netfit_engine.optimizers.interface import Descent, Precision, Quadratic
 MOST_ATTEMPTS = 100_000
 """For one row."""
 _ATTEMPTS_PER_STEP = 2_000
+_CONTRADICTED = 0.01
 
 
 class EquationDynamics(Dynamics):
@@ -61,6 +63,7 @@ class EquationDynamics(Dynamics):
         blocks = [block for block in blocks if block.size and system.is_dynamic]
         super().__init__(inputs + is_timed, len(program.targets), len(weights), blocks)
         self.is_anchored = system.is_anchored
+        self.unexplained_rows = 0 if system.is_anchored else self.lags - 1
         self.step_work = 100 * system.operations * (attempts if system.states else 0.1)
         self.row_floats = 4 * self.outputs * system.starts.stop + 2 * count
 
@@ -240,6 +243,22 @@ class EquationDynamics(Dynamics):
                 (values[0] - self.offsets[variable]) / self.scales[variable]
             )
         return state
+
+    def chosen_start(
+        self, weights: Floats, inputs: Floats, measured: Floats, fitted: Floats, noise: float
+    ) -> Floats:
+        """The start that training found, unless these rows contradict it. A whole record tells it
+        far better than a few rows can, as with the first cases of an epidemic."""
+        system, usual = self.program.system, np.zeros(self.state_size)
+        if len(system.variables) > len(system.states):
+            return fitted
+        is_known = ~np.isnan(measured)
+        as_trained, best = (
+            np.sum((self.run(weights, inputs, state).outputs - measured)[is_known] ** 2)
+            for state in (usual, fitted)
+        )
+        allowed = noise * chdtri(len(system.unknown_starts), _CONTRADICTED)
+        return usual if as_trained <= best + allowed else fitted
 
     def loss(self, rows: WeightedRows, rollout: Rollout) -> Loss:
         return _StartLoss(self, rows, rollout)

@@ -76,7 +76,10 @@ class EquationLoss(Loss):
         models_noise: bool = False,
     ) -> None:
         """With a `horizon`, the sequences are cut into pieces of so many rows. With `models_noise`
-        it is the loss of the innovations, whose filter is found anew at each point."""
+        it is the loss of the innovations, whose filter is found anew at each point.
+
+        Any rows between one sequence and the next are the later one's past, which delays read.
+        """
         self.pieces = pieces = pieces_of(sequences, horizon)
         rollout = Rollout(pieces, learns_states=True)
         super().__init__(rows, rollout, len(chart.units), len(freedom.own))
@@ -90,9 +93,10 @@ class EquationLoss(Loss):
         width, count = len(program.inputs), len(rows.inputs)
         self._inputs = np.ascontiguousarray(rows.inputs[:, :width])
         self._elapsed = 1.0 + rows.inputs[:, -1] if rows.inputs.shape[1] > width else np.ones(count)
-        self._firsts = np.repeat([s.start for s in sequences], list(map(len, sequences)))
+        ends = np.array([0, *(sequence.stop for sequence in sequences)])
+        self._firsts = np.repeat(ends[:-1], np.diff(ends))
         self.first_rows = firsts = np.array([piece.start for piece in pieces])
-        self.begins: Mask = self._firsts[firsts] == firsts
+        self.begins: Mask = np.isin(firsts, [sequence.start for sequence in sequences])
         """For each piece, whether a sequence begins with it."""
         self._bounds = np.column_stack([firsts, [piece.stop for piece in pieces], self.begins])
         clock = np.cumsum(self._elapsed) * program.step

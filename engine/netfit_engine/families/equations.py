@@ -24,7 +24,6 @@ from netfit_engine.graph import Graph
 from netfit_engine.training.equations.guesses import request_weights
 from netfit_engine.training.equations.schedule import EquationSchedule
 from netfit_engine.training.options import FilledTraining, Training, Tuning
-from netfit_engine.training.schedule import Schedule
 from netfit_engine.training.split import Split
 
 _IGNORED = ("algorithm", "ensemble", "history", "initialization")
@@ -52,6 +51,10 @@ class Equations(EquationSpec, Family):
     @property
     def is_continuous(self) -> bool:
         return self.system.is_continuous
+
+    @property
+    def is_anchored(self) -> bool:
+        return self.system.is_anchored
 
     @property
     def is_linear(self) -> bool:
@@ -136,7 +139,7 @@ class Equations(EquationSpec, Family):
     def builds(self, graph: Graph) -> bool:
         return False
 
-    def schedule(self, split: Split, training: FilledTraining) -> Schedule:
+    def schedule(self, split: Split, training: FilledTraining) -> EquationSchedule:
         return EquationSchedule(self.system, self, split, training)
 
     def describe(self) -> list[str]:

@@ -119,6 +119,11 @@ class Family(Structure):
         """If so, rows keep their own times, however uneven."""
         return False
 
+    @property
+    def is_anchored(self) -> bool:
+        """If so, it can only start where a recording does."""
+        return False
+
     def training_defaults(self) -> dict[str, object]:
         return {}
 

@@ -94,6 +94,10 @@ class Model:
     initial_states: Parameters | None = None
     learned: list[LearnedTerm] | None = None
 
+    def __post_init__(self) -> None:
+        needs = [member.plant.least_history for member in self.members]
+        object.__setattr__(self, "min_history", max([self.min_history, *needs]))
+
     @property
     def input_width(self) -> int:
         """The signals in such a row."""

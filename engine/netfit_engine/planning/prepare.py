@@ -4,6 +4,7 @@ Columns are loaded one at a time and not kept, so the samples are the only copy 
 """
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from itertools import starmap
 from typing import cast
@@ -25,7 +26,7 @@ from netfit_engine.data.encoding import (
     width,
 )
 from netfit_engine.data.logs import clock_for, with_found_columns
-from netfit_engine.data.pace import JITTER, seconds_of
+from netfit_engine.data.pace import seconds_of
 from netfit_engine.data.packed import PackedSignals
 from netfit_engine.data.roles import ColumnRoles, DataOptions
 from netfit_engine.data.samples import Samples, end_to_end
@@ -40,6 +41,7 @@ from netfit_engine.planning.calendar import (
     zone_of,
 )
 from netfit_engine.planning.codings import category_coding, number_coding, output_activation
+from netfit_engine.planning.explained import can_judge, explains
 from netfit_engine.planning.plan import Plan
 from netfit_engine.planning.rows import training_rows
 from netfit_engine.planning.usual import with_usual_values
@@ -52,27 +54,35 @@ from netfit_engine.training.pilot import Pilot, as_read
 
 def training_samples(plan: Plan, tables: Sequence[Table], initial: Model | None) -> Samples:
     samples, zone, selection = _unscaled(plan, tables, initial)
-    if plan.screens:
-        training, shortest = plan.method.training, plan.shortest_sequence
-        rule = RULES[training.loss]
-        needed = 2 * shortest + (training.horizon or 0)
-        if plan.clock.continuous:  # no sequence is split
-            needed, shortest = len(samples.targets), 1
-        samples = screened(samples, rule, dynamic=plan.dynamic, shortest=shortest, needed=needed)
+    if not plan.screens:
+        return _finished(plan, samples, initial, zone, selection)
+    whole = deepcopy(samples) if can_judge(plan.family, len(samples.targets)) else None
+    samples = _finished(plan, _screened(plan, samples), initial, zone, selection)
+    if whole and samples.left_out:
+        whole = _finished(plan, whole, initial, zone, selection)
+        return whole if explains(plan.family, whole, samples) else samples
+    return samples
+
+
+def _screened(plan: Plan, samples: Samples) -> Samples:
+    training, shortest = plan.method.training, plan.shortest_sequence
+    needed, rule = 2 * shortest + (training.horizon or 0), RULES[training.loss]
+    if plan.clock.continuous:  # no sequence is split
+        needed, shortest = len(samples.targets), 1
+    return screened(samples, rule, dynamic=plan.dynamic, shortest=shortest, needed=needed)
+
+
+def _finished(
+    plan: Plan, samples: Samples, initial: Model | None, zone: str | None, selection: Selection
+) -> Samples:
     samples = _scaled(plan, with_usual_values(samples), initial)
     samples = _with_seasons(plan, samples, initial, zone)
-    if plan.dynamic and _is_even(selection):
+    if plan.dynamic and selection.is_even:
         samples = _with_disturbance(plan, samples)
     elif plan.roles.feedback:
         samples = replace(samples, feedback=True)
     step = seconds_of(plan.clock.step) if plan.clock.step else 1.0
     return _with_lateness(replace(samples, step=step), selection)
-
-
-def _is_even(selection: Selection) -> bool:
-    """Nearly enough for the rows to be studied as steps."""
-    is_off = np.abs(np.concatenate([[0.0], *selection.lateness])) > JITTER
-    return bool(is_off.mean() < 0.1)
 
 
 def _with_lateness(samples: Samples, selection: Selection) -> Samples:

@@ -1,6 +1,7 @@
 """The rows that a job trains on. Data that is too short or too full of gaps is refused."""
 
 from collections.abc import Sequence
+from functools import partial
 from operator import itemgetter
 
 import numpy as np
@@ -43,15 +44,23 @@ def choose_rows(
     else:
         _refuse_time_options(roles if calendar == "never" else roles.replace(time_zone=None))
     family = family_of(draft.network)
-    selection = training_rows(
-        tables,
-        columns,
-        roles,
-        initial,
+    select = partial(
+        training_rows,
+        initial=initial,
         dynamic=draft.dynamic,
         shortest=draft.shortest_sequence,
         continuous=bool(family and family.is_continuous and roles.time_column),
     )
+    selection = select(tables, columns, roles)
+    clock = selection.clock or Clock()
+    if selection.gaps_with_a_change and selection.is_even and family and not family.is_anchored:
+        # In an even log these are outages. Predictions, which cannot start afresh, still hold.
+        roles = roles.replace(max_hold=max(clock.longest_gap or 0, *(clock.holds or [0])))
+        selection = select(tables, columns, roles)
+        selection.notes.append(
+            "The log has long gaps in which the inputs moved, so the fit starts afresh after each. "
+            "If they were held through those, set a `max_hold` that spans them."
+        )
     _check_rows(draft, columns, tables, selection)
     name, lost = max(selection.incomplete.items(), key=itemgetter(1), default=("", 0))
     if lost > selection.total:
@@ -59,7 +68,6 @@ def choose_rows(
             f"Column {name!r} has no value in {lost:,} rows, which leaves {selection.total:,} to "
             "train on. List `inputs` without it to use more of them."
         )
-    clock = selection.clock or Clock()
     for point, _ in draft.needs:
         if tried := family_of(point.network):
             with blaming(point.values):

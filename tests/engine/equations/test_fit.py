@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 from scipy.optimize import curve_fit
+from scipy.signal import lfilter
 
 from netfit_engine.base.errors import Diverged
+from netfit_engine.model.query import History
 from netfit_engine.training.monitor import Paused
 from tests.support.equations import LAG, lag_record, noise
 from tests.support.training import Host, predicted, search, train
@@ -104,6 +106,54 @@ def test_a_dead_time_is_fitted_between_the_steps():
     assert_within_errors(outcome, gain=2, tau=5, dead=7.3)
 
 
+def test_a_record_cut_from_a_running_plant_gives_its_dead_time_and_the_history_for_it():
+    rng = np.random.default_rng(0)
+    u = rng.choice([-1.0, 1.0], 150).repeat(3)
+    y = lfilter([0] * 26 + [0.4], [1, -0.8], u) + noise(rng, 450, 0.02)
+    network = LAG | {"states": {"x": {"rate": "(gain * delay(u, dead) - x) / tau"}}}
+    network["parameters"] = LAG["parameters"] | {"dead": 5}
+    outcome = fitted({"u": u[50:], "y": y[50:]}, network)
+    assert_within_errors(outcome, gain=2, tau=-1 / np.log(0.8), dead=25)
+    assert 25 < outcome.model.min_history < 40
+    assert outcome.metrics["targets"]["y"]["rmse"] < 0.025
+
+
+def test_an_outage_of_an_even_log_starts_the_fit_afresh():
+    record = lag_record(np.random.default_rng(0), size=0.01)
+    record = {name: np.delete(values, slice(103, 137)) for name, values in record.items()}
+    outcome = fitted(record, LAG, roles=TIMED)
+    assert values(outcome) == pytest.approx({"gain": 2, "tau": 5}, rel=0.005)
+    assert "starts afresh" in outcome.notes[0]
+
+
+def test_a_narrow_peak_is_kept_and_a_spike_is_not():
+    x = np.arange(200.0)
+    y = 1 + 5 * np.exp(-((x - 80.3) ** 2)) + noise(np.random.default_rng(0), 200, 0.05)
+    parameters = {"a": 3, "at": 80, "width": 2}
+    network = {"parameters": parameters, "outputs": {"y": "1 + a * exp(-((x - at) / width) ** 2)"}}
+    outcome = fitted({"x": x, "y": y}, network)
+    assert_within_errors(outcome, a=5, width=1)
+    assert not outcome.left_out
+    y = 1 + 5 * np.exp(-(((x - 80.3) / 40) ** 2)) + noise(np.random.default_rng(0), 200, 0.05)
+    outcome = fitted({"x": x, "y": y + 9 * (x == 150)}, network)
+    assert_within_errors(outcome, a=5, width=40)
+    assert [part.rows for part in outcome.left_out] == [1]
+
+
+def test_the_start_that_training_found_serves_a_history_that_agrees_with_it():
+    growth, rng = np.exp(0.3 * np.arange(60)), np.random.default_rng(0)
+    network = {
+        "parameters": {"r": 0.1},
+        "states": {"x": {"rate": "r * x * (1 - x)", "start": 0.001, "min": 0}},
+        "outputs": {"y": "x"},
+    }
+    outcome = fitted({"y": growth / (1e4 + growth) + noise(rng, 60, 0.01)}, network)
+    assert outcome.metrics["targets"]["y"]["rmse"] < 0.012
+    other = (growth / (3 + growth))[:, None]
+    run = predicted(outcome.model, steps=10, history=History(np.empty((10, 0)), other[:10]))
+    assert run.outputs == pytest.approx(other[10:20], abs=0.01)
+
+
 def test_each_recording_has_its_own_parameter_and_a_known_start():
     rng, rates = np.random.default_rng(0), np.array([0.2, 0.5, 0.3, 0.4])
     t = np.tile([0, 0.3, 1, 1.5, 2.5, 4, 7, 20], 4)
@@ -196,6 +246,14 @@ def test_a_net_learns_what_is_missing_and_nothing_else():
         misses = curve.value - size * np.sin(3 * np.array(curve.at))
         assert np.abs(misses[10:-10]).max() < (0.01 if size else 0.002)
         assert_within_errors(outcome, gain=0.4)
+
+
+def test_a_net_that_could_stand_in_for_the_physics_stays_at_zero():
+    record = lag_record(np.random.default_rng(0))
+    network = LAG | {"states": {"x": {"rate": "(gain * u - x) / tau + net(x, u)"}}}
+    outcome = fitted(record, network, training={"restarts": 1})
+    assert all(np.abs(curve.value).max() < 1e-3 for curve in outcome.model.learned[0].curves)
+    assert values(outcome) == pytest.approx({"gain": 2, "tau": 5}, rel=0.02)
 
 
 def test_a_step_out_of_a_functions_domain_is_rejected():

@@ -1,6 +1,7 @@
 """Where a fit of equations starts, and the units that it moves in."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 
@@ -17,6 +18,9 @@ _DECADES = 1.5
 _MOST_ROWS = 20_000
 _HORIZON_GROWTH = 8
 _MOST_PIECES = 2_000
+_ROUGHEST = 10
+"""A dead time may be this many times its guess."""
+_ROWS_PER_LEAD = 10
 
 
 def plain_chart(system: System, longest_dead_time: float) -> Chart:
@@ -43,11 +47,32 @@ def request_weights(system: System) -> Floats:
     return weights
 
 
-def guessed_weights(program: Program, samples: Samples) -> Floats:
+def fitted_sequences(program: Program, samples: Samples) -> list[range]:
+    """Without the first rows, which under a dead time answer inputs from before the record.
+
+    They stay where little else could tell the fit, as in a step test that begins at once.
+    """
+    system, longest = program.system, 0.0
+    if system.is_anchored or not system.delays:
+        return list(samples.sequences)
+    for time in (delay.dead_time for delay in system.delays):
+        if isinstance(time, str):
+            parameter = system.spec.parameters[time]
+            time = min(_ROUGHEST * parameter.start or np.inf, parameter.bounds[1])
+        longest = max(longest, time / program.step)
+    delayed, fitted = samples.inputs[:, list(map(program.source, system.delays))], []
+    for rows in samples.sequences:
+        lead = ceil(min(longest, len(rows) // _ROWS_PER_LEAD))
+        moves = np.abs(np.diff(delayed[rows], axis=0))
+        fitted.append(rows[lead:] if (3 * moves[:lead].sum(0) < moves.sum(0)).all() else rows)
+    return fitted
+
+
+def guessed_weights(program: Program, samples: Samples, first: range) -> Floats:
     """A measured state that has no `start` takes its first reading."""
     system, weights = program.system, request_weights(program.system)
     starts = weights[system.starts]
-    for number, readings in first_readings(program, samples.targets, samples.sequences[:1]):
+    for number, readings in first_readings(program, samples.targets, [first]):
         if system.variables[number].spec.start is None:
             starts[number] = np.nan_to_num(readings[0])
     for number, variable in enumerate(system.variables):

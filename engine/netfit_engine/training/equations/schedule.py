@@ -39,6 +39,8 @@ _DRAWS, _MOST_DRAWS = 10, 100
 _TIE = 1e-6
 _EXACT = 1e-20
 _AGREEING_RUNS = 3
+_SPARE_ROWS = 5
+"""Of a history, beyond its dead time, to average the noise."""
 
 
 class EquationSchedule(Schedule):
@@ -49,7 +51,8 @@ class EquationSchedule(Schedule):
         codings = samples.input_codings, samples.target_codings
         inputs, targets = (cast(tuple[NumberCoding, ...], side) for side in codings)
         self._system, self._program = system, program_of(system, inputs, targets, samples.step)
-        self._guess = guesses.guessed_weights(self._program, samples)
+        self._fitted = guesses.fitted_sequences(self._program, samples)
+        self._guess = guesses.guessed_weights(self._program, samples, self._fitted[0])
         self._is_timed = samples.widths[0] > len(inputs)
         dynamics = EquationDynamics(self._program, self._guess, self._is_timed)
         super().__init__(dynamics, network, split, training)
@@ -62,8 +65,11 @@ class EquationSchedule(Schedule):
 
     @cached_property
     def warmup(self) -> int:
-        unknown, shortest = self._system.unknown_starts, min(map(len, self.split.samples.sequences))
-        return fitted_warmup(len(unknown), self.dynamics.memory - 1, shortest) if unknown else 0
+        return self._history(0)
+
+    def _history(self, delay: int) -> int:
+        unknown, shortest = self._system.unknown_starts, min(map(len, self._sequences))
+        return fitted_warmup(len(unknown), delay, shortest) if unknown else 0
 
     @cached_property
     def _horizons(self) -> Sequence[int]:
@@ -93,9 +99,12 @@ class EquationSchedule(Schedule):
     def _loss(
         self, horizon: int | None, chart: Chart, freedom: Freedom, *, models_noise: bool = False
     ) -> EquationLoss:
-        rows, sequences = self.weighted_rows(self.split.weights(self.split.kept)), self._sequences
+        weights = self.split.weights(self.split.kept).copy()
+        for whole, fitted in zip(self._sequences, self._fitted, strict=True):
+            weights[whole.start : fitted.start] = 0.0
+        rows = self.weighted_rows(weights)
         return EquationLoss(
-            self._program, rows, sequences, horizon, chart, freedom, models_noise=models_noise
+            self._program, rows, self._fitted, horizon, chart, freedom, models_noise=models_noise
         )
 
     @property
@@ -234,6 +243,8 @@ class EquationSchedule(Schedule):
         dynamics = EquationDynamics(
             self._program, weights, self._is_timed, stiff=method.stiff, attempts=attempts
         )
+        if system.delays:
+            dynamics.least_history = self._history(dynamics.lags + _SPARE_ROWS)
         if not system.unknown_starts:
             return Member(dynamics, weights, "known", self.network)
         noise = float(np.nan_to_num(np.mean(loss.residuals(solution.outputs) ** 2), posinf=1.0))

@@ -43,11 +43,11 @@ def emps(folder: Path) -> Iterator[list[object]]:
 
 def coverage(records: int) -> Iterator[list[object]]:
     """300 rows of a lag with a gain of 2 and a time constant of 5, under autoregressive noise."""
-    for correlation in (0.0, 0.8, 0.95):
+    for correlation in (0.0, 0.9):
         rng, covered = np.random.default_rng(0), []
         for _ in range(records):
             record = lag_record(rng, 300, 0.2, correlation)
-            found = fit(record, LAG, restarts=1, loss="squared").parameters.values()
+            found = fit(record, LAG).parameters.values()
             pairs = zip(found, (2, 5), strict=True)
             covered.append([abs(p["value"] - true) < 1.96 * p["stderr"] for p, true in pairs])
         yield [correlation, *(f"{share:.1%}" for share in np.mean(covered, axis=0))]

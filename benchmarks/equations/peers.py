@@ -29,6 +29,7 @@ class Arrays:
         self.measured = [list(problem.states).index(name) for name in problem.outputs.values()]
         starts = [state["start"] for state in problem.states.values() if "start" in state]
         self.guess = np.array([*problem.guesses.values(), *starts], float)
+        self.scales = np.where(self.guess == 0, 1.0, self.guess)
 
     def start(self, unknowns, first_input):
         count = len(self.problem.guesses)
@@ -95,12 +96,13 @@ def with_jax():
             states = jax.lax.scan(step, jnp.array(data.start(unknowns, inputs[0])), rows)[1]
             return states[:, jnp.array(data.measured)]
 
-        def misses(unknowns, _):
-            runs = jax.vmap(run, (None, 0, 0))(unknowns, data.times, data.inputs)
+        def misses(scaled, _):
+            runs = jax.vmap(run, (None, 0, 0))(scaled * data.scales, data.times, data.inputs)
             return (runs - data.targets) / data.spreads
 
         solver = optimistix.LevenbergMarquardt(rtol=1e-6, atol=1e-8)
-        return np.array(optimistix.least_squares(misses, solver, data.guess, throw=False).value)
+        found = optimistix.least_squares(misses, solver, data.guess / data.scales, throw=False)
+        return np.array(found.value) * data.scales
 
     return fit
 
@@ -122,7 +124,7 @@ def with_casadi():
         for _ in range(problem.substeps):
             after = runge_kutta(rates, after, row[1] / problem.substeps)
         steps = casadi.Function("step", [x, row, p], [after]).mapaccum(data.times.shape[1] - 1)
-        scales = np.where(data.guess == 0, 1.0, data.guess)
+        scales = data.scales
         scaled, misses = casadi.MX.sym("z", len(scales)), []
         unknowns = scaled * scales
         for times, inputs, targets in zip(data.times, data.inputs, data.targets, strict=True):
@@ -146,7 +148,7 @@ def with_casadi():
     return fit
 
 
-def with_netfit(**options):
+def with_netfit():
     from benchmarks.equations.fitting import fit, values
 
     # Other equations load the libraries and the kernels, as a service does when it starts.
@@ -154,17 +156,11 @@ def with_netfit(**options):
     other = {"parameters": {"k": 1}, "states": {"x": {"rate": "u - k * x"}}, "outputs": {"y": "x"}}
     fit({"u": np.cos(times / 9), "y": np.sin(times / 9)}, other, restarts=1)
     return lambda problem, frame: list(
-        values(fit(frame, problem.network(), **problem.options(), **options)).values()
+        values(fit(frame, problem.network(), **problem.options())).values()
     )
 
 
-TOOLS = {
-    "netfit": with_netfit,
-    "netfit_one_run": lambda: with_netfit(restarts=1, loss="squared", feedback=False),
-    "jax": with_jax,
-    "casadi": with_casadi,
-    "scipy": with_scipy,
-}
+TOOLS = {"netfit": with_netfit, "jax": with_jax, "casadi": with_casadi, "scipy": with_scipy}
 
 if __name__ == "__main__":
     folder, name, tool = sys.argv[1:]

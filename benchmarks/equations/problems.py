@@ -29,9 +29,11 @@ class Problem(NamedTuple):
     """For a file that has no times."""
     substeps: int = 1
     """Of Runge-Kutta 4 between two rows, which give the optimum to four digits."""
+    rows: int | None = None
+    """The first so many are used."""
 
     def frame(self, folder: Path) -> pd.DataFrame:
-        frame = pd.read_csv(folder / self.file)
+        frame = pd.read_csv(folder / self.file, nrows=self.rows)
         return frame.assign(**{self.time: frame.index * self.step}) if self.step else frame
 
     def network(self, factors=1.0) -> dict:
@@ -88,5 +90,20 @@ PROBLEMS = {
         "t",
         "u",
         step=1e-3,
+    ),
+    "silverbox": Problem(
+        "silverbox/train.csv",
+        {"gain": 0.1, "damping": 0.1, "spring": 0.15, "cubic": 0.3},
+        {
+            "q": {"rate": "v", "start": 0},
+            "v": {"rate": "gain * u - damping * v - spring * q - cubic * q ** 3", "start": 0},
+        },
+        {"y": "q"},
+        lambda _, x, u, p: (x[1], p[0] * u - p[1] * x[1] - p[2] * x[0] - p[3] * x[0] ** 3),
+        "milliseconds",
+        "u",
+        step=1.6384,
+        substeps=4,
+        rows=20_000,
     ),
 }

@@ -15,6 +15,7 @@ from tests.support.browser import (
     figure,
     open_tab,
     plot,
+    retype,
     run_command,
     settled,
     train,
@@ -196,8 +197,7 @@ def test_the_best_inputs_keep_their_bounds_and_a_bad_bound_is_marked(page, model
 def test_a_plan_reaches_its_setpoint_within_its_bounds(page, model_of, kind, target, setpoint):
     page.goto(f"/#/models/{model_of(kind)}?tab=optimise")
     plan = card(page, "Control plan")
-    plan.get_by_label(f"Setpoint: {target}").press("ControlOrMeta+a")
-    page.keyboard.type(str(setpoint))
+    retype(plan.get_by_label(f"Setpoint: {target}"), str(setpoint))
     plan.get_by_label("Highest: u").fill("0.8")
     plan.get_by_label("Steps").fill("80")
     button(plan, "Plan").click()

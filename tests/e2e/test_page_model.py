@@ -19,6 +19,7 @@ from tests.support.browser import (
     lag_file,
     open_tab,
     plot,
+    retype,
     run_command,
     settled,
     store,
@@ -97,7 +98,7 @@ def test_another_file_is_evaluated_and_versions_are_compared_on_it(page, client)
 
     open_tab(page, "Fit")
     page.get_by_text("Options", exact=True).click()
-    page.get_by_label("Horizon").fill("6")
+    retype(page.get_by_label("Horizon"), "6")
     page.keyboard.press("Enter")
     assert drawn(plot(card(page, "Error by lead"), "RMSE (mm)"))[0] == [1, 2, 3, 4, 5, 6]
 

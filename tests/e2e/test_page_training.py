@@ -18,6 +18,7 @@ from tests.support.browser import (
     figure,
     lag_file,
     plot,
+    retype,
     set_role,
     settled,
     store,
@@ -32,7 +33,7 @@ MODEL_PAGE = re.compile("#/models/")
 def test_the_example_gives_a_model_and_a_leaderboard(page):
     page.goto("/")
     button(page, "Try a simulated motor").click()
-    page.get_by_label("Time limit").fill("3")
+    retype(page.get_by_label("Time limit"), "3")
     job = submitted(page)
 
     request = job["request"]

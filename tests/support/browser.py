@@ -49,6 +49,12 @@ def figure(place, label):
     return place.locator(f".figures dt:text-is('{label}') + dd")
 
 
+def retype(control, text):
+    """By keys, since Playwright's `fill` is not a user's edit in Firefox's number fields."""
+    control.press("ControlOrMeta+a")
+    control.page.keyboard.type(text)
+
+
 def open_tab(page, name):
     page.get_by_role("radiogroup", name="Section").get_by_label(name).check()
 

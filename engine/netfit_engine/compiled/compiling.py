@@ -9,6 +9,9 @@ from typing import Any, TypeVar, cast
 import numba
 from filelock import FileLock
 from numba import types
+from numba.core.compiler import Compiler
+
+from netfit_engine.compiled.pipelines import PartCompiler, ShortLoopCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,15 +40,18 @@ def _source_digest() -> str:
 class Kernel:
     """Compiled, or loaded from numba's cache, when it is first called."""
 
-    def __init__(self, function: Callable[..., Any], signatures: Sequence[tuple[Any, ...]]) -> None:
-        self._function, self._signatures = function, list(signatures)
+    def __init__(
+        self, function: Callable[..., Any], signatures: Sequence[tuple[Any, ...]], compiler: type
+    ) -> None:
+        self._function, self._signatures, self._compiler = function, list(signatures), compiler
 
     @cached_property
     def compiled(self) -> Any:
         # The cache watches only the function's own file, and is named after the function. With
         # the digest in that name, a change to any of its parts compiles it again.
         self._function.__qualname__ = f"{self._function.__name__}_{_source_digest()}"
-        dispatcher = numba.njit(nogil=True, cache=True, **_OPTIONS)(self._function)
+        options = {"nogil": True, "cache": True, "pipeline_class": self._compiler}
+        dispatcher = numba.njit(**options, **_OPTIONS)(self._function)
         # Processes that race to compile would corrupt the cache.
         with FileLock(Path(dispatcher.stats.cache_path, "netfit.lock")):
             for signature in self._signatures:
@@ -57,16 +63,20 @@ class Kernel:
         return self.compiled(*arguments)
 
 
-def kernel(*signatures: tuple[Any, ...]) -> Callable[[Function], Function]:
+def kernel(
+    *signatures: tuple[Any, ...], short_loops: bool = False
+) -> Callable[[Function], Function]:
+    compiler = ShortLoopCompiler if short_loops else Compiler
+
     def decorate(function: Function) -> Function:
-        return cast(Function, Kernel(function, signatures))
+        return cast(Function, Kernel(function, signatures, compiler))
 
     return decorate
 
 
 def inlined(function: Function) -> Function:
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**options, **_OPTIONS)(function))
+    return cast(Function, numba.njit(pipeline_class=PartCompiler, **options, **_OPTIONS)(function))
 
 
 def switch(parts: Sequence[Callable[..., Any]]) -> Callable[..., Any]:

@@ -28,16 +28,16 @@ class _LanesType(types.Type):  # type: ignore[misc]
         super().__init__(name="Lanes")
 
 
-_LANES = _LanesType()
-_DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
-_LONGS = ir.VectorType(ir.IntType(64), LANES)
+LANES_TYPE = _LanesType()
+DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
+LONGS = ir.VectorType(ir.IntType(64), LANES)
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
-_ZEROS = ir.Constant(_DOUBLES, [0.0] * LANES)
-_LANE_NUMBERS = ir.Constant(_LONGS, list(range(LANES)))
-register_model(_LanesType)(lambda manager, type_: models.PrimitiveModel(manager, type_, _DOUBLES))
+_ZEROS = ir.Constant(DOUBLES, [0.0] * LANES)
+_LANE_NUMBERS = ir.Constant(LONGS, list(range(LANES)))
+register_model(_LanesType)(lambda manager, type_: models.PrimitiveModel(manager, type_, DOUBLES))
 
 
-def _instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Turns `emit(builder, *LLVM values)` into a function that kernels can call."""
 
     def define(emit: Callable[..., Any]) -> Callable[..., Any]:
@@ -73,26 +73,26 @@ def _repeat(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, empty, ir.Constant(_INDICES, [0] * LANES))
 
 
-@_instruction(_LANES)
+@instruction(LANES_TYPE)
 def splat(builder: Any, value: Any) -> Any:
     return _repeat(builder, value)
 
 
-@_instruction(types.float64)
+@instruction(types.float64)
 def peek(builder: Any, data: Any, index: Any) -> Any:
     """`data[index]`, without the test for a negative index."""
     return builder.load(builder.gep(data, [index]))
 
 
-@_instruction(_LANES)
+@instruction(LANES_TYPE)
 def load(builder: Any, data: Any, index: Any) -> Any:
     """Widens float32, where the array holds that."""
     stored = ir.VectorType(data.type.pointee, LANES)
     lanes = builder.load(builder.bitcast(builder.gep(data, [index]), stored.as_pointer()), align=4)
-    return lanes if stored == _DOUBLES else builder.fpext(lanes, _DOUBLES)
+    return lanes if stored == DOUBLES else builder.fpext(lanes, DOUBLES)
 
 
-@_instruction(types.void)
+@instruction(types.void)
 def store(builder: Any, data: Any, index: Any, lanes: Any) -> None:
     """Rounds to float32 where the array holds that."""
     if isinstance(data.type.pointee, ir.FloatType):
@@ -101,26 +101,19 @@ def store(builder: Any, data: Any, index: Any, lanes: Any) -> None:
     builder.store(lanes, address, align=4)
 
 
-def _call(builder: Any, name: str, *arguments: Any) -> Any:
-    signature = ir.FunctionType(_DOUBLES, [_DOUBLES] * len(arguments))
+def call(builder: Any, name: str, *arguments: Any) -> Any:
+    signature = ir.FunctionType(DOUBLES, [DOUBLES] * len(arguments))
     function = builder.module.declare_intrinsic(f"llvm.{name}.v{LANES}f64", fnty=signature)
     return builder.call(function, arguments)
 
 
-def _function(name: str) -> Callable[..., Any]:
-    return _instruction(_LANES)(lambda builder, lanes: _call(builder, name, lanes))
-
-
-exp, log, nearest_integer = map(_function, ("exp", "log", "rint"))
-
-
-@_instruction(_LANES)
+@instruction(LANES_TYPE)
 def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a·b + c."""
-    return _call(builder, "fmuladd", a, b, c)
+    return call(builder, "fmuladd", a, b, c)
 
 
-@_instruction(types.float64)
+@instruction(types.float64)
 def total(builder: Any, lanes: Any) -> Any:
     for distance in (4, 2, 1):
         partners = ir.Constant(_INDICES, [lane ^ distance for lane in range(LANES)])
@@ -128,46 +121,42 @@ def total(builder: Any, lanes: Any) -> Any:
     return builder.extract_element(lanes, ir.IntType(32)(0))
 
 
-@_instruction(_LANES)
+@instruction(LANES_TYPE)
 def head(builder: Any, lanes: Any, count: Any) -> Any:
     """The first `count` lanes, then zeros."""
     kept = builder.icmp_signed("<", _LANE_NUMBERS, _repeat(builder, count))
     return builder.select(kept, lanes, _ZEROS)
 
 
-@_instruction(_LANES)
+@instruction(LANES_TYPE)
 def only(builder: Any, value: Any, lane: Any) -> Any:
     """`value` in one lane and zeros in the rest."""
     is_lane = builder.icmp_signed("==", _LANE_NUMBERS, _repeat(builder, lane))
     return builder.select(is_lane, _repeat(builder, value), _ZEROS)
 
 
-@_instruction(_LANES)
-def clip(builder: Any, lanes: Any, low: Any, high: Any) -> Any:
-    """Keeps NaN."""
-    low, high = _repeat(builder, low), _repeat(builder, high)
-    lanes = builder.select(builder.fcmp_ordered("<", lanes, low), low, lanes)
-    return builder.select(builder.fcmp_ordered(">", lanes, high), high, lanes)
-
-
-@_instruction(_LANES)
-def sign(builder: Any, lanes: Any) -> Any:
-    above, below = (
-        builder.uitofp(builder.fcmp_ordered(order, lanes, _ZEROS), _DOUBLES) for order in "><"
-    )
-    return builder.fsub(above, below)
-
-
-@_instruction(_LANES)
-def low_bits_as_exponent(builder: Any, lanes: Any) -> Any:
-    shifted = builder.shl(builder.bitcast(lanes, _LONGS), ir.Constant(_LONGS, [52] * LANES))
-    return builder.bitcast(shifted, _DOUBLES)
+@instruction(types.void)
+def transpose(builder: Any, data: Any) -> None:
+    """The first eight vectors, in place. Each round swaps the blocks of one size."""
+    vectors = builder.bitcast(data, DOUBLES.as_pointer())
+    addresses = [builder.gep(vectors, [ir.IntType(32)(row)]) for row in range(LANES)]
+    rows = [builder.load(address, align=8) for address in addresses]
+    for size in (1, 2, 4):
+        before = rows.copy()
+        for row in range(LANES):
+            picks = [
+                (lane & ~size | row & size) + (LANES if lane & size else 0) for lane in range(LANES)
+            ]
+            pair = before[row & ~size], before[row | size]
+            rows[row] = builder.shuffle_vector(*pair, ir.Constant(_INDICES, picks))
+    for address, row_values in zip(addresses, rows, strict=True):
+        builder.store(row_values, address, align=8)
 
 
 def _define_operator(python_operator: Callable[..., Any], name: str) -> None:
-    apply = _instruction(_LANES)(lambda builder, a, b: getattr(builder, name)(a, b))
+    apply = instruction(LANES_TYPE)(lambda builder, a, b: getattr(builder, name)(a, b))
     overload(python_operator, jit_options={"forceinline": True})(
-        lambda a, b: (lambda a, b: apply(a, b)) if a == b == _LANES else None
+        lambda a, b: (lambda a, b: apply(a, b)) if a == b == LANES_TYPE else None
     )
 
 

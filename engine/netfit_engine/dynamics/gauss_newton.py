@@ -1,23 +1,25 @@
 """A loss's gradient and Gauss-Newton matrix JᵀJ, summed over chunks of the Jacobian."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import accumulate, pairwise
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.base.cores import Cores
-from netfit_engine.dynamics.loss import RowFilter
+from netfit_engine.dynamics.loss import NO_OUTPUTS, RowFilter
 from netfit_engine.dynamics.passes import GraphPasses
 from netfit_engine.dynamics.rollout import chunks
 from netfit_engine.dynamics.structured import StructuredGram, is_worthwhile
 from netfit_engine.dynamics.workspace import workspace
-from netfit_engine.kernels.jacobian import Ring, new_ring, write_jacobian
-from netfit_engine.kernels.program import Records
+from netfit_engine.kernels.jacobian import pull_back, write_jacobian
+from netfit_engine.kernels.program import Records, whole_vectors
 from netfit_engine.kernels.segments import CARRY_ON, Scratch, new_scratch
-from netfit_engine.optimizers.curvature import Arrow, Dense, Dual, suits_dual
-from netfit_engine.optimizers.interface import Quadratic
+from netfit_engine.kernels.sensitivities import Window, new_window
+from netfit_engine.optimizers.curvature import MOST_KEPT_VALUES, Arrow, Dense, Dual, suits_dual
+from netfit_engine.optimizers.interface import Precision, Quadratic
 
 _LEAST_CHUNK_VALUES = 2**16
 _CHUNK_VALUES = 2**19
@@ -25,12 +27,14 @@ _SEGMENT_ROWS = 64
 
 
 class _Block(NamedTuple):
-    """A chunk's rows of the Jacobian, with the residuals as a last column."""
+    """A chunk's rows of the Jacobian, then the residuals as a column, then padding."""
 
     segments: Records
     loss: float
-    jacobian: Floats
+    rows: Floats
     ends: Ints
+    gradient: Floats
+    """Only where the rows are rounded."""
 
 
 class GaussNewton:
@@ -41,6 +45,7 @@ class GaussNewton:
         self._weights = 0 if states_only else graph.weight_count
         self._states = graph.state_size if loss.learned_states else 0
         self._columns = self._weights + self._states + 1
+        self._stride = whole_vectors(self._columns)
         residuals = np.count_nonzero(loss.rows.weights) * graph.outputs
         self.is_dual = suits_dual(self._weights, int(residuals), has_states=self._states > 0)
         self._longest = min(max(_SEGMENT_ROWS, graph.memory), loss.longest)
@@ -62,6 +67,13 @@ class GaussNewton:
         rows = max(-(-self.loss.steps // parts), -(-least // self.loss.graph.outputs))
         return chunks(self._segments, rows)
 
+    @cached_property
+    def _spans(self) -> list[slice]:
+        """Each chunk's room in the whole Jacobian."""
+        rows = [int(np.sum(chunk["stop"] - chunk["start"])) for chunk in self._chunks]
+        ends = [end * self.loss.graph.outputs for end in accumulate(rows, initial=0)]
+        return list(map(slice, ends, ends[1:]))
+
     def __call__(
         self,
         point: Floats,
@@ -69,20 +81,25 @@ class GaussNewton:
         precision: type[Any] = np.float64,
         row_filter: RowFilter | None = None,
     ) -> Quadratic:
-        """`precision` applies to a static network's JᵀJ alone, never to the value or gradient,
-        and `row_filter` to a dynamic network."""
+        """`precision` applies to JᵀJ alone, never to the value or gradient. It must be float64 with
+        learned states, and with `row_filter`, which is for a dynamic network."""
         if self._structured:
             value, gradient = self.loss.gradient(point, cores)
             return Quadratic(value, gradient, Dense(self._structured(point, cores, precision)))
         if self.is_dual:
-            whole = self._block(point, self._segments, *self._fresh(), row_filter)
-            rows = self._by_sequence(whole) if self._states else whole.jacobian.copy()
+            out = workspace((self._spans[-1].stop, self._stride), np.float64)
+            whole = self._block(
+                self.loss.unpack(point), self._segments, self._fresh(), out, row_filter
+            )
+            rows = (
+                self._by_sequence(whole) if self._states else whole.rows[:, : self._columns].copy()
+            )
             return Quadratic(whole.loss, rows[:, -1] @ rows[:, :-1], Dual(rows[:, :-1]))
         return self._summed(point, cores, precision, row_filter)
 
     def _by_sequence(self, whole: _Block) -> Floats:
         """The Jacobian, with columns of its own for each sequence's initial state."""
-        weights, states, jacobian = self._weights, self._states, whole.jacobian
+        weights, states, jacobian = self._weights, self._states, whole.rows[:, : self._columns]
         rows = np.zeros((len(jacobian), self.loss.size + 1))
         rows[:, :weights], rows[:, -1] = jacobian[:, :weights], jacobian[:, -1]
         sequences = np.maximum.accumulate(whole.segments["sequence"])
@@ -90,81 +107,106 @@ class GaussNewton:
         np.put_along_axis(rows, weights + own + np.arange(states), jacobian[:, weights:-1], axis=1)
         return rows
 
-    def _fresh(self) -> tuple[Scratch, Ring]:
-        program = self.loss.program
-        return new_scratch(program, self._longest), new_ring(program, self._columns)
+    def _fresh(self) -> tuple[Scratch, Window]:
+        scratch = new_scratch(self.loss.program, self._longest)
+        return scratch, new_window(self.loss.graph, self._weights, self._columns)
 
     def _block(
         self,
-        point: Floats,
+        unpacked: tuple[Floats, Floats],
         segments: Records,
-        scratch: Scratch,
-        ring: Ring,
-        row_filter: RowFilter | None = None,
+        memory: tuple[Scratch, Window],
+        out: Floats,
+        row_filter: RowFilter | None,
     ) -> _Block:
-        loss = self.loss
-        steps = int(segments["stop"][-1] - segments["start"][0])
-        out = workspace((steps * loss.graph.outputs, ring.stride), np.float64)
+        loss, (weights, initial) = self.loss, unpacked
         ends = np.empty(len(segments), np.int64)
-        weights, initial = loss.unpack(point)
-        arguments = (loss.program, weights, loss.rows, segments, initial, scratch)
-        value = write_jacobian(*arguments, ring, self._weights, out, ends)
+        gradient = np.zeros(self._stride if out.dtype == np.float32 else 0)
+        arguments = (loss.program, weights, loss.rows, segments, initial, *memory)
+        value = write_jacobian(*arguments, self._weights, out, ends, gradient)
+        rows = out[: ends[-1]]
         if row_filter:
-            row_filter(out[: ends[-1]])
-        return _Block(segments, value, out[: ends[-1], : self._columns], ends)
-
-    def _blocks(self, point: Floats, row_filter: RowFilter | None) -> Iterator[_Block]:
-        memory = self._fresh()
-        return (self._block(point, segments, *memory, row_filter) for segments in self._chunks)
+            row_filter(rows)
+        return _Block(segments, value, rows, ends, gradient)
 
     def _summed(
-        self, point: Floats, cores: Cores, precision: type[Any], row_filter: RowFilter | None
+        self, point: Floats, cores: Cores, precision: Precision, row_filter: RowFilter | None
     ) -> Quadratic:
-        weights, states = self._weights, self._states
-        by_state = np.zeros((self.loss.learned_states, states, self._columns))
+        loss, weights, states, unpacked = (
+            self.loss,
+            self._weights,
+            self._states,
+            self.loss.unpack(point),
+        )
+        by_state = np.zeros((loss.learned_states, states, self._columns))
+        shape = (self._spans[-1].stop, self._stride)
+        keeps = (
+            loss.likelihood.has_fixed_factor and not row_filter and prod(shape) < MOST_KEPT_VALUES
+        )
+        whole = workspace(shape, precision) if keeps else None
         gram: Any = None
-        value, gradient, sequence = 0.0, np.zeros(weights), 0
+        gradient, sequence, blocks = np.zeros(weights), 0, list[_Block]()
 
-        def multiply(block: _Block) -> tuple[_Block, Floats, Floats]:
-            if precision is np.float64:
-                product = block.jacobian.T @ block.jacobian
-                return block, product, product[-1, :weights]
-            rounded = workspace((len(block.jacobian), self._columns), precision)
-            rounded[:] = block.jacobian
-            return block, rounded.T @ rounded, (block.jacobian[:, -1] @ block.jacobian)[:weights]
+        def written(number: int, memory: tuple[Scratch, Window]) -> _Block:
+            span = self._spans[number]
+            if whole is None:
+                out = workspace((span.stop - span.start, self._stride), precision)
+            else:
+                out = whole[span]
+            return self._block(unpacked, self._chunks[number], memory, out, row_filter)
 
-        def from_rows(segments: Records) -> tuple[_Block, Floats, Floats]:
-            return multiply(self._block(point, segments, *self._fresh()))
+        def multiply(block: _Block) -> tuple[_Block, Floats]:
+            jacobian = block.rows[:, : self._columns]
+            return block, jacobian.T @ jacobian
 
-        def add(result: tuple[_Block, Floats, Floats]) -> None:
-            nonlocal gram, value, gradient, sequence
-            block, product, slope = result
-            value, gradient = value + block.loss, gradient + slope
-            gram = product if gram is None else np.add(gram, product, out=gram)
+        def add(result: tuple[_Block, Floats]) -> None:
+            nonlocal gram, gradient, sequence
+            block, product = result
+            blocks.append(block if keeps else block._replace(rows=NO_OUTPUTS))
+            gradient += (block.gradient if len(block.gradient) else product[-1])[:weights]
             if states:
                 sequence = self._add_state_rows(block, product, by_state, sequence)
+            gram = product if gram is None else np.add(gram, product, out=gram)
 
         # Time steps must be run in order, so only their products are spread over the threads.
-        if self.loss.graph.memory:
-            cores.each(self._blocks(point, row_filter), multiply, add, len(self._chunks))
+        numbers = range(len(self._chunks))
+        if loss.graph.memory:
+            memory = self._fresh()
+            cores.each((written(n, memory) for n in numbers), multiply, add, len(numbers))
         else:
-            cores.each(self._chunks, from_rows, add, len(self._chunks))
+            cores.each(numbers, lambda n: multiply(written(n, self._fresh())), add, len(numbers))
+        value, shared = sum(block.loss for block in blocks), gram[:weights, :weights]
+        slope_at = partial(self._pulled_back, blocks) if keeps else None
         if not states:
-            return Quadratic(value, gradient, Dense(gram[:weights, :weights]))
-        cross, blocks, slopes = np.split(by_state, [weights, weights + states], axis=2)
-        curvature = Arrow(gram[:weights, :weights], cross, blocks)
-        return Quadratic(value, np.concatenate([gradient, slopes.ravel()]), curvature)
+            return Quadratic(value, gradient, Dense(shared), slope_at)
+        curvature = Arrow(shared, by_state[..., :weights], by_state[..., weights:-1])
+        return Quadratic(value, np.append(gradient, by_state[..., -1]), curvature, slope_at)
+
+    def _pulled_back(self, blocks: list[_Block], outputs: Floats) -> Floats:
+        loss, weights, sequence = self.loss, self._weights, 0
+        if outputs.shape != loss.rows.targets.shape:
+            raise ValueError("the outputs do not fit the rows")
+        sums = np.zeros((len(loss.rollout.sequences), self._stride))
+        room = np.empty((2, loss.graph.outputs))
+        for block in blocks:
+            sequence = pull_back(
+                loss.rows, block.segments, block.rows, outputs, room, sums, sequence
+            )
+        if len(sums) == 1:
+            return sums[0, : self._columns - 1]
+        return np.append(sums[:, :weights].sum(axis=0), sums[:, weights : self._columns - 1])
 
     def _add_state_rows(self, block: _Block, product: Floats, total: Floats, sequence: int) -> int:
         """Sequences share the state's columns of J, so their rows of JᵀJ are summed apart.
         Takes and returns the sequence that is under way."""
-        own = slice(self._weights, -1)
-        firsts = np.flatnonzero(block.segments["sequence"] != CARRY_ON)
+        own, numbers = slice(self._weights, -1), block.segments["sequence"]
+        firsts = (numbers[1:] != CARRY_ON).nonzero()[0]
+        sequence = max(sequence, int(numbers[0]))
         if not len(firsts):
             total[sequence] += product[own]
             return sequence
-        parts = np.split(block.jacobian, np.append(0, block.ends)[firsts])
-        numbers = [sequence, *block.segments["sequence"][firsts].tolist()]
-        for number, rows in zip(numbers, parts, strict=True):
+        bounds = pairwise([0, *block.ends[firsts].tolist(), len(block.rows)])
+        for number, (start, stop) in enumerate(bounds, sequence):
+            rows = block.rows[start:stop, : self._columns]
             total[number] += rows[:, own].T @ rows
-        return int(numbers[-1])
+        return sequence + len(firsts)

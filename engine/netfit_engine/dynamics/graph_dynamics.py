@@ -45,7 +45,8 @@ class GraphLoss(GraphPasses):
         precision: Precision = np.float64,
         row_filter: RowFilter | None = None,
     ) -> Quadratic:
-        gains = not self.graph.memory and _SINGLE_PRECISION_WEIGHTS <= self.size <= self.steps
+        is_plain = not (self.learned_states or row_filter)
+        gains = is_plain and _SINGLE_PRECISION_WEIGHTS <= self.size <= self.steps
         return self._gauss_newton(point, cores, precision if gains else np.float64, row_filter)
 
     def state_quadratic(self, point: Floats) -> Quadratic:

@@ -80,7 +80,7 @@ def fit_states(loss: Loss, weights: Floats, prior: Floats, penalty: float) -> Fl
     penalty = max(penalty, _LEAST_PENALTY)
     offset, damping = np.zeros_like(prior), 0.0
     for _ in range(_MOST_STEPS):
-        value, gradient, curvature = loss.state_quadratic(np.append(weights, prior + offset))
+        value, gradient, curvature, _ = loss.state_quadratic(np.append(weights, prior + offset))
         value += 0.5 * penalty * float(offset @ offset)
         gradient = gradient + penalty * offset
         scale = float(curvature.diagonal().max())

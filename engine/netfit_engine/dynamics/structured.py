@@ -101,7 +101,7 @@ class StructuredGram:
         def multiply(segments: Records) -> Floats:
             out = workspace((segments["stop"][-1] - segments["start"][0], self._width), precision)
             deltas = np.zeros(program.outputs * program.width + LANES)
-            taps = np.zeros(len(program.taps) + LANES)
+            taps = np.zeros(program.layers["end_tap"][-1] + 2 * LANES)
             arguments = (program, weights, loss.rows, segments, initial, new_scratch(program, 64))
             rows = out[: write_products(*arguments, self._pairings, deltas, taps, out)]
             return np.concatenate([(rows[:, x].T @ rows[:, d]).ravel() for d, x in self._spans])

@@ -7,8 +7,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from netfit_engine.kernels.program import aligned_zeros
+from netfit_engine.optimizers.curvature import MOST_KEPT_VALUES
 
-_MOST_KEPT_VALUES = 2**23
 _buffers = threading.local()
 
 
@@ -18,6 +18,6 @@ def workspace(shape: tuple[int, int], dtype: type[Any]) -> NDArray[Any]:
     buffer: NDArray[Any] | None = held.get(dtype.__name__)
     if buffer is None or len(buffer) <= size:
         buffer = aligned_zeros(size + 1).view(dtype)
-        if size <= _MOST_KEPT_VALUES:
+        if size <= MOST_KEPT_VALUES:
             held[dtype.__name__] = buffer
     return buffer[:size].reshape(shape)

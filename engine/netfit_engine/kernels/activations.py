@@ -2,126 +2,86 @@
 
 import math
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from netfit_engine.activations.formula import Formula, Operation, X, Y, translate
 from netfit_engine.activations.registry import ACTIVATIONS
-from netfit_engine.compiled import lanes
-from netfit_engine.compiled.compiling import inlined, switch
-from netfit_engine.compiled.lanes import (
-    Lanes,
-    clip,
-    fma,
-    low_bits_as_exponent,
-    nearest_integer,
-    splat,
-)
+from netfit_engine.compiled.expressions import Expression, cases
 
 CODES = {name: code for code, name in enumerate(ACTIVATIONS)}
 
-_LN2_HIGH, _LN2_LOW = 0.693145751953125, 1.4286068203094173e-06
+_HALF_LN2_PARTS = (0.3465728759765625, 7.143034101547087e-07)
 _ROUNDER = 1.5 * 2**52 + 1023  # adding it leaves the biased exponent in the low bits
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(2, 14))
+_PADE_EVEN, _PADE_ODD = (1.0, 5 / 11, 2 / 99, 1 / 10395), (1.0, 4 / 33, 1 / 495)
 _PI_PARTS = (3.141592651605606, 1.9841871479187034e-09, 1.1442377452219664e-17)
 """The first two are so short that their products with a number of half turns are exact."""
 _SINE_TAYLOR = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(1, 13))
 
 
-@inlined
-def _four_terms(factors: tuple[float, ...], first: int, r: Lanes, r2: Lanes) -> Lanes:
-    low = fma(splat(factors[first + 1]), r, splat(factors[first]))
-    high = fma(splat(factors[first + 3]), r, splat(factors[first + 2]))
-    terms: Lanes = fma(high, r2, low)
-    return terms
+def _series(factors: Sequence[float], x: Expression) -> Expression:
+    """Σ factor·xⁿ. Estrin's scheme keeps the latency low."""
+    terms = [x.constant(factor) for factor in factors]
+    while len(terms) > 1:
+        pairs = [high.fma(x, low) for low, high in zip(terms[::2], terms[1::2], strict=False)]
+        terms, x = pairs + terms[2 * len(pairs) :], x * x
+    return terms[0]
 
 
-@inlined
-def _twelve_terms(factors: tuple[float, ...], r: Lanes) -> Lanes:
-    """Of a power series in r. Estrin's scheme keeps the latency low."""
-    r2 = r * r
-    r4 = r2 * r2
-    high = fma(_four_terms(factors, 8, r, r2), r4, _four_terms(factors, 4, r, r2))
-    terms: Lanes = fma(high, r4, _four_terms(factors, 0, r, r2))
-    return terms
+def _reduced(x: Expression, parts: Sequence[float]) -> tuple[Expression, Expression, Expression]:
+    """s, p and q with e²ˣ = s(p + q)/(p − q): a power of two, and Padé's approximation of what is
+    left. `parts` add up to ln 2 / 2."""
+    shifted = x.fma(2 / math.log(2), _ROUNDER)
+    for part in parts:
+        x = (shifted - _ROUNDER).fma(-part, x)
+    even, odd = _series(_PADE_EVEN, x * x), x * _series(_PADE_ODD, x * x)
+    return shifted.low_bits_as_exponent(), even, odd
 
 
-@inlined
-def _expm1(x: Lanes) -> Lanes:
-    """eˣ − 1 = 2ⁿ(eʳ − 1) + 2ⁿ − 1 with |r| ≤ ln 2 / 2."""
-    shifted = fma(x, splat(1 / math.log(2)), splat(_ROUNDER))
-    n = shifted - splat(_ROUNDER)
-    r = fma(n, splat(-_LN2_LOW), fma(n, splat(-_LN2_HIGH), x))
-    power = low_bits_as_exponent(shifted)
-    result: Lanes = fma(power, fma(_twelve_terms(_TAYLOR, r), r * r, r), power - splat(1.0))
-    return result
+def _tanh(x: Expression) -> Expression:
+    """It is flat where the rounding of ln 2 would tell."""
+    power, even, odd = _reduced(x.clip(-40.0, 40.0), [math.log(2) / 2])
+    less, more = power - 1.0, power + 1.0
+    return less.fma(even, more * odd) / more.fma(even, less * odd)
 
 
-@inlined
-def _tanh(x: Lanes) -> Lanes:
-    growth = _expm1(clip(x + x, -80.0, 80.0))
-    result: Lanes = growth / (growth + splat(2.0))
-    return result
+def _logistic(x: Expression) -> Expression:
+    power, even, odd = _reduced((x * -0.5).clip(-350.0, 350.0), _HALF_LN2_PARTS)
+    return (even - odd) / power.fma(even + odd, even - odd)
 
 
-@inlined
-def _logistic(x: Lanes) -> Lanes:
-    result: Lanes = splat(1.0) / (_expm1(clip(splat(0.0) - x, -700.0, 700.0)) + splat(2.0))
-    return result
-
-
-@inlined
-def _wave(x: Lanes, lead: float) -> Lanes:
+def _wave(x: Expression, lead: float) -> Expression:
     """sin(x + lead·π) = (−1)ⁿ sin r with |r| ≤ π/2. Past 1e8, it loses as many digits as x has."""
-    n = nearest_integer(fma(x, splat(1 / math.pi), splat(lead)))
-    back = splat(lead) - n
-    r = fma(back, splat(_PI_PARTS[1]), fma(back, splat(_PI_PARTS[0]), x))
-    r = clip(fma(back, splat(_PI_PARTS[2]), r), -2.0, 2.0)
-    odd = n - splat(2.0) * nearest_integer(splat(0.5) * n)
-    sine = fma(_twelve_terms(_SINE_TAYLOR, r * r), r * r * r, r)
-    result: Lanes = sine * fma(splat(-2.0) * odd, odd, splat(1.0))
-    return result
+    n = x.fma(1 / math.pi, lead).apply("rint")
+    for part in _PI_PARTS:
+        x = (n - lead).fma(-part, x)
+    r, odd = x.clip(-2.0, 2.0), n - (n * 0.5).apply("rint") * 2.0
+    return _series(_SINE_TAYLOR, r * r).fma(r * r * r, r) * (odd * -2.0).fma(odd, 1.0)
 
 
-_OPERATIONS: dict[str, Callable[..., Any]] = {
+_OPERATIONS: dict[str, Callable[..., Expression]] = {
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,
     "divide": operator.truediv,
-    "exp": lanes.exp,
-    "log": lanes.log,
-    "sin": inlined(lambda x: _wave(x, 0.0)),
-    "cos": inlined(lambda x: _wave(x, 0.5)),
+    "exp": lambda x: x.apply("exp"),
+    "log": lambda x: x.apply("log"),
+    "sin": lambda x: _wave(x, 0.0),
+    "cos": lambda x: _wave(x, 0.5),
     "tanh": _tanh,
     "logistic": _logistic,
-    "sign": lanes.sign,
-    "ramp": inlined(lambda x: clip(x, 0.0, math.inf)),
+    "sign": Expression.sign,
+    "ramp": lambda x: x.clip(0.0, math.inf),
 }
 
-_Part = Callable[[Lanes, Lanes], Lanes]
-"""A formula of the sums and the signals."""
+
+def _applied(operation: Operation, operands: list[Expression]) -> Expression:
+    return _OPERATIONS[operation.name](*operands)
 
 
-def _constant(value: float) -> _Part:
-    return inlined(lambda x, y: splat(value))
+def _written(formula: Formula) -> Callable[[Expression, Expression], Expression]:
+    return lambda x, y: translate(formula, {X: x, Y: y}, x.constant, _applied)
 
 
-def _applied(operation: Operation, operands: list[_Part]) -> _Part:
-    function, first, last = _OPERATIONS[operation.name], operands[0], operands[-1]
-    if len(operands) == 1:
-        return inlined(lambda x, y: function(first(x, y)))
-    return inlined(lambda x, y: function(first(x, y), last(x, y)))
-
-
-_VARIABLES: dict[Formula, _Part] = {X: inlined(lambda x, y: x), Y: inlined(lambda x, y: y)}
-VALUES = [translate(a.value, _VARIABLES, _constant, _applied) for a in ACTIVATIONS.values()]
-SLOPES = [translate(a.slope, _VARIABLES, _constant, _applied) for a in ACTIVATIONS.values()]
-_value = switch(VALUES)
-slope = switch(SLOPES)
-"""Of a code, the sums and the signals."""
-
-
-@inlined
-def activate(code: int, sums: Lanes) -> Lanes:
-    signals: Lanes = _value(code, sums, sums)
-    return signals
+value = cases([_written(activation.value) for activation in ACTIVATIONS.values()])
+slope = cases([_written(activation.slope) for activation in ACTIVATIONS.values()])
+"""Each is of a code, the sums and the signals. A value does not read the signals."""

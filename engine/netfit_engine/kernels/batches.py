@@ -4,14 +4,13 @@ A matrix has a row for each row of the batch. Its memory goes on for a vector pa
 """
 
 from collections.abc import Callable
-from typing import Any
 
 from numba import types
 
 from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.compiled.compiling import INDICES, INT, MATRIX, VECTOR, inlined, kernel, switch
 from netfit_engine.compiled.lanes import LANES, load, store
-from netfit_engine.kernels.activations import SLOPES, VALUES
+from netfit_engine.kernels.activations import CODES, slope, value
 from netfit_engine.kernels.loss import ROWS, row_loss
 from netfit_engine.likelihoods.likelihood import WeightedRows
 
@@ -21,22 +20,22 @@ _ARRAYS = [
 ]
 
 
-def _firing(value: Callable[..., Any], slope: Callable[..., Any]) -> Callable[..., None]:
+def _firing(code: int) -> Callable[..., None]:
     """A loop of its own for each activation, in which its value and slope share their terms."""
 
     @inlined
     def fire_all(signals: Floats, slopes: Floats) -> None:
         for index in range(0, signals.size, LANES):
             sums = load(signals, index)
-            fired = value(sums, sums)
+            fired = value(code, sums, sums)
             store(signals, index, fired)
             if slopes.size:
-                store(slopes, index, slope(sums, fired))
+                store(slopes, index, slope(code, sums, fired))
 
     return fire_all
 
 
-_fire_all = switch(list(map(_firing, VALUES, SLOPES)))
+_fire_all = switch(list(map(_firing, CODES.values())))
 
 
 @kernel(*[(INT, matrix, vector, matrix) for matrix, vector in _ARRAYS])

@@ -7,7 +7,7 @@ from numba import types
 
 from netfit_engine.base.arrays import Floats
 from netfit_engine.compiled.compiling import FLOAT, MATRIX, VECTOR, inlined, kernel
-from netfit_engine.compiled.lanes import LANES, fma, load, splat, store
+from netfit_engine.compiled.lanes import LANES, fma, load, peek, splat, store
 from netfit_engine.kernels.loss import ROWS, row_loss
 from netfit_engine.kernels.program import FROM_LAYER, PROGRAM, Program, Records
 from netfit_engine.kernels.segments import (
@@ -29,7 +29,7 @@ PASS = (PROGRAM, VECTOR, ROWS, SEGMENTS, MATRIX, SCRATCH)
 """The first arguments of every pass over the data."""
 
 
-@kernel((*PASS, MATRIX))
+@kernel((*PASS, MATRIX), short_loops=True)
 def sum_loss(
     program: Program,
     weights: Floats,
@@ -66,6 +66,19 @@ def _seed(
 
 
 @inlined
+def backward_from_factor(
+    program: Program, weights: Floats, scratch: Scratch, now: int, deltas: Floats, at: int
+) -> None:
+    """The δ of the outputs times `scratch.factor`, in a network with no feedback."""
+    fill_zeros(deltas, at + program.layers[0]["column"], at + program.width)
+    for output in range(program.outputs):
+        factor = peek(scratch.factor, output)
+        if factor != 0.0:
+            add_at(deltas, at + program.roots[0] + output, factor)
+    backward(program, weights, scratch.tape, now, deltas, at, FROM_LAYER)
+
+
+@inlined
 def _backpropagate(
     program: Program,
     weights: Floats,
@@ -97,7 +110,7 @@ def _backpropagate(
             scratch.carry[index] = 0.0
 
 
-@kernel((*PASS, MATRIX, MATRIX, VECTOR, MATRIX))
+@kernel((*PASS, MATRIX, MATRIX, VECTOR, MATRIX), short_loops=True)
 def sum_gradient(
     program: Program,
     weights: Floats,
@@ -135,7 +148,7 @@ def sum_gradient(
     return loss
 
 
-@kernel((*PASS, VECTOR, VECTOR, VECTOR, FLOAT, FLOAT, types.boolean))
+@kernel((*PASS, VECTOR, VECTOR, VECTOR, FLOAT, FLOAT, types.boolean), short_loops=True)
 def descend(
     program: Program,
     weights: Floats,

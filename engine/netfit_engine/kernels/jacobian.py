@@ -1,77 +1,24 @@
-"""The Jacobian by real-time recurrent learning (Williams and Zipser 1989).
-
-Backpropagating through one step from a root r (an output or a delayed unit) gives its direct
-derivative D with respect to the weights, and its derivative A with respect to each delayed root.
-The total derivative is then a linear, time-varying filter:
-
-    S[t, r] = D[t, r] + Σ A[t, r, k] · S[t − lag(k), root(k)]
-
-S lives in a ring that is as long as the longest delay.
-"""
+"""The rows of a Jacobian, one for each scored target, and their product with other residuals."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
-import numba
 import numpy as np
+from numba import types
 
 from netfit_engine.base.arrays import Floats, Ints
-from netfit_engine.compiled.compiling import INDICES, INT, MATRIX, inlined, kernel
+from netfit_engine.compiled.compiling import INDICES, INT, MATRIX, VECTOR, inlined, kernel
 from netfit_engine.compiled.lanes import LANES, fma, load, peek, splat, store
-from netfit_engine.kernels.gradient import PASS
-from netfit_engine.kernels.loss import factor_row, row_loss
-from netfit_engine.kernels.program import FROM_LAYER, Program, Records, aligned_zeros
-from netfit_engine.kernels.segments import CARRY_ON, Scratch, anchored_value, enter
-from netfit_engine.kernels.step import add_at, backward, fill_zeros, forward, read_state
+from netfit_engine.kernels.gradient import PASS, backward_from_factor
+from netfit_engine.kernels.loss import ROWS, factor_row, row_loss
+from netfit_engine.kernels.program import Program, Records
+from netfit_engine.kernels.segments import CARRY_ON, SEGMENTS, Scratch, anchored_value, enter
+from netfit_engine.kernels.sensitivities import WINDOW, Window, advance, place_of
+from netfit_engine.kernels.step import fill_zeros, forward, read_state
 from netfit_engine.kernels.weights import write_weight_derivatives
 from netfit_engine.likelihoods.likelihood import WeightedRows
 
-_BLOCK = 4 * LANES
-
-
-class Ring(NamedTuple):
-    sensitivities: Floats
-    """(lags, roots, stride + LANES), flat."""
-    gains: Floats
-    """The terms of one weighted sum of rows: their gains, and below, their places."""
-    places: Ints
-    lags: int
-    stride: int
-
-
-def new_ring(program: Program, columns: int) -> Ring:
-    lags = 1 + int(program.feeds["lag"].max(initial=0))
-    stride = -(-columns // _BLOCK) * _BLOCK
-    terms = 1 + max(len(program.feeds), program.outputs)
-    sensitivities = aligned_zeros(lags * len(program.roots) * (stride + LANES))
-    return Ring(sensitivities, np.zeros(terms), np.zeros(terms, np.int64), lags, stride)
-
-
-_RING = numba.typeof(Ring(np.empty(0), np.empty(0), np.empty(0, np.int64), 0, 0))
-
-
-@inlined
-def _place(program: Program, ring: Ring, slot: int, root: int) -> int:
-    """Where a root's row starts. `slot` may be up to one turn below zero."""
-    slot += ring.lags if slot < 0 else 0
-    return (slot * len(program.roots) + root) * (ring.stride + LANES)
-
-
-@inlined
-def _write_sum(ring: Ring, terms: int, out: Floats, start: int) -> None:
-    source = ring.sensitivities
-    for column in range(0, ring.stride, _BLOCK):
-        a = b = c = d = splat(0.0)
-        for term in range(terms):
-            gain, at = splat(peek(ring.gains, term)), ring.places[term] + column
-            a = fma(gain, load(source, at), a)
-            b = fma(gain, load(source, at + LANES), b)
-            c = fma(gain, load(source, at + 2 * LANES), c)
-            d = fma(gain, load(source, at + 3 * LANES), d)
-        store(out, start + column, a)
-        store(out, start + column + LANES, b)
-        store(out, start + column + 2 * LANES, c)
-        store(out, start + column + 3 * LANES, d)
+_JACOBIANS = [types.Array(precision, 2, "C") for precision in (types.float32, types.float64)]
 
 
 @inlined
@@ -79,54 +26,63 @@ def _restart(
     program: Program,
     rows: WeightedRows,
     segment: Any,
-    ring: Ring,
+    window: Window,
     learned: bool,
     weight_columns: int,
 ) -> None:
     """Entries of the state that were set from outside depend on no weight."""
-    column = weight_columns
     for index in range(len(program.slots)):
         slot = program.slots[index]
         is_anchored = not math.isnan(anchored_value(program, rows, segment, index))
         if slot["root"] >= 0 and (segment["sequence"] != CARRY_ON or is_anchored):
-            at = _place(program, ring, segment["start"] % ring.lags - slot["lag"], slot["root"])
-            fill_zeros(ring.sensitivities, at, at + ring.stride)
+            at = place_of(window, slot["root"], slot["lag"])
+            fill_zeros(window.rows, at, at + window.stride)
             if learned and not is_anchored:
-                ring.sensitivities[at + column] = 1.0
-        column += 1
+                window.rows[at + weight_columns + index] = 1.0
 
 
 @inlined
-def _advance(
+def _terms_of_row(
     program: Program,
     weights: Floats,
     scratch: Scratch,
     now: int,
-    ring: Ring,
-    slot: int,
+    window: Window,
+    lag: int,
     weight_columns: int,
+) -> int:
+    """Sets out the outputs' derivatives times `scratch.factor` as a sum of so many rows."""
+    if len(program.feeds):
+        terms = 0
+        for output in range(program.outputs):
+            window.gains[np.uint64(terms)] = factor = peek(scratch.factor, output)
+            window.places[np.uint64(terms)] = place_of(window, output, lag)
+            terms += factor != 0.0
+        return terms
+    # With no feedback, one step says all.
+    if weight_columns:
+        backward_from_factor(program, weights, scratch, now, scratch.adjoints, 0)
+        write_weight_derivatives(program, scratch.tape, now, scratch.adjoints, 0, window.rows, 0)
+    window.gains[0], window.places[0] = 1.0, 0
+    return 1
+
+
+@inlined
+def _write_row(
+    window: Window, terms: int, residual: float, out: Floats, start: int, gradient: Floats
 ) -> None:
-    tape, adjoints, at = scratch.tape, scratch.adjoints, program.memory * program.width
-    for root in range(len(program.roots)):
-        fill_zeros(adjoints, at, at + program.width)
-        add_at(adjoints, at + program.roots[root], 1.0)
-        backward(program, weights, tape, now, adjoints, at, FROM_LAYER)
-        own = _place(program, ring, slot, root)
-        fill_zeros(ring.sensitivities, own + weight_columns, own + ring.stride)
-        if weight_columns:
-            write_weight_derivatives(program, tape, now, adjoints, at, ring.sensitivities, own)
-        ring.gains[0], ring.places[0] = 1.0, own
-        for index in range(len(program.feeds)):
-            feed = program.feeds[index]
-            ring.gains[index + 1] = peek(adjoints, at + feed["offset"])
-            ring.places[index + 1] = _place(program, ring, slot - feed["lag"], feed["root"])
-        for index in range(len(program.feeds)):
-            store(adjoints, (at + program.feeds[index]["offset"]) & -LANES, splat(0.0))
-        if len(program.feeds):
-            _write_sum(ring, 1 + len(program.feeds), ring.sensitivities, own)
+    gain, first = splat(peek(window.gains, 0) if terms else 0.0), window.places[0]
+    for column in range(0, window.stride, LANES):
+        summed = gain * load(window.rows, first + column)
+        for term in range(1, terms):
+            other = load(window.rows, window.places[np.uint64(term)] + column)
+            summed = fma(splat(peek(window.gains, term)), other, summed)
+        store(out, start + column, summed)
+        if len(gradient):
+            store(gradient, column, fma(splat(residual), summed, load(gradient, column)))
 
 
-@kernel((*PASS, _RING, INT, MATRIX, INDICES))
+@kernel(*[(*PASS, WINDOW, INT, out, INDICES, VECTOR) for out in _JACOBIANS], short_loops=True)
 def write_jacobian(
     program: Program,
     weights: Floats,
@@ -134,15 +90,17 @@ def write_jacobian(
     segments: Records,
     initial: Floats,
     scratch: Scratch,
-    ring: Ring,
+    window: Window,
     weight_columns: int,
     out: Floats,
     ends: Ints,
+    gradient: Floats,
 ) -> float:
     """Writes a row of `out` for each scored target, and returns the loss.
 
     The columns are the weights (all or none), the sequence's initial state where `initial` has
-    rows, and the residual. `ends` gets the number of rows written by each segment's end.
+    rows, and the residual. `ends` gets the number of rows written by each segment's end. Unless
+    `gradient` is empty, the rows times their residuals are added to it before they are rounded.
     """
     learned = len(initial) > 0
     residual_column = weight_columns + (len(program.slots) if learned else 0)
@@ -150,26 +108,64 @@ def write_jacobian(
     for number in range(len(segments)):
         segment = segments[number]
         now = enter(program, rows, segment, initial, scratch)
-        _restart(program, rows, segment, ring, learned, weight_columns)
-        slot = segment["start"] % ring.lags
-        for row in range(segment["start"], segment["stop"]):
-            if program.memory or rows.weights[row]:
-                forward(program, weights, scratch.tape, now)
-                _advance(program, weights, scratch, now, ring, slot, weight_columns)
-                loss += row_loss(rows, row, scratch.tape, now + program.roots[0], scratch.miss)
-            for output in range(program.outputs if rows.weights[row] else 0):
-                if math.isnan(rows.targets[row, output]):
-                    continue
-                residual, terms = factor_row(rows, row, output, scratch.miss, scratch.factor), 0
-                for other in range(program.outputs):
-                    ring.gains[terms] = scratch.factor[other]
-                    ring.places[terms] = _place(program, ring, slot, other)
-                    terms += scratch.factor[other] != 0.0
-                _write_sum(ring, terms, out, written * ring.stride)
-                out[written, residual_column] = residual
-                written += 1
-            now += program.width
-            slot = slot + 1 if slot + 1 < ring.lags else 0
+        _restart(program, rows, segment, window, learned, weight_columns)
+        for start in range(segment["start"], segment["stop"], window.steps):
+            steps = min(window.steps, segment["stop"] - start)
+            for step in range(steps if program.memory or rows.weights[start] else 0):
+                forward(program, weights, scratch.tape, now + step * program.width)
+            if len(program.feeds):
+                advance(program, weights, scratch, now, steps, window)
+            for row in range(start, start + steps):
+                if program.memory or rows.weights[row]:
+                    loss += row_loss(rows, row, scratch.tape, now + program.roots[0], scratch.miss)
+                for output in range(program.outputs if rows.weights[row] else 0):
+                    if math.isnan(rows.targets[row, output]):
+                        continue
+                    residual = factor_row(rows, row, output, scratch.miss, scratch.factor)
+                    lag = start + steps - row
+                    terms = _terms_of_row(
+                        program, weights, scratch, now, window, lag, weight_columns
+                    )
+                    _write_row(window, terms, residual, out, written * window.stride, gradient)
+                    out[written, residual_column] = residual
+                    written += 1
+                now += program.width
         read_state(program, scratch.tape, now, scratch.state)
         ends[number] = written
     return loss
+
+
+@kernel(
+    *[(ROWS, SEGMENTS, out, MATRIX, MATRIX, MATRIX, INT) for out in _JACOBIANS], short_loops=True
+)
+def pull_back(
+    rows: WeightedRows,
+    segments: Records,
+    jacobian: Floats,
+    outputs: Floats,
+    room: Floats,
+    sums: Floats,
+    sequence: int,
+) -> int:
+    """Adds the segments' rows of the Jacobian, times the residuals of these outputs, to each
+    sequence's row of `sums`. Takes and returns the sequence that is under way."""
+    miss, factor, stride, at = room[0], room[1], jacobian.shape[1], 0
+    for number in range(len(segments)):
+        segment = segments[number]
+        sequence = max(sequence, segment["sequence"])
+        own = sums[sequence]
+        for row in range(segment["start"], segment["stop"]):
+            if not rows.weights[row]:
+                continue
+            row_loss(rows, row, outputs, row * len(miss), miss)
+            for output in range(len(miss)):
+                if not math.isnan(rows.targets[row, output]):
+                    residual = splat(factor_row(rows, row, output, miss, factor))
+                    for column in range(0, stride, LANES):
+                        store(
+                            own,
+                            column,
+                            fma(residual, load(jacobian, at + column), load(own, column)),
+                        )
+                    at += stride
+    return sequence

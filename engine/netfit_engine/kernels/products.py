@@ -14,11 +14,11 @@ from numba import types
 from netfit_engine.base.arrays import Floats
 from netfit_engine.compiled.compiling import VECTOR, inlined, kernel
 from netfit_engine.compiled.lanes import LANES, fma, load, peek, splat, store
-from netfit_engine.kernels.gradient import PASS
+from netfit_engine.kernels.gradient import PASS, backward_from_factor
 from netfit_engine.kernels.loss import factor_row, row_loss
-from netfit_engine.kernels.program import FROM_LAYER, Program, Records, record_type
+from netfit_engine.kernels.program import Program, Records, record_type
 from netfit_engine.kernels.segments import Scratch, enter
-from netfit_engine.kernels.step import backward, fill_zeros, forward
+from netfit_engine.kernels.step import forward
 from netfit_engine.likelihoods.likelihood import WeightedRows
 
 PAIRING = record_type("first", "first_count", "second", "second_count", "is_taps")
@@ -29,8 +29,12 @@ _PAIRINGS = numba.typeof(np.empty(0, PAIRING))
 
 @inlined
 def _gather_taps(program: Program, tape: Floats, now: int, taps: Floats) -> None:
-    for index in range(len(program.taps)):
-        taps[index] = peek(tape, now + program.taps[index])
+    at = 0
+    for index in range(len(program.links)):
+        link = program.links[index]
+        for source in range(0, link["units"], LANES):
+            store(taps, at + source, load(tape, now + link["offset"] + source))
+        at += link["units"]
 
 
 @inlined
@@ -63,7 +67,8 @@ def _write_pairs(
     *[
         (*PASS, _PAIRINGS, VECTOR, VECTOR, types.Array(precision, 2, "C"))
         for precision in (types.float32, types.float64)
-    ]
+    ],
+    short_loops=True,
 )
 def write_products(
     program: Program,
@@ -93,10 +98,7 @@ def write_products(
                 if not math.isnan(rows.targets[row, output]):
                     at = count * program.width
                     factor_row(rows, row, output, scratch.miss, scratch.factor)
-                    fill_zeros(deltas, at, at + program.width)
-                    for other in range(program.outputs):
-                        deltas[at + program.roots[other]] = scratch.factor[other]
-                    backward(program, weights, tape, now, deltas, at, FROM_LAYER)
+                    backward_from_factor(program, weights, scratch, now, deltas, at)
                     count += 1
             _gather_taps(program, tape, now, taps)
             _write_pairs(program, pairings, deltas, count, taps, out[written])

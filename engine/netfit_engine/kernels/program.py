@@ -6,6 +6,7 @@ every delayed signal lies at a fixed offset from the current row, and a bias is 
 After those come the weighted sums of each layer whose slope needs them.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -30,10 +31,11 @@ def record_type(*fields: str) -> np.dtype[Any]:
 
 
 _LAYER = record_type(
-    "column", "units", "activation", "sums",
-    "first_link", "end_link", "first_tap", "end_tap", "weights",
+    "column", "units", "activation", "sums", "first_link", "end_link",
+    "first_term", "end_term", "first_tap", "end_tap", "weights",
 )  # fmt: skip
 _LINK = record_type("offset", "units", "weights", "origin")
+_TERM = record_type("offset", "weights")
 _SLOT = record_type("offset", "root", "lag")
 
 
@@ -41,8 +43,11 @@ class Program(NamedTuple):
     layers: Records
     links: Records
     """In the order of their weights."""
-    taps: Ints
-    """The offset of each unit that the links read, in the same order."""
+    terms: Records
+    """Of each layer's sums, in the same order: a signal and its weights to all units or, in a
+    layer of one unit, a vector of signals and their weights."""
+    reads: Records
+    """Each layer's terms with the newest signals last, so that the others need not wait."""
     slots: Records
     """For each entry of the state: its offset on the tape, its root (or −1) and its lag."""
     feeds: Records
@@ -79,6 +84,14 @@ def new_tape(program: Program, steps: int) -> Floats:
     return np.zeros(tape_size(program, steps))
 
 
+def _terms(links: Sequence[tuple[int, ...]], units: int) -> list[tuple[int, int]]:
+    return [
+        (offset + source, weights + source * units)
+        for offset, sources, weights, _ in links
+        for source in range(0, sources, LANES if units == 1 else 1)
+    ]
+
+
 @lru_cache(maxsize=512)
 def program_of(graph: Graph) -> Program:
     columns, width = {}, INPUT_COLUMN
@@ -93,21 +106,26 @@ def program_of(graph: Graph) -> Program:
 
     layers: list[tuple[int, ...]] = []
     links: list[tuple[int, ...]] = []
-    taps: list[int] = []
+    terms: list[tuple[int, int]] = []
+    reads: list[tuple[int, int]] = []
+    taps = 0
     for target, (layer, bias) in enumerate(zip(graph.layers, graph.bias_spans, strict=True)):
-        first = len(links)
-        for link in graph.links:
-            if link.target == target:
-                offset = columns[link.source] - link.delay * width
-                origin = FROM_INPUT if link.source == INPUT else FROM_LAYER
-                links.append((offset, graph.size(link.source), link.span.start, origin))
+        own = [
+            (columns[link.source] - link.delay * width, graph.size(link.source), link.span.start,
+             FROM_INPUT if link.source == INPUT else FROM_LAYER)
+            for link in graph.links
+            if link.target == target
+        ]  # fmt: skip
         if layer.bias:
-            links.append((0, 1, bias.start, FROM_CONSTANT))
-        first_tap = len(taps)
-        taps += [offset + unit for offset, units, *_ in links[first:] for unit in range(units)]
+            own.append((0, 1, bias.start, FROM_CONSTANT))
+        own_terms, own_taps = _terms(own, layer.size), sum(link[1] for link in own)
         shape = (columns[target], layer.size, CODES[layer.activation], sums[target])
-        start = bias.stop - layer.size * (len(taps) - first_tap)
-        layers.append((*shape, first, len(links), first_tap, len(taps), start))
+        spans = (len(links), len(links) + len(own), len(terms), len(terms) + len(own_terms))
+        layers.append((*shape, *spans, taps, taps + own_taps, bias.stop - layer.size * own_taps))
+        links += own
+        terms += own_terms
+        taps += own_taps
+        reads += _terms(sorted(own, key=lambda link: (link[3] == FROM_LAYER, link[0])), layer.size)
 
     delayed = [source for source in range(graph.output_layer) if graph.lags[source]]
     roots = [
@@ -127,7 +145,8 @@ def program_of(graph: Graph) -> Program:
     return Program(
         np.array(layers, _LAYER),
         np.array(links, _LINK),
-        np.array(taps, np.int64),
+        np.array(terms, _TERM),
+        np.array(reads, _TERM),
         np.array(slots, _SLOT),
         np.array(feeds, _SLOT),
         np.array(roots, np.int64),

@@ -9,7 +9,10 @@ from netfit_engine.kernels.program import FROM_INPUT, INPUT_COLUMN, PROGRAM, Pro
 from netfit_engine.kernels.step import backward, begin, fill_zeros, forward, read_state, write_state
 
 
-@kernel((PROGRAM, VECTOR, CONST_MATRIX, CONST_MATRIX, OBSERVER, VECTOR, VECTOR, MATRIX))
+@kernel(
+    (PROGRAM, VECTOR, CONST_MATRIX, CONST_MATRIX, OBSERVER, VECTOR, VECTOR, MATRIX),
+    short_loops=True,
+)
 def run(
     program: Program,
     weights: Floats,
@@ -44,7 +47,7 @@ def run(
         read_state(program, tape, now, state)
 
 
-@kernel((PROGRAM, VECTOR, CONST_MATRIX, VECTOR, VECTOR, MATRIX, MATRIX, MATRIX))
+@kernel((PROGRAM, VECTOR, CONST_MATRIX, VECTOR, VECTOR, MATRIX, MATRIX, MATRIX), short_loops=True)
 def differentiate_steps(
     program: Program,
     weights: Floats,

@@ -23,8 +23,10 @@ from netfit_engine.compiled.lanes import (
     store,
     total,
 )
-from netfit_engine.kernels.activations import activate, slope
+from netfit_engine.kernels.activations import CODES, slope, value
 from netfit_engine.kernels.program import INPUT_COLUMN, Program
+
+LINEAR = CODES["linear"]
 
 
 @inlined
@@ -35,10 +37,10 @@ def fill_zeros(data: Floats, start: int, stop: int) -> None:
 
 
 @inlined
-def add_at(tape: Floats, index: int, value: float) -> None:
+def add_at(tape: Floats, index: int, amount: float) -> None:
     """Adds through a whole vector, since a vector load stalls behind a scalar store."""
     block = index & -LANES
-    store(tape, block, load(tape, block) + only(value, index - block))
+    store(tape, block, load(tape, block) + only(amount, index - block))
 
 
 @inlined
@@ -70,13 +72,11 @@ def read_state(program: Program, tape: Floats, now: int, state: Floats) -> None:
 
 @inlined
 def _one_sum(program: Program, layer: Any, weights: Floats, tape: Floats, now: int) -> Lanes:
-    summed = splat(0.0)
-    for index in range(layer["first_link"], layer["end_link"]):
-        link = program.links[np.uint64(index)]
-        source, matrix, tap = now + link["offset"], link["weights"], 0
-        while tap < link["units"]:
-            summed = fma(load(tape, source + tap), load(weights, matrix + tap), summed)
-            tap += LANES
+    summed, index = splat(0.0), layer["first_term"]
+    while index < layer["end_term"]:
+        term = program.reads[np.uint64(index)]
+        summed = fma(load(tape, now + term["offset"]), load(weights, term["weights"]), summed)
+        index += 1
     result: Lanes = splat(total(summed))
     return result
 
@@ -84,39 +84,71 @@ def _one_sum(program: Program, layer: Any, weights: Floats, tape: Floats, now: i
 @inlined
 def _sums(
     program: Program, layer: Any, weights: Floats, tape: Floats, now: int, unit: int
-) -> tuple[Lanes, Lanes]:
-    """Of two vectors of units, which share each signal's load."""
-    low = high = splat(0.0)
-    at = layer["weights"] + unit
-    for index in range(layer["first_tap"], layer["end_tap"]):
-        signal = splat(peek(tape, now + program.taps[np.uint64(index)]))
-        low = fma(signal, load(weights, at), low)
-        high = fma(signal, load(weights, at + LANES), high)
-        at += layer["units"]
-    return low, high
-
-
-@inlined
-def _fire(layer: Any, tape: Floats, now: int, unit: int, sums: Lanes) -> None:
-    """Writes a vector of the layer's signals, over their sums unless those have their own place."""
-    signals = head(activate(layer["activation"], sums), layer["units"] - unit)
-    store(tape, now + layer["sums"] + unit, head(sums, layer["units"] - unit))
-    store(tape, now + layer["column"] + unit, signals)
+) -> Lanes:
+    """Of a vector of units. The terms take turns in two sums, which halves the wait for them."""
+    summed = other = splat(0.0)
+    index = layer["first_term"]
+    while index < layer["end_term"]:
+        term = program.reads[np.uint64(index)]
+        signal = splat(peek(tape, now + term["offset"]))
+        summed, other = other, fma(signal, load(weights, term["weights"] + unit), summed)
+        index += 1
+    result: Lanes = summed + other
+    return result
 
 
 @inlined
 def forward(program: Program, weights: Floats, tape: Floats, now: int) -> None:
+    """A layer's signals are written over its sums, unless those have their own place."""
     for number in range(len(program.layers)):
-        layer = program.layers[number]
+        layer, unit = program.layers[np.uint64(number)], 0
         units = layer["units"]
-        if units == 1:
-            _fire(layer, tape, now, 0, _one_sum(program, layer, weights, tape, now))
-            continue
-        for unit in range(0, units, 2 * LANES):
-            low, high = _sums(program, layer, weights, tape, now, unit)
-            _fire(layer, tape, now, unit, low)
-            if units - unit > LANES:
-                _fire(layer, tape, now, unit + LANES, high)
+        while unit < units:
+            if units == 1:
+                sums = _one_sum(program, layer, weights, tape, now)
+            else:
+                sums = _sums(program, layer, weights, tape, now, unit)
+            signals = value(layer["activation"], sums, sums)
+            if layer["sums"] != layer["column"]:
+                store(tape, now + layer["sums"] + unit, head(sums, units - unit))
+            store(tape, now + layer["column"] + unit, head(signals, units - unit))
+            unit += LANES
+
+
+@inlined
+def slopes_of(layer: Any, tape: Floats, now: int, unit: int) -> Lanes:
+    sums, signals = load(tape, now + layer["sums"] + unit), load(tape, now + layer["column"] + unit)
+    slopes: Lanes = slope(layer["activation"], sums, signals)
+    return slopes
+
+
+@inlined
+def _through_slopes(layer: Any, tape: Floats, now: int, adjoints: Floats, deltas: int) -> None:
+    unit = 0
+    while unit < layer["units"] and layer["activation"] != LINEAR:
+        delta = load(adjoints, deltas + unit) * slopes_of(layer, tape, now, unit)
+        store(adjoints, deltas + unit, delta)
+        unit += LANES
+
+
+@inlined
+def _flows(
+    weights: Floats, matrix: int, units: int, sources: int, adjoints: Floats, deltas: int
+) -> Lanes:
+    """To at most a vector of sources, whose rows of weights begin at `matrix`."""
+    if units == 1:
+        scaled: Lanes = head(load(weights, matrix) * splat(peek(adjoints, deltas)), sources)
+        return scaled
+    flows: Lanes = splat(0.0)
+    first, source = load(adjoints, deltas), 0
+    while source < sources:
+        flow, unit = load(weights, matrix) * first, LANES
+        while unit < units:
+            flow = fma(load(weights, matrix + unit), load(adjoints, deltas + unit), flow)
+            unit += LANES
+        flows = flows + only(total(flow), source)
+        source, matrix = source + 1, matrix + units
+    return flows
 
 
 @inlined
@@ -129,29 +161,18 @@ def backward(
     respect to the layers' signals, and ends up holding those with respect to their sums (δ).
     What flows to earlier steps is added to their rows. `reach` is the last link origin followed.
     """
-    for number in range(len(program.layers) - 1, -1, -1):
-        layer = program.layers[number]
-        units, deltas = layer["units"], at + layer["column"]
-        for unit in range(0, units, LANES):
-            signals = load(tape, now + layer["column"] + unit)
-            sums = load(tape, now + layer["sums"] + unit)
-            delta = load(adjoints, deltas + unit) * slope(layer["activation"], sums, signals)
-            store(adjoints, deltas + unit, delta)
-        for index in range(layer["first_link"], layer["end_link"]):
-            link = program.links[np.uint64(index)]
-            if link["origin"] > reach:
-                continue
-            source, matrix = at + link["offset"], link["weights"]
-            if units == 1:
-                delta = splat(peek(adjoints, deltas))
-                for tap in range(0, link["units"], LANES):
-                    flow = head(load(weights, matrix + tap) * delta, link["units"] - tap)
-                    store(adjoints, source + tap, load(adjoints, source + tap) + flow)
-            else:
-                for tap in range(link["units"]):
-                    row, unit = matrix + tap * units, LANES
-                    flow = load(weights, row) * load(adjoints, deltas)
-                    while unit < units:
-                        flow = fma(load(weights, row + unit), load(adjoints, deltas + unit), flow)
-                        unit += LANES
-                    add_at(adjoints, source + tap, total(flow))
+    number = len(program.layers)
+    while number > 0:
+        number -= 1
+        layer = program.layers[np.uint64(number)]
+        units, deltas, index = layer["units"], at + layer["column"], layer["first_link"]
+        _through_slopes(layer, tape, now, adjoints, deltas)
+        while index < layer["end_link"]:
+            link, source = program.links[np.uint64(index)], 0
+            while link["origin"] <= reach and source < link["units"]:
+                matrix, place = link["weights"] + source * units, at + link["offset"] + source
+                sources = min(link["units"] - source, LANES)
+                flows = _flows(weights, matrix, units, sources, adjoints, deltas)
+                store(adjoints, place, load(adjoints, place) + flows)
+                source += LANES
+            index += 1

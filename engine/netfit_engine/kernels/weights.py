@@ -18,25 +18,18 @@ def write_weight_derivatives(
 ) -> None:
     """Of one step."""
     for number in range(len(program.layers)):
-        layer = program.layers[number]
-        units, deltas, place = layer["units"], at + layer["column"], start + layer["weights"]
-        if units == 1:
-            delta = splat(peek(adjoints, deltas))
-            for index in range(layer["first_link"], layer["end_link"]):
-                link, tap = program.links[np.uint64(index)], 0
-                while tap < link["units"]:
-                    store(out, place + tap, load(tape, now + link["offset"] + tap) * delta)
-                    tap += LANES
-                place += link["units"]
-            continue
-        delta = load(adjoints, deltas)
-        for index in range(layer["first_tap"], layer["end_tap"]):
-            signal, unit = splat(peek(tape, now + program.taps[np.uint64(index)])), LANES
+        layer = program.layers[np.uint64(number)]
+        units, deltas, index = layer["units"], at + layer["column"], layer["first_term"]
+        delta = splat(peek(adjoints, deltas)) if units == 1 else load(adjoints, deltas)
+        while index < layer["end_term"]:
+            term, unit = program.terms[np.uint64(index)], LANES
+            source, place = now + term["offset"], start + term["weights"]
+            signal = load(tape, source) if units == 1 else splat(peek(tape, source))
             store(out, place, signal * delta)
             while unit < units:
                 store(out, place + unit, signal * load(adjoints, deltas + unit))
                 unit += LANES
-            place += units
+            index += 1
 
 
 @inlined
@@ -65,19 +58,12 @@ def write_summed_derivatives(
     width = program.width
     for number in range(len(program.layers)):
         layer = program.layers[number]
-        units, deltas, place = layer["units"], now + layer["column"], layer["weights"]
-        if units == 1:
-            for index in range(layer["first_link"], layer["end_link"]):
-                link = program.links[index]
-                for tap in range(0, link["units"], LANES):
-                    signals = now + link["offset"] + tap
-                    summed = _sum_over_steps(adjoints, deltas, tape, signals, steps, width)
-                    store(out, place + tap, summed)
-                place += link["units"]
-            continue
-        for index in range(layer["first_tap"], layer["end_tap"]):
-            signal = now + program.taps[index]
-            for unit in range(0, units, LANES):
+        deltas = now + layer["column"]
+        for index in range(layer["first_term"], layer["end_term"]):
+            signal, place = now + program.terms[index]["offset"], program.terms[index]["weights"]
+            if layer["units"] == 1:
+                store(out, place, _sum_over_steps(adjoints, deltas, tape, signal, steps, width))
+                continue
+            for unit in range(0, layer["units"], LANES):
                 summed = _sum_over_steps(tape, signal, adjoints, deltas + unit, steps, width)
                 store(out, place + unit, summed)
-            place += units

@@ -10,6 +10,7 @@ from netfit_engine.likelihoods.likelihood import Likelihood, WeightedRows
 class Gaussian(Likelihood):
     name = "squared"
     task = "regression"
+    has_fixed_factor = True
 
     @staticmethod
     def row_loss(rows: WeightedRows, row: int, outputs: Floats, first: int, miss: Floats) -> float:

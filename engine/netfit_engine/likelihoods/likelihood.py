@@ -28,6 +28,8 @@ class Likelihood(ABC):
 
     name: ClassVar[str]
     task: ClassVar[Task]
+    has_fixed_factor: ClassVar[bool] = False
+    """Whether F is the same for all outputs."""
 
     @staticmethod
     @abstractmethod

@@ -37,7 +37,8 @@ def row_squares(matrix: Floats) -> Floats:
 
 
 class Cholesky:
-    """The factor of `matrix + diag(shift)`. Raises LinAlgError if that is not positive definite."""
+    """The factor of `matrix + diag(shift)`, of which only the upper triangle is read. Raises
+    LinAlgError if that is not positive definite."""
 
     def __init__(
         self, matrix: Floats, shift: Floats | float, precision: type[Any] = np.float64

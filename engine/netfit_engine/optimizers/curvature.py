@@ -1,6 +1,7 @@
 """Three ways to hold a Gauss-Newton matrix H = JᵀJ and to factor H + diag(shift)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -10,7 +11,11 @@ from netfit_engine.optimizers.cholesky import Cholesky, row_squares
 
 SINGLE_PRECISION_SHIFT = 2e-6
 """float32 rounding in JᵀJ is harmless under a shift of this share of its largest entry."""
+MOST_KEPT_VALUES = 2**23
+"""Of a Jacobian that is kept whole for an iteration, and of the buffers that a thread reuses."""
 _LARGE_ARROW = 2000
+_SHORT_ARROW = 24
+"""So few entries in the blocks cost less as rows of a dense matrix."""
 
 
 def suits_dual(weights: int, residuals: int, *, has_states: bool) -> bool:
@@ -89,7 +94,19 @@ class Arrow:
         return np.concatenate([self.shared.diagonal(), self.blocks.diagonal(0, 1, 2).ravel()])
 
     def factor(self, shift: Floats) -> Factor:
+        if len(shift) - len(self.shared) <= _SHORT_ARROW:
+            return Cholesky(self._upper_triangle, shift)
         return _ArrowFactor(self, shift)
+
+    @cached_property
+    def _upper_triangle(self) -> Floats:
+        count, size, shared = self.cross.shape
+        matrix = np.zeros((shared + count * size,) * 2)
+        matrix[:shared, :shared] = self.shared
+        for number in range(count):
+            own = slice(shared + number * size, shared + (number + 1) * size)
+            matrix[:shared, own], matrix[own, own] = self.cross[number].T, self.blocks[number]
+        return matrix
 
 
 class _ArrowFactor:

@@ -21,6 +21,9 @@ class Quadratic(NamedTuple):
     value: float
     gradient: Floats
     curvature: Curvature
+    slope_at: Callable[[Floats], Floats] | None = None
+    """Where a loss's Jacobian is still at hand: its product with the errors of other outputs. That
+    holds until this thread's next `Quadratic`."""
 
 
 class Descent(NamedTuple):
@@ -64,7 +67,8 @@ class Objective(Protocol):
         """The curvature is the loss's alone."""
 
     def probe(self, origin: Floats, point: Floats) -> tuple[float, Callable[[], Floats]]:
-        """The value at `point`, and on demand its gradient with the Jacobian of `origin`."""
+        """The value at `point`, and on demand its gradient with the Jacobian of `origin`, which
+        is the point of this iteration."""
 
     def epoch(
         self, point: Floats, memory: Floats, descent: Descent

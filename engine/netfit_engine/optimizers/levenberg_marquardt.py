@@ -16,7 +16,12 @@ import numpy as np
 
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.schema import Packed
-from netfit_engine.optimizers.curvature import SINGLE_PRECISION_SHIFT, Factor, suits_dual
+from netfit_engine.optimizers.curvature import (
+    MOST_KEPT_VALUES,
+    SINGLE_PRECISION_SHIFT,
+    Factor,
+    suits_dual,
+)
 from netfit_engine.optimizers.interface import (
     ROUNDING,
     Objective,
@@ -62,26 +67,27 @@ class LevenbergMarquardt(Optimizer[Damping]):
     @staticmethod
     def matrix_floats(size: ProblemSize) -> int:
         weights, threads = size.weights, size.threads
-        sensitivities = threads * size.carried_states * weights
+        sensitivities = 2 * threads * size.carried_states * weights
         # Each learned state has a row beside the weights' square, and its factor has two more.
         by_state = 4 * size.learned_states * (weights + size.carried_states)
         if suits_dual(weights, size.residuals, has_states=size.learned_states > 0):
             return 5 * size.residuals * (weights + size.learned_states) + sensitivities
-        return (3 + threads) * weights**2 + sensitivities + by_state
+        jacobian = size.residuals * weights if size.residuals * weights < MOST_KEPT_VALUES else 0
+        return (3 + threads) * weights**2 + threads * jacobian + sensitivities + by_state
 
     def precision(self, state: Damping | None, penalties: Floats) -> Precision:
         if self.damping is not None:
             return np.float64
         if state is None:
             return np.float32
-        shift = state.damping + np.median(penalties)
+        shift = state.damping + np.sort(penalties)[len(penalties) // 2]
         is_harmless = shift > SINGLE_PRECISION_SHIFT * state.largest_curvature
         return np.float32 if is_harmless else np.float64
 
     def step(
         self, objective: Objective, point: Floats, state: Damping | None, progress: Progress
     ) -> Step[Damping] | None:
-        value, gradient, curvature = objective.quadratic(point)
+        value, gradient, curvature, _ = objective.quadratic(point)
         diagonal = curvature.diagonal()
         scale = float(diagonal.max(initial=0.0))
         if not (0.0 < scale < np.inf and value < np.inf):

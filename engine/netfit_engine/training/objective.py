@@ -35,15 +35,19 @@ class Penalised:
 
     def quadratic(self, point: Floats) -> Quadratic:
         assert self.local is not None
-        value, gradient, curvature = self.local
+        value, gradient, curvature, _ = self.local
         return Quadratic(value + self.penalty(point), gradient + self.penalties * point, curvature)
 
     def probe(self, origin: Floats, point: Floats) -> tuple[float, Callable[[], Floats]]:
         outputs = np.empty_like(self.loss.rows.targets)
         value = self.loss.value(point, self.cores, outputs) + self.penalty(point)
-        return value, (
-            lambda: self.loss.gradient(origin, self.cores, outputs)[1] + self.penalties * point
-        )
+
+        def slope() -> Floats:
+            if self.local and self.local.slope_at:
+                return self.local.slope_at(outputs) + self.penalties * point
+            return self.loss.gradient(origin, self.cores, outputs)[1] + self.penalties * point
+
+        return value, slope
 
     def epoch(
         self, point: Floats, memory: Floats, descent: Descent

@@ -12,6 +12,7 @@ from netfit_engine.dynamics.history import state_after
 from netfit_engine.dynamics.rollout import Rollout
 from netfit_engine.dynamics.structured import StructuredGram
 from netfit_engine.families.mlp import Mlp
+from netfit_engine.families.narx import Narx
 from netfit_engine.families.state_space import StateSpace
 from netfit_engine.graph import INPUT
 from netfit_engine.kernels.loss import rows_of
@@ -114,9 +115,37 @@ def test_derivatives_match_finite_differences(seed):
     assert gradient @ direction == pytest.approx(slope, rel=1e-5, abs=1e-6)
     np.testing.assert_allclose(local.gradient, gradient, atol=1e-9)
     np.testing.assert_allclose(loss.gradient(point, cores, loss.outputs(point))[1], gradient)
+    if local.slope_at:
+        others = rng.normal(size=loss.rows.targets.shape)
+        np.testing.assert_allclose(
+            local.slope_at(others), loss.gradient(point, cores, others)[1], atol=1e-9
+        )
     assert direction @ (right - shift * direction) == pytest.approx(curvature, rel=1e-5)
     first = factor.solve(np.eye(loss.size)[0])[0]
     assert factor.inverse_diagonal()[0] == pytest.approx(first)
+
+
+@pytest.mark.parametrize(
+    "network",
+    [
+        Narx(hidden=[12], input_delays=[0, 30], output_delays=[1, 2, 19, 45]),
+        Narx(hidden=[4, 3], output_delays=[24], internal_delays=[1, 18]),
+        StateSpace(states=19, hidden=[]),
+    ],
+)
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_states_longer_than_a_window_are_carried(network, precision):
+    rng, graph = np.random.default_rng(0), network.graph(2, 2)
+    rows = rows_of(rng.normal(size=(500, 2)), rng.normal(size=(500, 2)), np.ones(500))
+    loss, point = GraphLoss(graph, rows, Rollout([range(500)])), random_weights(rng, graph)
+    local, direction = loss.quadratic(point, Cores(), precision), rng.normal(size=loss.size)
+    np.testing.assert_allclose(local.gradient, loss.gradient(point, Cores())[1], atol=1e-9)
+    change = (
+        loss.outputs(point + 1e-6 * direction) - loss.outputs(point - 1e-6 * direction)
+    ) / 2e-6
+    assert local.curvature.matrix.dtype == precision
+    np.testing.assert_allclose(local.slope_at(loss.outputs(point)), local.gradient, atol=1e-3)
+    assert direction @ local.curvature.matrix @ direction == pytest.approx(np.sum(change**2), 1e-5)
 
 
 @pytest.mark.parametrize("seed", range(20))

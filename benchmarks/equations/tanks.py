@@ -49,7 +49,8 @@ def validated(network: dict, train: pd.DataFrame) -> float:
     for rows in np.array_split(np.arange(WARMUP, len(train)), 3):
         weighted = train.assign(weight=1.0 - np.isin(train.index, rows))
         model = fit(weighted, network, weight_column="weight", restarts=2)
-        misses.append((model.predict(train, warmup=WARMUP)["y"] - train["y"])[rows])
+        later = model.predict(train[WARMUP:], history=train[:WARMUP])
+        misses.append((later["y"] - train["y"])[rows])
     return float(np.sqrt(np.mean(np.concatenate(misses) ** 2)))
 
 

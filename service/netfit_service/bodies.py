@@ -82,7 +82,7 @@ class Body:
     async def read(self) -> bytes:
         setting = "max_json_bytes"
         limit = self._limit(setting)
-        content = await self._peek()
+        content = self._first or await self._peek()
         if self._more:
             chunks = [chunk async for chunk in self.chunks(setting)]
             if sum(map(len, chunks)) > _PROCESS_BYTES:

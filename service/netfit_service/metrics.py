@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 from prometheus_client import generate_latest
 from prometheus_client.core import (
@@ -39,6 +40,11 @@ _GAUGES = {
 }
 
 
+@lru_cache(maxsize=1024)
+def _names(route: str, method: str, status: int, bucket: int) -> tuple[str, str, str]:
+    return f"requests {route} {method} {status}", f"bucket {route} {bucket}", f"seconds {route}"
+
+
 class RequestMetrics:
     """Used on the event loop only."""
 
@@ -48,9 +54,10 @@ class RequestMetrics:
 
     def observe(self, method: str, route: str, status: int, seconds: float) -> None:
         method = method if method in _METHODS else "other"
-        self._counts[f"requests {route} {method} {status}"] += 1
-        self._counts[f"bucket {route} {bisect_left(_BOUNDS, seconds)}"] += 1
-        self._counts[f"seconds {route}"] += seconds
+        requests, bucket, duration = _names(route, method, status, bisect_left(_BOUNDS, seconds))
+        self._counts[requests] += 1
+        self._counts[bucket] += 1
+        self._counts[duration] += seconds
 
     async def flush(self) -> None:
         counts, self._counts = self._counts, defaultdict(float)

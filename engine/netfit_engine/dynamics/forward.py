@@ -56,15 +56,16 @@ def simulate(
     outputs = np.empty((steps, program.outputs))
     if measured is not None and measured.shape != outputs.shape:
         raise ValueError(f"measured outputs of shape {measured.shape} do not fit the graph")
-    most_rows = _BLOCK_SIGNALS // program.width + 1
     if steps >= _LEAST_BATCH and suits_batches(graph) and not keep_layers:
         batch = Batch(graph, np.asarray(weights, np.float64), min(steps, batch_rows(graph)))
         with numerics():
             for rows in _checked_slices(steps, batch_rows(graph)):
                 outputs[rows] = batch.forward(inputs[rows])
         return Simulation(outputs, state, [])
-    block = steps if keep_layers else min(steps, max(min(_BLOCK, most_rows), program.memory))
-    tape, weights = new_tape(program, max(block, 1)), padded(weights)
+    block = steps or 1
+    if block > 1 and not keep_layers:
+        block = min(block, max(min(_BLOCK, _BLOCK_SIGNALS // program.width + 1), program.memory))
+    tape, weights = new_tape(program, block), padded(weights)
     fed_back = _NOTHING_MEASURED if measured is None else np.ascontiguousarray(measured, np.float64)
     inputs = np.ascontiguousarray(inputs, np.float64)
     length = _WORK_BETWEEN_CHECKS // (program.weight_count + 8 * program.width) + 1

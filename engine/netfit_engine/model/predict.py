@@ -66,6 +66,7 @@ class Predictor:
         self.model, self.model_id, self.limits = model, model_id, limits
         self.inputs, self.targets = Coder(model.inputs, limits), Coder(model.targets, limits)
         self.starter = Starter(model, model_id, self.inputs, self.targets, limits)
+        self._is_timeless = not (model.is_dynamic or model.calendar or model.clock.time_column)
 
     def at_any_time(self) -> "Predictor":
         """For a question about the inputs alone: a calendar stays at its mean."""
@@ -78,11 +79,20 @@ class Predictor:
     def predict(self, query: Query, clock: Clock | None = None) -> Prediction:
         """Raises InvalidInput, StateMismatch or Diverged. `clock` stands in for the model's."""
         notices: list[str] = []
-        course, before = self.setting_out(query, notices, clock)
-        prediction = self.run(course.inputs, before, query)
+        asks_of_time = clock or query.times or query.state or query.start is not None
+        if self._is_timeless and not asks_of_time and query.warmup is None:
+            course, inputs, before = None, self._input_signals(query, notices), None
+        else:
+            course, before = self.setting_out(query, notices, clock)
+            inputs = course.inputs
+        prediction = self.run(inputs, before, query)
         if query.interval is not None:
             self.add_interval(prediction, query.interval, notices)
-        return for_rows(prediction, course, notices, query.warmup or 0)
+        if course is not None:
+            return for_rows(prediction, course, notices, query.warmup or 0)
+        name_unfamiliar(prediction, notices)
+        prediction.notices = notices or None
+        return prediction
 
     def setting_out(
         self, query: Query, notices: list[str], clock: Clock | None = None
@@ -147,9 +157,10 @@ class Predictor:
         for first in range(0, len(inputs), size):
             reached = joint_state(runs) if runs else state
             runs = run_members(model, inputs[first : first + size], reached, keep_layers=signals)
-            parts.append(combined(model, [run.outputs for run in runs]))
+            each = [run.outputs for run in runs]
+            parts.append(combined(model, each))
             if query.interval is not None:
-                spreads.append(spread(model, [run.outputs for run in runs]))
+                spreads.append(spread(model, each))
         scaled = parts[0] if len(parts) == 1 else np.concatenate(parts)
         outputs, finite = self.targets.decode_rows(scaled)
         if not finite:
@@ -209,6 +220,8 @@ class Predictor:
         return self.model.signal_count if signals else len(self.targets.scale)
 
     def check_rows(self, rows: int, pointer: str) -> None:
+        if 1 <= rows <= self.limits.max_predict_steps:
+            return
         if rows < 1:
             raise InvalidInput("There is no row to predict. Ask for one or more.", pointer)
         mend = "Predict in parts"

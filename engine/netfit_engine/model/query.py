@@ -5,6 +5,7 @@ These are dataclasses, which are quick to make, but a schema may hold them as fi
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from operator import attrgetter
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -38,6 +39,8 @@ _NUMBERS_PER_STEP = 5
 
 def check_numbers(numbers: int, subject: str, limits: Limits) -> None:
     steps = -(-numbers // _NUMBERS_PER_STEP)
+    if steps <= limits.max_predict_steps:
+        return
     found = f"{subject} {numbers:,} numbers, which count as {steps:,} rows"
     limits.check("max_predict_steps", steps, found=found, mend="Ask for fewer rows")
 
@@ -135,7 +138,11 @@ class Prediction:
 
     def reply(self) -> dict[str, object]:
         """The fields that apply, for orjson with `OPT_SERIALIZE_NUMPY`."""
-        reply = {name: value for name in _SENT if (value := getattr(self, name)) is not None}
+        reply = {
+            name: value
+            for name, value in zip(_SENT, _sent_values(self), strict=True)
+            if value is not None
+        }
         if self.times is not None:
             reply["times"] = self.times.cells()
         return reply
@@ -157,6 +164,7 @@ class Prediction:
 _SENT = tuple(
     field.name for field in fields(Prediction) if field.name not in ("novelty", "error_sizes")
 )
+_sent_values = attrgetter(*_SENT)
 
 
 def row_ranges(rows: Sequence[int], most: int | None = None) -> str:

@@ -19,13 +19,14 @@ from pathlib import Path
 from threadpoolctl import threadpool_info
 
 from benchmarks.harness import machine
-from benchmarks.speed import accuracy, iterations, minibatches, scaling
+from benchmarks.speed import accuracy, iterations, minibatches, predictions, scaling
 from benchmarks.speed.bench import Bench
 
 # A child's peak memory starts from its parent's, so `scaling` comes before anything large.
 SECTIONS = {
     "scaling": scaling.with_rows,
     "latency": scaling.latency,
+    "predictions": predictions.growth,
     "static": iterations.static_lm,
     "closed-loop": iterations.closed_loop_lm,
     "gradient": iterations.gradient,

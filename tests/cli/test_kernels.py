@@ -14,6 +14,7 @@ def compilations(tmp_path, monkeypatch):
     record.touch()
     note = f"import os; print(os.environ['NUMBA_CACHE_DIR'], file=open({str(record)!r}, 'a'))"
     monkeypatch.setattr(kernels, "LOAD_KERNELS", note)
+    monkeypatch.setattr(kernels, "HELP_LOADING", "import time; time.sleep(1000)")  # it is ended
     monkeypatch.setattr(kernels, "ENGINE", tmp_path)
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
     return lambda: record.read_text().splitlines()

@@ -12,8 +12,8 @@ import pytest
 import netfit_engine
 from netfit_engine.activations.activation import Activation
 from netfit_engine.activations.formula import X
+from netfit_engine.equations.loading import compile_kernels
 from netfit_engine.families.hidden import HiddenLayers
-from netfit_engine.kernels.loading import compile_kernels
 from netfit_engine.likelihoods.likelihood import Likelihood
 from netfit_engine.optimizers.interface import Optimizer
 

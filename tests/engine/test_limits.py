@@ -20,11 +20,11 @@ import pytest
 from netfit_engine.base.errors import LimitExceeded
 from netfit_engine.base.interruption import interruptible
 from netfit_engine.data.encoding import CategoryCoding
+from netfit_engine.equations.loading import compile_kernels
 from netfit_engine.families.mlp import Mlp
 from netfit_engine.families.narx import Narx
 from netfit_engine.families.state_space import StateSpace
 from netfit_engine.fitting.fit import fit
-from netfit_engine.kernels.loading import compile_kernels
 from netfit_engine.model.jacobian import jacobian
 from netfit_engine.model.model import Member, Model
 from netfit_engine.model.query import History, Query

@@ -6,7 +6,7 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,9 +15,12 @@ from llvmlite.binding import get_host_cpu_features
 import netfit_engine
 from netfit_cli.exits import fail, say
 from netfit_cli.hosting.data_folder import DataFolder
+from netfit_engine.base.machine import usable_cores
 
 ENGINE = Path(netfit_engine.__file__).parent
-LOAD_KERNELS = "from netfit_engine.equations.loading import compile_kernels; compile_kernels()"
+_IMPORT = "from netfit_engine.equations.loading import compile_kernels"
+LOAD_KERNELS = f"{_IMPORT}; compile_kernels()"
+HELP_LOADING = f"{_IMPORT}; compile_kernels(backwards=True)"
 
 
 def compile_kernels(data_dir: Path) -> None:
@@ -28,7 +31,7 @@ def compile_kernels(data_dir: Path) -> None:
         stamp.seek(0)
         if stamp.read() == fingerprint:
             return
-        say("Compiling the numerical kernels. This happens once, and can take a minute.")
+        say("Compiling the numerical kernels. This happens once, and can take half a minute.")
         _compile()
         stamp.truncate(0)
         stamp.write(fingerprint)
@@ -37,7 +40,15 @@ def compile_kernels(data_dir: Path) -> None:
 def _compile() -> None:
     """Ctrl-C or SIGTERM raises here only, and `run` then ends the compiler with no traceback."""
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    compiler = subprocess.run([sys.executable, "-P", "-c", LOAD_KERNELS], start_new_session=True)
+    python = [sys.executable, "-P", "-c"]
+    with ExitStack() as helping:
+        if usable_cores() > 1:
+            helper = subprocess.Popen(
+                [*python, HELP_LOADING], start_new_session=True, stderr=subprocess.DEVNULL
+            )
+            helping.enter_context(helper)
+            helping.callback(helper.kill)
+        compiler = subprocess.run([*python, LOAD_KERNELS], start_new_session=True)
     signal.signal(signal.SIGTERM, previous)
     if compiler.returncode:
         fail("The kernels did not compile. The cause is shown above.")

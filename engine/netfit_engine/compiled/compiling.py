@@ -20,11 +20,12 @@ FLOAT = types.float64
 VECTOR = types.Array(FLOAT, 1, "C")
 MATRIX = types.Array(FLOAT, 2, "C")
 INDICES = types.Array(INT, 1, "C")
+EITHER_MATRIX = (MATRIX.copy(dtype=types.float32), MATRIX)
 CONST_MATRIX = MATRIX.copy(readonly=True)
 
 # Kernels allocate nothing, so they can do without numba's reference counting. It has no public
 # switch, which is why numba's version is bounded.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _COMPILED_FOLDERS = ("activations", "compiled", "likelihoods", "kernels")
 
 
@@ -53,7 +54,7 @@ class Kernel:
         options = {"nogil": True, "cache": True, "pipeline_class": self._compiler}
         dispatcher = numba.njit(**options, **_OPTIONS)(self._function)
         # Processes that race to compile would corrupt the cache.
-        with FileLock(Path(dispatcher.stats.cache_path, "netfit.lock")):
+        with FileLock(Path(dispatcher.stats.cache_path, f"{self._function.__name__}.lock")):
             for signature in self._signatures:
                 dispatcher.compile(signature)
         dispatcher.disable_compile()
@@ -75,7 +76,7 @@ def kernel(
 
 
 def inlined(function: Function) -> Function:
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    options = {"forceinline": True, "no_cpython_wrapper": True}
     return cast(Function, numba.njit(pipeline_class=PartCompiler, **options, **_OPTIONS)(function))
 
 

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 from llvmlite import ir
 from numba import types
+from numba.core import typing
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 8
@@ -30,10 +31,10 @@ class _LanesType(types.Type):  # type: ignore[misc]
 
 LANES_TYPE = _LanesType()
 DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
-LONGS = ir.VectorType(ir.IntType(64), LANES)
+_LONGS = ir.VectorType(ir.IntType(64), LANES)
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
 _ZEROS = ir.Constant(DOUBLES, [0.0] * LANES)
-_LANE_NUMBERS = ir.Constant(LONGS, list(range(LANES)))
+_LANE_NUMBERS = ir.Constant(_LONGS, list(range(LANES)))
 register_model(_LanesType)(lambda manager, type_: models.PrimitiveModel(manager, type_, DOUBLES))
 
 
@@ -51,13 +52,13 @@ def instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any
             return emit(builder, *values)
 
         def unary(_: Any, a: Any) -> Any:
-            return result(a), generate
+            return typing.signature(result, a), generate
 
         def binary(_: Any, a: Any, b: Any) -> Any:
-            return result(a, b), generate
+            return typing.signature(result, a, b), generate
 
         def ternary(_: Any, a: Any, b: Any, c: Any) -> Any:
-            return result(a, b, c), generate
+            return typing.signature(result, a, b, c), generate
 
         function: Callable[..., Any] = intrinsic(
             (unary, binary, ternary)[emit.__code__.co_argcount - 2]
@@ -68,6 +69,8 @@ def instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any
 
 
 def _repeat(builder: Any, value: Any) -> Any:
+    if value.type == DOUBLES:
+        return value
     empty = ir.Constant(ir.VectorType(value.type, LANES), ir.Undefined)
     first = builder.insert_element(empty, value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, empty, ir.Constant(_INDICES, [0] * LANES))
@@ -101,9 +104,20 @@ def store(builder: Any, data: Any, index: Any, lanes: Any) -> None:
     builder.store(lanes, address, align=4)
 
 
+@instruction(types.void)
+def prefetch(builder: Any, data: Any, index: Any) -> None:
+    """Brings `data[index]` into the cache. An index past the end does no harm."""
+    address = builder.bitcast(builder.gep(data, [index]), ir.IntType(8).as_pointer())
+    reading, near, of_data = (ir.IntType(32)(flag) for flag in (0, 3, 1))
+    signature = ir.FunctionType(ir.VoidType(), [address.type, *[reading.type] * 3])
+    function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=signature)
+    builder.call(function, [address, reading, near, of_data])
+
+
 def call(builder: Any, name: str, *arguments: Any) -> Any:
-    signature = ir.FunctionType(DOUBLES, [DOUBLES] * len(arguments))
-    function = builder.module.declare_intrinsic(f"llvm.{name}.v{LANES}f64", fnty=signature)
+    vector = arguments[0].type
+    signature = ir.FunctionType(vector, [vector] * len(arguments))
+    function = builder.module.declare_intrinsic(f"llvm.{name}.v{vector.count}f64", fnty=signature)
     return builder.call(function, arguments)
 
 
@@ -113,12 +127,13 @@ def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return call(builder, "fmuladd", a, b, c)
 
 
-@instruction(types.float64)
+@instruction(LANES_TYPE)
 def total(builder: Any, lanes: Any) -> Any:
+    """Their sum, in every lane."""
     for distance in (4, 2, 1):
         partners = ir.Constant(_INDICES, [lane ^ distance for lane in range(LANES)])
         lanes = builder.fadd(lanes, builder.shuffle_vector(lanes, lanes, partners))
-    return builder.extract_element(lanes, ir.IntType(32)(0))
+    return lanes
 
 
 @instruction(LANES_TYPE)
@@ -130,7 +145,7 @@ def head(builder: Any, lanes: Any, count: Any) -> Any:
 
 @instruction(LANES_TYPE)
 def only(builder: Any, value: Any, lane: Any) -> Any:
-    """`value` in one lane and zeros in the rest."""
+    """`value`, or that lane of it, in one lane and zeros in the rest."""
     is_lane = builder.icmp_signed("==", _LANE_NUMBERS, _repeat(builder, lane))
     return builder.select(is_lane, _repeat(builder, value), _ZEROS)
 

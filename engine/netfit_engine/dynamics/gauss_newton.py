@@ -84,8 +84,7 @@ class GaussNewton:
         """`precision` applies to JᵀJ alone, never to the value or gradient. It must be float64 with
         learned states, and with `row_filter`, which is for a dynamic network."""
         if self._structured:
-            value, gradient = self.loss.gradient(point, cores)
-            return Quadratic(value, gradient, Dense(self._structured(point, cores, precision)))
+            return self._structured(point, cores, precision)
         if self.is_dual:
             out = workspace((self._spans[-1].stop, self._stride), np.float64)
             whole = self._block(

@@ -14,12 +14,14 @@ from netfit_engine.dynamics.gauss_newton import GaussNewton
 from netfit_engine.dynamics.interface import Dynamics, Linearization, Simulation, StateBlock
 from netfit_engine.dynamics.loss import NO_OUTPUTS, RowFilter
 from netfit_engine.dynamics.minibatches import GraphMinibatches
+from netfit_engine.dynamics.one_output import OneOutput, has_one_output_form
 from netfit_engine.dynamics.passes import GraphPasses, finite
 from netfit_engine.dynamics.rollout import Rollout
 from netfit_engine.dynamics.steady import steady_state
 from netfit_engine.graph import INPUT, Graph
 from netfit_engine.kernels.observer import NO_OBSERVER, Observer
 from netfit_engine.likelihoods.likelihood import WeightedRows
+from netfit_engine.optimizers.curvature import Dense
 from netfit_engine.optimizers.interface import Precision, Quadratic
 
 _SINGLE_PRECISION_WEIGHTS = 100
@@ -29,6 +31,13 @@ class GraphLoss(GraphPasses):
     @cached_property
     def _gauss_newton(self) -> GaussNewton:
         return GaussNewton(self)
+
+    @cached_property
+    def _one_output(self) -> tuple[OneOutput, GaussNewton] | None:
+        if not has_one_output_form(self):
+            return None
+        form = OneOutput(self)
+        return form, GaussNewton(GraphLoss(form.graph, form.rows, self.rollout))
 
     @cached_property
     def _of_states(self) -> GaussNewton:
@@ -47,7 +56,13 @@ class GraphLoss(GraphPasses):
     ) -> Quadratic:
         is_plain = not (self.learned_states or row_filter)
         gains = is_plain and _SINGLE_PRECISION_WEIGHTS <= self.size <= self.steps
-        return self._gauss_newton(point, cores, precision if gains else np.float64, row_filter)
+        precision = precision if gains else np.float64
+        if not self._one_output:
+            return self._gauss_newton(point, cores, precision, row_filter)
+        form, gauss_newton = self._one_output
+        curvature = gauss_newton(form.weights(point), cores, precision).curvature
+        assert isinstance(curvature, Dense)
+        return Quadratic(*self.gradient(point, cores), Dense(form.widened(curvature.matrix, point)))
 
     def state_quadratic(self, point: Floats) -> Quadratic:
         return self._of_states(point, Cores())

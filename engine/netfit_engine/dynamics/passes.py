@@ -2,17 +2,25 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
-from netfit_engine.base.arrays import Floats
+from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.base.cores import Cores
 from netfit_engine.compiled.lanes import LANES
 from netfit_engine.dynamics.loss import NO_OUTPUTS, Loss
 from netfit_engine.dynamics.rollout import Rollout, chunks
 from netfit_engine.graph import Graph
-from netfit_engine.kernels.gradient import descend, sum_gradient, sum_loss
-from netfit_engine.kernels.program import Records, aligned_zeros, padded, program_of, whole_vectors
+from netfit_engine.kernels.gradient import Mover, descend, sum_gradient, sum_loss
+from netfit_engine.kernels.program import (
+    Program,
+    Records,
+    aligned_zeros,
+    padded,
+    program_of,
+    weight_places,
+)
 from netfit_engine.kernels.segments import SEGMENT, Scratch, new_scratch
 from netfit_engine.likelihoods.likelihood import WeightedRows
 from netfit_engine.optimizers.interface import Descent
@@ -113,6 +121,11 @@ class GraphPasses(Loss):
         updates["stop"] = updates["start"] + 1
         return updates
 
+    @cached_property
+    def _spaced(self) -> tuple[Program, Ints]:
+        program = program_of(self.graph, spaced=True)
+        return program, weight_places(program)
+
     def epoch(
         self, point: Floats, memory: Floats, penalties: Floats, descent: Descent, cores: Cores
     ) -> tuple[float, Floats, Floats]:
@@ -126,24 +139,17 @@ class GraphPasses(Loss):
         initial = point[count:].reshape(self.learned_states, self.graph.state_size)
         if not self.graph.memory:
             updates = updates.take(np.random.default_rng(descent.seed).permutation(len(updates)))
-        scratch = new_scratch(self.program, truncation)
-        length = whole_vectors(count) + 2 * LANES
+        program, places = self._spaced
+        scratch, length = new_scratch(program, truncation), program.weight_count + LANES
         weights, gradient, remembered, decay = aligned_zeros(4 * length).reshape(4, length)
-        weights[:count], remembered[:count] = point[:count], memory[:count]
-        decay[:count] = penalties[:count] / self.steps
-        loss, batch = 0.0, max(_MOST_WORK // (max(count, 1) * truncation), 1)
+        weights[places], remembered[places] = point[:count], memory[:count]
+        decay[places] = -penalties[:count] / self.steps
+        rule = float(descent.rate), float(descent.momentum), descent.velocity
+        mover = Mover(weights, remembered, decay, *rule)
+        loss, batch = 0.0, max(_MOST_WORK // (length * truncation), 1)
         for start in range(0, len(updates), batch):
             cores.check()
             part = updates[start : start + batch]
-            arguments = (self.program, weights, self.rows, part, initial, scratch)
-            loss += descend(
-                *arguments,
-                gradient,
-                remembered,
-                decay,
-                descent.rate,
-                descent.momentum,
-                descent.velocity,
-            )
-        reached = np.concatenate([weights[:count], point[count:]])
-        return finite(loss), reached, np.concatenate([remembered[:count], memory[count:]])
+            loss += descend(program, mover, self.rows, part, initial, scratch, gradient)
+        reached = np.concatenate([weights[places], point[count:]])
+        return finite(loss), reached, np.concatenate([remembered[places], memory[count:]])

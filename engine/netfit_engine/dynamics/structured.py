@@ -1,6 +1,8 @@
 """A static network's JᵀJ from the pair products of `kernels.products`."""
 
+import operator
 from collections.abc import Iterator
+from functools import partial
 from itertools import combinations_with_replacement
 from typing import Any, NamedTuple
 
@@ -13,103 +15,142 @@ from netfit_engine.dynamics.passes import GraphPasses
 from netfit_engine.dynamics.rollout import chunks
 from netfit_engine.dynamics.workspace import workspace
 from netfit_engine.graph import Graph
-from netfit_engine.kernels.products import PAIRING, write_products
-from netfit_engine.kernels.program import Records, program_of
+from netfit_engine.kernels.products import multiply_pairs, write_signals
+from netfit_engine.kernels.program import Program, Records, program_of, whole_vectors
 from netfit_engine.kernels.segments import new_scratch
+from netfit_engine.optimizers.curvature import Dense
+from netfit_engine.optimizers.interface import Precision, Quadratic
 
 _CHUNK_VALUES = 2**20
 _MOST_CHUNK_VALUES = 2**23
-_COST_OF_A_VALUE = 100
-"""Writing one value and packing it for BLAS takes about as long as this many of its flops."""
+_SEGMENT_ROWS = 64
+_COLUMN_COST, _PAIR_COST, _ENTRY_COST, _GRADIENTS_COST = 100, 30, 300, 60
+"""In BLAS's flops: writing and packing a value of J, and a pair's; putting an entry of JᵀJ in its
+place; and for each weight, the further gradients that a step takes with no J at hand."""
+_NO_SHIFTS = np.empty(0, np.int64)
 
 
 class _Side(NamedTuple):
-    """One layer: its δ on the tape, its taps among all taps, and its first weight."""
+    """One layer's rows among the signals, and its weights."""
 
-    column: int
-    units: int
-    tap: int
-    taps: int
-    weight: int
+    units: range
+    taps: range
+    weights: slice
+
+
+class _Pairs(NamedTuple):
+    firsts: Ints
+    seconds: Ints
+    shifts: Ints
+
+
+def _places_on_tape(program: Program) -> tuple[Ints, Ints]:
+    """Of the signals that the links read, and of the units."""
+    taps = [offset + n for offset, sources, *_ in program.links.tolist() for n in range(sources)]
+    units = [column + n for column, count, *_ in program.layers.tolist() for n in range(count)]
+    return np.array(taps, np.int64), np.array(units, np.int64)
 
 
 def _layer_pairs(graph: Graph) -> Iterator[tuple[_Side, _Side]]:
-    sides = [
-        _Side(column, units, first_tap, end_tap - first_tap, weight)
-        for column, units, *_, first_tap, end_tap, weight in program_of(graph).layers.tolist()
-        if end_tap > first_tap
-    ]
+    program, sides = program_of(graph), []
+    tap, unit = 0, int(program.links["units"].sum())
+    for layer, bias in zip(program.layers, graph.bias_spans, strict=True):
+        units, weights = int(layer["units"]), slice(int(layer["weights"]), bias.stop)
+        if taps := (weights.stop - weights.start) // units:
+            sides.append(_Side(range(unit, unit + units), range(tap, tap + taps), weights))
+        tap, unit = tap + taps, unit + units
     return combinations_with_replacement(sides, 2)
 
 
-def _pair_counts(a: _Side, b: _Side) -> tuple[int, int]:
-    if a == b:
-        return a.units * (a.units + 1) // 2, a.taps * (a.taps + 1) // 2
-    return a.units * b.units, a.taps * b.taps
+def _is_plain(graph: Graph, a: _Side, b: _Side) -> bool:
+    """A lone unit's columns of J are fewer than the pairs of its taps."""
+    return a == b and len(a.units) == graph.outputs == 1
 
 
-def _pair_numbers(first: int, second: int, symmetric: bool) -> Ints:
-    """Where the product of each (i, j) lies among those that the kernel writes."""
-    i, j = np.ogrid[:first, :second]
-    low, high = np.minimum(i, j), np.maximum(i, j)
-    numbers: Ints = low * first - low * (low + 1) // 2 + high if symmetric else i * second + j
-    return numbers
+def _pair_count(first: range, second: range) -> int:
+    return len(first) * (len(first) + 1) // 2 if first == second else len(first) * len(second)
+
+
+def _paired(first: range, second: range, shifts: Ints) -> tuple[_Pairs, Ints]:
+    """The distinct pairs, and which of them each (i, j) is."""
+    shape = len(first), len(second)
+    i, j = np.triu_indices(len(first)) if first == second else np.indices(shape).reshape(2, -1)
+    numbers = np.empty(shape, np.int64)
+    if first == second:
+        numbers[j, i] = np.arange(len(i))
+    numbers[i, j] = np.arange(len(i))
+    return _Pairs(first.start + i, second.start + j, shifts), numbers
 
 
 def is_worthwhile(graph: Graph, rows: int) -> bool:
     """Whether this form needs less work than the plain product."""
     weights = graph.weight_count
-    plain = graph.outputs * weights * (weights + 2 * _COST_OF_A_VALUE)
-    structured = _COST_OF_A_VALUE * weights * (1 + 3 * weights / rows)
-    for pair in _layer_pairs(graph):
-        deltas, taps = _pair_counts(*pair)
-        structured += 2 * deltas * taps + _COST_OF_A_VALUE * (deltas + taps)
+    plain = graph.outputs * weights * (weights + _COLUMN_COST)
+    structured = weights * (_GRADIENTS_COST + _ENTRY_COST * weights / rows)
+    for a, b in _layer_pairs(graph):
+        deltas, taps = _pair_count(a.units, b.units), _pair_count(a.taps, b.taps)
+        values = len(a.taps) if _is_plain(graph, a, b) else deltas + taps
+        structured += 2 * deltas * taps + _PAIR_COST * values
     return structured < plain
 
 
 class StructuredGram:
     def __init__(self, loss: GraphPasses) -> None:
-        self._loss = loss
-        self._spans: list[tuple[slice, slice]] = []
+        self._loss, graph = loss, loss.graph
+        self._taps, self._units = _places_on_tape(loss.program)
+        self._signals = len(self._taps) + graph.outputs * len(self._units)
+        self._products: list[tuple[_Pairs, ...]] = []
         self._places = np.empty((loss.size, loss.size), np.intp)
-        pairings, column, place = [], 0, 0
-        for a, b in _layer_pairs(loss.graph):
-            deltas, taps = _pair_counts(a, b)
-            pairings += [
-                (a.column, a.units, b.column, b.units, 0),
-                (a.tap, a.taps, b.tap, b.taps, 1),
-            ]
-            middle, end = column + deltas, column + deltas + taps
-            self._spans.append((slice(column, middle), slice(middle, end)))
-            by_tap = place + deltas * _pair_numbers(a.taps, b.taps, a == b)
-            by_unit = _pair_numbers(a.units, b.units, a == b)
-            block = (by_tap[:, None, :, None] + by_unit[:, None]).reshape(a.taps * a.units, -1)
-            rows = slice(a.weight, a.weight + block.shape[0])
-            columns = slice(b.weight, b.weight + block.shape[1])
-            self._places[rows, columns], self._places[columns, rows] = block, block.T
-            column, place = end, place + deltas * taps
-        self._pairings, self._width = np.array(pairings, PAIRING), column + LANES
-        least = min(256, _MOST_CHUNK_VALUES // self._width + 1)
-        rows_each = min(max(_CHUNK_VALUES // self._width, least), -(-loss.steps // 2))
-        self._chunks = chunks(loss.rollout.segments(min(loss.longest, 64, least)), rows_each)
+        place, other_outputs = 0, len(self._units) * np.arange(1, graph.outputs)
+        for a, b in _layer_pairs(graph):
+            if _is_plain(graph, a, b):
+                self._products.append((_paired(a.units, a.taps, _NO_SHIFTS)[0],))
+                block = np.arange(len(a.taps) ** 2).reshape(len(a.taps), -1)
+            else:
+                deltas, by_unit = _paired(a.units, b.units, other_outputs)
+                taps, by_tap = _paired(a.taps, b.taps, _NO_SHIFTS)
+                self._products.append((taps, deltas))
+                block = len(deltas.firsts) * by_tap[:, None, :, None] + by_unit[:, None]
+                block = block.reshape(len(a.taps) * len(a.units), -1)
+            block += place
+            self._places[a.weights, b.weights], self._places[b.weights, a.weights] = block, block.T
+            place = int(block.max()) + 1
+        counts = (sum(len(pairs.firsts) for pairs in product) for product in self._products)
+        self._height = self._signals + max(counts)
+        least = min(256, _MOST_CHUNK_VALUES // self._height + 1)
+        rows_each = min(max(_CHUNK_VALUES // self._height, least), -(-loss.steps // 2))
+        segments = loss.rollout.segments(min(loss.longest, _SEGMENT_ROWS, least))
+        self._chunks = chunks(segments, rows_each)
 
-    def __call__(self, point: Floats, cores: Cores, precision: type[Any]) -> Floats:
-        loss, program = self._loss, self._loss.program
-        weights, initial = loss.unpack(point)
-        total: Any = None
+    def __call__(self, point: Floats, cores: Cores, precision: Precision) -> Quadratic:
+        unpacked, total = self._loss.unpack(point), list[Any]()
 
-        def multiply(segments: Records) -> Floats:
-            out = workspace((segments["stop"][-1] - segments["start"][0], self._width), precision)
-            deltas = np.zeros(program.outputs * program.width + LANES)
-            taps = np.zeros(program.layers["end_tap"][-1] + 2 * LANES)
-            arguments = (program, weights, loss.rows, segments, initial, new_scratch(program, 64))
-            rows = out[: write_products(*arguments, self._pairings, deltas, taps, out)]
-            return np.concatenate([(rows[:, x].T @ rows[:, d]).ravel() for d, x in self._spans])
+        def add(parts: tuple[Any, ...]) -> None:
+            total[:] = map(operator.iadd, total, parts) if total else parts
 
-        def add(product: Floats) -> None:
-            nonlocal total
-            total = product if total is None else np.add(total, product, out=total)
+        cores.each(
+            self._chunks, partial(self._of_chunk, unpacked, precision), add, len(self._chunks)
+        )
+        value, gradient, products = total
+        return Quadratic(value, gradient, Dense(products.take(self._places, mode="clip")))
 
-        cores.each(self._chunks, multiply, add, len(self._chunks))
-        matrix: Floats = total.take(self._places, mode="clip")
-        return matrix
+    def _of_chunk(
+        self, unpacked: tuple[Floats, Floats], precision: Precision, segments: Records
+    ) -> tuple[float, Floats, Floats]:
+        loss, (weights, initial) = self._loss, unpacked
+        rows = int(segments["stop"][-1] - segments["start"][0])
+        # Rows that lie a power of two apart would crowd each other out of the cache.
+        room = workspace((self._height, whole_vectors(rows) | LANES), precision)
+        scratch, gradient = new_scratch(loss.program, _SEGMENT_ROWS), np.zeros(loss.size + LANES)
+        arguments = (loss.program, weights, loss.rows, segments, initial, scratch)
+        value, scored = write_signals(*arguments, self._taps, self._units, room, gradient)
+        products = []
+        for product in self._products:
+            factors, start = [], self._signals
+            for pairs in product:
+                out = room[start : start + len(pairs.firsts)]
+                multiply_pairs(room, *pairs, scored, out)
+                factors.append(out[:, :scored])
+                start += len(out)
+            products.append((factors[0] @ factors[-1].T).ravel())
+        return value, gradient[: loss.size], np.concatenate(products)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from netfit_engine.activations.formula import Formula, Operation, X, Y, translate
 from netfit_engine.activations.registry import ACTIVATIONS
-from netfit_engine.compiled.expressions import Expression, cases
+from netfit_engine.compiled.expressions import Expression, cases, paired_cases
 
 CODES = {name: code for code, name in enumerate(ACTIVATIONS)}
 
@@ -82,6 +82,8 @@ def _written(formula: Formula) -> Callable[[Expression, Expression], Expression]
     return lambda x, y: translate(formula, {X: x, Y: y}, x.constant, _applied)
 
 
-value = cases([_written(activation.value) for activation in ACTIVATIONS.values()])
+_VALUES = [_written(activation.value) for activation in ACTIVATIONS.values()]
+values_of_pair = paired_cases(_VALUES)
+value = cases(_VALUES)
 slope = cases([_written(activation.slope) for activation in ACTIVATIONS.values()])
-"""Each is of a code, the sums and the signals. A value does not read the signals."""
+"""These two are of a code, the sums and the signals. A value does not read the signals."""

@@ -5,19 +5,23 @@ A matrix has a row for each row of the batch. Its memory goes on for a vector pa
 
 from collections.abc import Callable
 
-from numba import types
-
 from netfit_engine.base.arrays import Floats, Ints
-from netfit_engine.compiled.compiling import INDICES, INT, MATRIX, VECTOR, inlined, kernel, switch
+from netfit_engine.compiled.compiling import (
+    EITHER_MATRIX,
+    INDICES,
+    INT,
+    MATRIX,
+    VECTOR,
+    inlined,
+    kernel,
+    switch,
+)
 from netfit_engine.compiled.lanes import LANES, load, store
 from netfit_engine.kernels.activations import CODES, slope, value
 from netfit_engine.kernels.loss import ROWS, row_loss
 from netfit_engine.likelihoods.likelihood import WeightedRows
 
-_ARRAYS = [
-    (types.Array(precision, 2, "C"), types.Array(precision, 1, "C"))
-    for precision in (types.float32, types.float64)
-]
+_ARRAYS = [(matrix, matrix.copy(ndim=1)) for matrix in EITHER_MATRIX]
 
 
 def _firing(code: int) -> Callable[..., None]:

@@ -1,13 +1,14 @@
 """The loss, its gradient by backpropagation through time (Werbos 1990), and online descent."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
-from numba import types
+import numba
+import numpy as np
 
 from netfit_engine.base.arrays import Floats
-from netfit_engine.compiled.compiling import FLOAT, MATRIX, VECTOR, inlined, kernel
-from netfit_engine.compiled.lanes import LANES, fma, load, peek, splat, store
+from netfit_engine.compiled.compiling import MATRIX, VECTOR, inlined, kernel
+from netfit_engine.compiled.lanes import LANES, Lanes, fma, load, peek, prefetch, splat, store
 from netfit_engine.kernels.loss import ROWS, row_loss
 from netfit_engine.kernels.program import FROM_LAYER, PROGRAM, Program, Records
 from netfit_engine.kernels.segments import (
@@ -19,7 +20,7 @@ from netfit_engine.kernels.segments import (
     run_segment,
 )
 from netfit_engine.kernels.step import add_at, backward, fill_zeros, read_state
-from netfit_engine.kernels.weights import write_summed_derivatives, write_weight_derivatives
+from netfit_engine.kernels.weights import each_derivative, write_summed_derivatives
 from netfit_engine.likelihoods.likelihood import WeightedRows
 
 _SUMMED_STEPS = 32
@@ -79,7 +80,7 @@ def backward_from_factor(
 
 
 @inlined
-def _backpropagate(
+def backpropagate(
     program: Program,
     weights: Floats,
     rows: WeightedRows,
@@ -139,7 +140,7 @@ def sum_gradient(
         for index in range(slots):
             scratch.state[index] = starts[number, index]
         loss += run_segment(program, weights, rows, segment, initial, scratch)
-        _backpropagate(program, weights, rows, segment, scratch, outputs, gradient)
+        backpropagate(program, weights, rows, segment, scratch, outputs, gradient)
         if segment["sequence"] != CARRY_ON:
             for index in range(slots):
                 if len(initial):
@@ -148,44 +149,71 @@ def sum_gradient(
     return loss
 
 
-@kernel((*PASS, VECTOR, VECTOR, VECTOR, FLOAT, FLOAT, types.boolean), short_loops=True)
+@inlined
+def _fetch_row(rows: WeightedRows, row: int) -> None:
+    """Shuffled rows would otherwise each be waited for."""
+    inputs = rows.inputs.shape[1]
+    for column in range(0, inputs + LANES - 1, LANES):
+        prefetch(rows.inputs, row * inputs + column)
+    prefetch(rows.targets, row * rows.targets.shape[1])
+    prefetch(rows.weights, row)
+
+
+class Mover(NamedTuple):
+    """What an online update reads and writes, in the order of a spaced program's weights."""
+
+    weights: Floats
+    memory: Floats
+    """The last step where `velocity` is set, and otherwise the last raw change."""
+    decay: Floats
+    """Times the weights, it is a part of each change."""
+    rate: float
+    momentum: float
+    velocity: bool
+
+
+_MOVER = numba.typeof(Mover(np.empty(0), np.empty(0), np.empty(0), 0.0, 0.0, True))
+
+
+@inlined
+def _move(mover: Mover, place: int, slopes: Lanes) -> None:
+    old = load(mover.weights, place)
+    change = load(mover.decay, place) * old - slopes
+    step = fma(splat(mover.rate), change, splat(mover.momentum) * load(mover.memory, place))
+    store(mover.weights, place, old + step)
+    store(mover.memory, place, step if mover.velocity else change)
+
+
+_move_by_one_step = each_derivative(_move)
+
+
+@kernel((PROGRAM, _MOVER, *PASS[2:], VECTOR), short_loops=True)
 def descend(
     program: Program,
-    weights: Floats,
+    mover: Mover,
     rows: WeightedRows,
     segments: Records,
     initial: Floats,
     scratch: Scratch,
     gradient: Floats,
-    memory: Floats,
-    decay: Floats,
-    rate: float,
-    momentum: float,
-    velocity: bool,
 ) -> float:
-    """Updates the weights after each segment, and returns the sum of the losses that it met.
-
-    `memory` holds the last step where `velocity` is set, and otherwise the last raw change.
-    """
-    loss = 0.0
+    """Updates the weights after each segment, and returns the sum of the losses that it met."""
+    weights, loss = mover.weights, 0.0
     for number in range(len(segments)):
         segment = segments[number]
+        _fetch_row(rows, segments[min(number + 1, len(segments) - 1)]["start"])
         loss += run_segment(program, weights, rows, segment, initial, scratch)
         if program.memory:
             for index in range(len(scratch.carry)):
                 scratch.carry[index] = 0.0
             fill_zeros(gradient, 0, program.weight_count)
-            _backpropagate(program, weights, rows, segment, scratch, initial[:0], gradient)
+            backpropagate(program, weights, rows, segment, scratch, initial[:0], gradient)
+            share = splat(1.0 / (segment["stop"] - segment["start"]))
+            for index in range(0, program.weight_count, LANES):
+                _move(mover, index, share * load(gradient, index))
         else:  # one row needs no sums
             fill_zeros(scratch.adjoints, 0, program.width)
             _seed(program, rows, segment["start"], scratch, 0, initial[:0])
             backward(program, weights, scratch.tape, 0, scratch.adjoints, 0, FROM_LAYER)
-            write_weight_derivatives(program, scratch.tape, 0, scratch.adjoints, 0, gradient, 0)
-        mean = splat(-1.0 / (segment["stop"] - segment["start"]))
-        for index in range(0, program.weight_count, LANES):
-            old = load(weights, index)
-            change = mean * load(gradient, index) - load(decay, index) * old
-            step = fma(splat(rate), change, splat(momentum) * load(memory, index))
-            store(weights, index, old + step)
-            store(memory, index, step if velocity else change)
+            _move_by_one_step(program, scratch.tape, 0, scratch.adjoints, mover)
     return loss

@@ -4,10 +4,17 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import types
 
 from netfit_engine.base.arrays import Floats, Ints
-from netfit_engine.compiled.compiling import INDICES, INT, MATRIX, VECTOR, inlined, kernel
+from netfit_engine.compiled.compiling import (
+    EITHER_MATRIX,
+    INDICES,
+    INT,
+    MATRIX,
+    VECTOR,
+    inlined,
+    kernel,
+)
 from netfit_engine.compiled.lanes import LANES, fma, load, peek, splat, store
 from netfit_engine.kernels.gradient import PASS, backward_from_factor
 from netfit_engine.kernels.loss import ROWS, factor_row, row_loss
@@ -17,8 +24,6 @@ from netfit_engine.kernels.sensitivities import WINDOW, Window, advance, place_o
 from netfit_engine.kernels.step import fill_zeros, forward, read_state
 from netfit_engine.kernels.weights import write_weight_derivatives
 from netfit_engine.likelihoods.likelihood import WeightedRows
-
-_JACOBIANS = [types.Array(precision, 2, "C") for precision in (types.float32, types.float64)]
 
 
 @inlined
@@ -62,7 +67,7 @@ def _terms_of_row(
     # With no feedback, one step says all.
     if weight_columns:
         backward_from_factor(program, weights, scratch, now, scratch.adjoints, 0)
-        write_weight_derivatives(program, scratch.tape, now, scratch.adjoints, 0, window.rows, 0)
+        write_weight_derivatives(program, scratch.tape, now, scratch.adjoints, window.rows)
     window.gains[0], window.places[0] = 1.0, 0
     return 1
 
@@ -82,7 +87,7 @@ def _write_row(
             store(gradient, column, fma(splat(residual), summed, load(gradient, column)))
 
 
-@kernel(*[(*PASS, WINDOW, INT, out, INDICES, VECTOR) for out in _JACOBIANS], short_loops=True)
+@kernel(*[(*PASS, WINDOW, INT, out, INDICES, VECTOR) for out in EITHER_MATRIX], short_loops=True)
 def write_jacobian(
     program: Program,
     weights: Floats,
@@ -136,7 +141,7 @@ def write_jacobian(
 
 
 @kernel(
-    *[(ROWS, SEGMENTS, out, MATRIX, MATRIX, MATRIX, INT) for out in _JACOBIANS], short_loops=True
+    *[(ROWS, SEGMENTS, out, MATRIX, MATRIX, MATRIX, INT) for out in EITHER_MATRIX], short_loops=True
 )
 def pull_back(
     rows: WeightedRows,

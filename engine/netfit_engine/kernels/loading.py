@@ -1,4 +1,4 @@
-"""Makes every kernel ready ahead of its first call."""
+"""Lists the networks' kernels, so that they can be made ready ahead of their first call."""
 
 from netfit_engine.compiled.compiling import Kernel
 from netfit_engine.kernels import (
@@ -14,10 +14,8 @@ from netfit_engine.kernels import (
 )
 
 
-def compile_kernels() -> None:
-    """For a server, so that no request waits and no forked process compiles."""
-    modules = (adam, batches, gradient, jacobian, novelty, products, running, scaling, whitening)
-    for module in modules:
-        for member in vars(module).values():
-            if isinstance(member, Kernel):
-                _ = member.compiled
+def kernels() -> list[Kernel]:
+    """Those that share the parts of a step come first."""
+    modules = (gradient, jacobian, running, products, batches, adam, novelty, scaling, whitening)
+    found = (member for module in modules for member in vars(module).values())
+    return [member for member in found if isinstance(member, Kernel)]

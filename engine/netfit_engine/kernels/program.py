@@ -32,7 +32,7 @@ def record_type(*fields: str) -> np.dtype[Any]:
 
 _LAYER = record_type(
     "column", "units", "activation", "sums", "first_link", "end_link",
-    "first_term", "end_term", "first_tap", "end_tap", "weights",
+    "first_term", "end_term", "weights", "pitch",
 )  # fmt: skip
 _LINK = record_type("offset", "units", "weights", "origin")
 _TERM = record_type("offset", "weights")
@@ -84,16 +84,28 @@ def new_tape(program: Program, steps: int) -> Floats:
     return np.zeros(tape_size(program, steps))
 
 
-def _terms(links: Sequence[tuple[int, ...]], units: int) -> list[tuple[int, int]]:
+def _terms(links: Sequence[tuple[int, ...]], units: int, pitch: int) -> list[tuple[int, int]]:
     return [
-        (offset + source, weights + source * units)
+        (offset + source, weights + source * pitch)
         for offset, sources, weights, _ in links
         for source in range(0, sources, LANES if units == 1 else 1)
     ]
 
 
+def weight_places(program: Program) -> Ints:
+    """Where each of the graph's weights lies among the program's."""
+    places = [np.empty(0, np.int64)]
+    for layer in program.layers:
+        for _, sources, first, _ in program.links[layer["first_link"] : layer["end_link"]]:
+            rows = first + layer["pitch"] * np.arange(sources)
+            places.append(np.add.outer(rows, np.arange(layer["units"])).ravel())
+    return np.concatenate(places)
+
+
 @lru_cache(maxsize=512)
-def program_of(graph: Graph) -> Program:
+def program_of(graph: Graph, *, spaced: bool = False) -> Program:
+    """With `spaced`, zeros pad the weights so that each vector of them starts on a multiple of its
+    size. That pays where they are written at every row."""
     columns, width = {}, INPUT_COLUMN
     for source in graph.sources:
         columns[source] = width
@@ -108,24 +120,29 @@ def program_of(graph: Graph) -> Program:
     links: list[tuple[int, ...]] = []
     terms: list[tuple[int, int]] = []
     reads: list[tuple[int, int]] = []
-    taps = 0
-    for target, (layer, bias) in enumerate(zip(graph.layers, graph.bias_spans, strict=True)):
-        own = [
-            (columns[link.source] - link.delay * width, graph.size(link.source), link.span.start,
+    weight_count = 0
+    for target, layer in enumerate(graph.layers):
+        sources = [
+            (columns[link.source] - link.delay * width, graph.size(link.source),
              FROM_INPUT if link.source == INPUT else FROM_LAYER)
             for link in graph.links
             if link.target == target
         ]  # fmt: skip
         if layer.bias:
-            own.append((0, 1, bias.start, FROM_CONSTANT))
-        own_terms, own_taps = _terms(own, layer.size), sum(link[1] for link in own)
+            sources.append((0, 1, FROM_CONSTANT))
+        pitch = whole_vectors(layer.size) if spaced and layer.size > 1 else layer.size
+        own, first_weight = [], weight_count
+        for offset, count, origin in sources:
+            own.append((offset, count, weight_count, origin))
+            weight_count += whole_vectors(count * pitch) if spaced else count * pitch
+        own_terms = _terms(own, layer.size, pitch)
         shape = (columns[target], layer.size, CODES[layer.activation], sums[target])
         spans = (len(links), len(links) + len(own), len(terms), len(terms) + len(own_terms))
-        layers.append((*shape, *spans, taps, taps + own_taps, bias.stop - layer.size * own_taps))
+        layers.append((*shape, *spans, first_weight, pitch))
         links += own
         terms += own_terms
-        taps += own_taps
-        reads += _terms(sorted(own, key=lambda link: (link[3] == FROM_LAYER, link[0])), layer.size)
+        newest_last = sorted(own, key=lambda link: (link[3] == FROM_LAYER, link[0]))
+        reads += _terms(newest_last, layer.size, pitch)
 
     delayed = [source for source in range(graph.output_layer) if graph.lags[source]]
     roots = [
@@ -153,7 +170,7 @@ def program_of(graph: Graph) -> Program:
         width,
         graph.memory,
         graph.outputs,
-        graph.weight_count,
+        weight_count,
     )
 
 

@@ -23,7 +23,7 @@ from netfit_engine.compiled.lanes import (
     store,
     total,
 )
-from netfit_engine.kernels.activations import CODES, slope, value
+from netfit_engine.kernels.activations import CODES, slope, value, values_of_pair
 from netfit_engine.kernels.program import INPUT_COLUMN, Program
 
 LINEAR = CODES["linear"]
@@ -77,7 +77,7 @@ def _one_sum(program: Program, layer: Any, weights: Floats, tape: Floats, now: i
         term = program.reads[np.uint64(index)]
         summed = fma(load(tape, now + term["offset"]), load(weights, term["weights"]), summed)
         index += 1
-    result: Lanes = splat(total(summed))
+    result: Lanes = total(summed)
     return result
 
 
@@ -98,21 +98,44 @@ def _sums(
 
 
 @inlined
+def _paired_sums(
+    program: Program, layer: Any, weights: Floats, tape: Floats, now: int, unit: int
+) -> tuple[Lanes, Lanes]:
+    """Of two vectors of units, which share each signal's load."""
+    low = high = splat(0.0)
+    index = layer["first_term"]
+    while index < layer["end_term"]:
+        term = program.reads[np.uint64(index)]
+        signal, at = splat(peek(tape, now + term["offset"])), term["weights"] + unit
+        low = fma(signal, load(weights, at), low)
+        high = fma(signal, load(weights, at + LANES), high)
+        index += 1
+    return low, high
+
+
+@inlined
+def _keep(layer: Any, tape: Floats, now: int, unit: int, sums: Lanes, signals: Lanes) -> None:
+    if layer["sums"] != layer["column"]:
+        store(tape, now + layer["sums"] + unit, head(sums, layer["units"] - unit))
+    store(tape, now + layer["column"] + unit, head(signals, layer["units"] - unit))
+
+
+@inlined
 def forward(program: Program, weights: Floats, tape: Floats, now: int) -> None:
-    """A layer's signals are written over its sums, unless those have their own place."""
     for number in range(len(program.layers)):
         layer, unit = program.layers[np.uint64(number)], 0
-        units = layer["units"]
-        while unit < units:
-            if units == 1:
+        while layer["units"] - unit > LANES:
+            low, high = _paired_sums(program, layer, weights, tape, now, unit)
+            signals = values_of_pair(layer["activation"], low, high)
+            _keep(layer, tape, now, unit, low, signals[0])
+            _keep(layer, tape, now, unit + LANES, high, signals[1])
+            unit += 2 * LANES
+        if unit < layer["units"]:
+            if layer["units"] == 1:
                 sums = _one_sum(program, layer, weights, tape, now)
             else:
                 sums = _sums(program, layer, weights, tape, now, unit)
-            signals = value(layer["activation"], sums, sums)
-            if layer["sums"] != layer["column"]:
-                store(tape, now + layer["sums"] + unit, head(sums, units - unit))
-            store(tape, now + layer["column"] + unit, head(signals, units - unit))
-            unit += LANES
+            _keep(layer, tape, now, unit, sums, value(layer["activation"], sums, sums))
 
 
 @inlined
@@ -133,9 +156,10 @@ def _through_slopes(layer: Any, tape: Floats, now: int, adjoints: Floats, deltas
 
 @inlined
 def _flows(
-    weights: Floats, matrix: int, units: int, sources: int, adjoints: Floats, deltas: int
+    layer: Any, weights: Floats, matrix: int, sources: int, adjoints: Floats, deltas: int
 ) -> Lanes:
     """To at most a vector of sources, whose rows of weights begin at `matrix`."""
+    units = layer["units"]
     if units == 1:
         scaled: Lanes = head(load(weights, matrix) * splat(peek(adjoints, deltas)), sources)
         return scaled
@@ -147,7 +171,7 @@ def _flows(
             flow = fma(load(weights, matrix + unit), load(adjoints, deltas + unit), flow)
             unit += LANES
         flows = flows + only(total(flow), source)
-        source, matrix = source + 1, matrix + units
+        source, matrix = source + 1, matrix + layer["pitch"]
     return flows
 
 
@@ -165,14 +189,17 @@ def backward(
     while number > 0:
         number -= 1
         layer = program.layers[np.uint64(number)]
-        units, deltas, index = layer["units"], at + layer["column"], layer["first_link"]
+        deltas, index = at + layer["column"], layer["first_link"]
         _through_slopes(layer, tape, now, adjoints, deltas)
         while index < layer["end_link"]:
             link, source = program.links[np.uint64(index)], 0
             while link["origin"] <= reach and source < link["units"]:
-                matrix, place = link["weights"] + source * units, at + link["offset"] + source
+                matrix, place = (
+                    link["weights"] + source * layer["pitch"],
+                    at + link["offset"] + source,
+                )
                 sources = min(link["units"] - source, LANES)
-                flows = _flows(weights, matrix, units, sources, adjoints, deltas)
+                flows = _flows(layer, weights, matrix, sources, adjoints, deltas)
                 store(adjoints, place, load(adjoints, place) + flows)
                 source += LANES
             index += 1

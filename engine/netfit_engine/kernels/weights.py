@@ -1,8 +1,11 @@
 """Derivatives with respect to the weights, from the signals and δ on the tapes.
 
-Each function writes every weight's signal × δ, then up to a vector of zeros: a store runs over
-into the next weights' places, which the next store then mends.
+Vectors of signal × δ come in the order of the weights, and are padded with zeros. Unless the
+program is spaced, a store runs over into the next weights' places, which the next store then mends.
 """
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -12,24 +15,30 @@ from netfit_engine.compiled.lanes import LANES, Lanes, fma, load, peek, splat, s
 from netfit_engine.kernels.program import Program
 
 
-@inlined
-def write_weight_derivatives(
-    program: Program, tape: Floats, now: int, adjoints: Floats, at: int, out: Floats, start: int
-) -> None:
-    """Of one step."""
-    for number in range(len(program.layers)):
-        layer = program.layers[np.uint64(number)]
-        units, deltas, index = layer["units"], at + layer["column"], layer["first_term"]
-        delta = splat(peek(adjoints, deltas)) if units == 1 else load(adjoints, deltas)
-        while index < layer["end_term"]:
-            term, unit = program.terms[np.uint64(index)], LANES
-            source, place = now + term["offset"], start + term["weights"]
-            signal = load(tape, source) if units == 1 else splat(peek(tape, source))
-            store(out, place, signal * delta)
-            while unit < units:
-                store(out, place + unit, signal * load(adjoints, deltas + unit))
-                unit += LANES
-            index += 1
+def each_derivative(take: Callable[..., None]) -> Callable[..., None]:
+    """A part that calls `take(out, place, derivatives)` for each vector of one step's weights."""
+
+    @inlined
+    def of_step(program: Program, tape: Floats, now: int, adjoints: Floats, out: Any) -> None:
+        """The step's δ lie in the first row of `adjoints`."""
+        for number in range(len(program.layers)):
+            layer = program.layers[np.uint64(number)]
+            units, deltas, index = layer["units"], layer["column"], layer["first_term"]
+            delta = splat(peek(adjoints, deltas)) if units == 1 else load(adjoints, deltas)
+            while index < layer["end_term"]:
+                term, unit = program.terms[np.uint64(index)], LANES
+                source, place = now + term["offset"], term["weights"]
+                signal = load(tape, source) if units == 1 else splat(peek(tape, source))
+                take(out, place, signal * delta)
+                while unit < units:
+                    take(out, place + unit, signal * load(adjoints, deltas + unit))
+                    unit += LANES
+                index += 1
+
+    return of_step
+
+
+write_weight_derivatives = each_derivative(store)
 
 
 @inlined

@@ -29,7 +29,7 @@ class Likelihood(ABC):
     name: ClassVar[str]
     task: ClassVar[Task]
     has_fixed_factor: ClassVar[bool] = False
-    """Whether F is the same for all outputs."""
+    """Whether F is always the identity times the root of the row's weight."""
 
     @staticmethod
     @abstractmethod

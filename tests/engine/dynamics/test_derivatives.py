@@ -9,6 +9,7 @@ from netfit_engine.dynamics.forward import simulate
 from netfit_engine.dynamics.gauss_newton import GaussNewton
 from netfit_engine.dynamics.graph_dynamics import BatchedLoss, GraphDynamics, GraphLoss
 from netfit_engine.dynamics.history import state_after
+from netfit_engine.dynamics.one_output import has_one_output_form
 from netfit_engine.dynamics.rollout import Rollout
 from netfit_engine.dynamics.structured import StructuredGram
 from netfit_engine.families.mlp import Mlp
@@ -165,10 +166,34 @@ def test_the_structured_product_equals_the_plain_one(seed, monkeypatch):
     monkeypatch.setattr(gauss_newton, "is_worthwhile", lambda *_: False)
     monkeypatch.setattr(gauss_newton, "suits_dual", lambda *_, **__: False)
     loss, point = random_loss(np.random.default_rng(seed), recurrent=False)
-    plain = GaussNewton(loss)(point, Cores()).curvature.matrix
-    structured = StructuredGram(loss)
-    np.testing.assert_allclose(structured(point, Cores(), np.float64), plain, atol=1e-12)
-    np.testing.assert_allclose(structured(point, Cores(), np.float32), plain, atol=1e-3)
+    plain = GaussNewton(loss)(point, Cores())
+    for precision, tolerance in ((np.float64, 1e-12), (np.float32, 1e-3)):
+        value, gradient, curvature, _ = StructuredGram(loss)(point, Cores(), precision)
+        np.testing.assert_allclose([value, *gradient], [plain.value, *plain.gradient], atol=1e-12)
+        np.testing.assert_allclose(curvature.matrix, plain.curvature.matrix, atol=tolerance)
+
+
+@pytest.mark.parametrize(
+    ("network", "blank", "has_form"),
+    [
+        (Mlp(hidden=[5]), 0, True),
+        (Mlp(hidden=[4], bypass=False, output_bias=False, activation="silu"), 0, True),
+        (Mlp(hidden=[]), 0, True),
+        (Mlp(hidden=[5]), 1, False),
+        (Mlp(hidden=[5, 2]), 0, False),
+        (Mlp(hidden=[5], output_activation="tanh"), 0, False),
+    ],
+)
+def test_several_targets_have_their_curvature_from_one(network, blank, has_form):
+    rng, graph = np.random.default_rng(0), network.graph(2, 3)
+    targets, weights = rng.normal(size=(ROWS, 3)), np.arange(ROWS) % 3
+    targets[blank, 1] = np.nan
+    rows = rows_of(rng.normal(size=(ROWS, 2)), targets, weights)
+    loss, point = GraphLoss(graph, rows, Rollout([range(ROWS)])), random_weights(rng, graph)
+    assert has_one_output_form(loss) == has_form
+    found, plain = loss.quadratic(point, Cores()), GaussNewton(loss)(point, Cores())
+    np.testing.assert_allclose(found.curvature.matrix, plain.curvature.matrix, atol=1e-11)
+    np.testing.assert_allclose([found.value, *found.gradient], [plain.value, *plain.gradient])
 
 
 @pytest.mark.parametrize("outputs", [1, 6])

@@ -19,7 +19,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_info
 
 from benchmarks.harness import machine
-from benchmarks.speed import accuracy, iterations, minibatches, predictions, scaling
+from benchmarks.speed import accuracy, iterations, minibatches, predictions, scaling, starting
 from benchmarks.speed.bench import Bench
 
 # A child's peak memory starts from its parent's, so `scaling` comes before anything large.
@@ -27,6 +27,7 @@ SECTIONS = {
     "scaling": scaling.with_rows,
     "latency": scaling.latency,
     "predictions": predictions.growth,
+    "start": starting.start_up,
     "static": iterations.static_lm,
     "closed-loop": iterations.closed_loop_lm,
     "gradient": iterations.gradient,
@@ -46,6 +47,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=os.environ.get("NETFIT_BENCHMARK_DATA"))
     parser.add_argument("--sysid-python", help="an interpreter that has jax-sysid")
     parser.add_argument("--seed", type=int, default=0, help="draws the random shapes")
+    parser.add_argument("--seconds", type=float, default=1.0, help="for each timing")
     parser.add_argument("--brief", action="store_true", help="only check that the sections run")
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
@@ -54,7 +56,10 @@ def main() -> None:
     blas = {f"{i['internal_api']} ({i.get('architecture')})" for i in threadpool_info()}
     print(f"{machine()}, {', '.join(sorted(blas))}, shapes drawn with seed {options.seed}")
     with ExitStack() as stack:
-        bench = Bench(stack, options.seed, options.brief, options.data, options.sysid_python)
+        seconds = 0.05 if options.brief else options.seconds
+        bench = Bench(
+            stack, options.seed, options.brief, seconds, options.data, options.sysid_python
+        )
         for name, section in SECTIONS.items():
             if name in (options.sections or SECTIONS):
                 print(f"\n## {str(section.__doc__).splitlines()[0]}\n", flush=True)

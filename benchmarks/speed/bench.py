@@ -49,14 +49,11 @@ class Bench:
     stack: ExitStack
     seed: int
     brief: bool
+    seconds: float
+    """Roughly how long one measurement repeats its work."""
     data: Path | None
     sysid_python: str | None
     _peers: dict[tuple[str, str], Child] = field(default_factory=dict)
-
-    @property
-    def seconds(self) -> float:
-        """Roughly how long one measurement repeats its work."""
-        return 0.05 if self.brief else 1.0
 
     def peer(self, name: str, python: str = sys.executable) -> Child:
         if (name, python) not in self._peers:

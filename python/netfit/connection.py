@@ -2,6 +2,7 @@
 
 import os
 import random
+import ssl
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -59,6 +60,8 @@ class Connection:
             headers={b"Authorization": f"Bearer {key}".encode()} if key else None,
             timeout=httpx.Timeout(None, connect=10),  # a large file takes as long as it takes
             trust_env=not _is_this_machine(base.host),  # where a proxy cannot reach
+            # Plain HTTP needs no certificates, and reading them is slow. This context trusts none.
+            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if base.scheme == "http" else True,
         )
 
     def close(self) -> None:

@@ -49,6 +49,7 @@ class GaussNewton:
         residuals = np.count_nonzero(loss.rows.weights) * graph.outputs
         self.is_dual = suits_dual(self._weights, int(residuals), has_states=self._states > 0)
         self._longest = min(max(_SEGMENT_ROWS, graph.memory), loss.longest)
+        self._spare: list[tuple[Scratch, Window]] = []
         self._structured = None
         if not (graph.memory or self.is_dual) and is_worthwhile(graph, loss.steps):
             self._structured = StructuredGram(loss)
@@ -61,7 +62,9 @@ class GaussNewton:
     def _chunks(self) -> list[Records]:
         """Fixed by the problem's shape, so that the sum does not depend on the threads."""
         values = self.loss.steps * self.loss.graph.outputs * self._columns
-        parts = 2 * -(-values // (2 * _CHUNK_VALUES)) if values > 2 * _LEAST_CHUNK_VALUES else 1
+        # The first chunk is written, and the last one multiplied, while other threads wait.
+        parts = max(2 * -(-values // (2 * _CHUNK_VALUES)), 4)
+        parts = min(parts, 2 * (values // (2 * _LEAST_CHUNK_VALUES))) or 1
         # A product of fewer rows would be bound by memory.
         least = min(2 * self._columns, 2048, -(-self.loss.steps // 2) * self.loss.graph.outputs)
         rows = max(-(-self.loss.steps // parts), -(-least // self.loss.graph.outputs))
@@ -109,6 +112,13 @@ class GaussNewton:
     def _fresh(self) -> tuple[Scratch, Window]:
         scratch = new_scratch(self.loss.program, self._longest)
         return scratch, new_window(self.loss.graph, self._weights, self._columns)
+
+    def _borrowed(self) -> tuple[Scratch, Window]:
+        """A sequence's start sets all of it that is read."""
+        try:
+            return self._spare.pop()
+        except IndexError:
+            return self._fresh()
 
     def _block(
         self,
@@ -170,8 +180,9 @@ class GaussNewton:
         # Time steps must be run in order, so only their products are spread over the threads.
         numbers = range(len(self._chunks))
         if loss.graph.memory:
-            memory = self._fresh()
+            memory = self._borrowed()
             cores.each((written(n, memory) for n in numbers), multiply, add, len(numbers))
+            self._spare.append(memory)
         else:
             cores.each(numbers, lambda n: multiply(written(n, self._fresh())), add, len(numbers))
         value, shared = sum(block.loss for block in blocks), gram[:weights, :weights]

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
 
 from netfit_engine.kernels.program import Records
 from netfit_engine.kernels.segments import CARRY_ON, SEGMENT
+
+_BRIEF_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,12 @@ class Rollout:
     """Each sequence's initial state, past inputs aside, is a parameter; otherwise it is zero."""
 
     def segments(self, longest: int) -> Records:
-        """Covers the sequences with segments of at most `longest` rows."""
+        """Covers the sequences with segments of at most `longest` rows. Do not change them."""
+        if len(self.sequences) == 1 and len(self.sequences[0]) <= _BRIEF_ROWS:
+            return _brief_segments(self.sequences[0], self.warmup, self.horizon, longest)
+        return self._cut(longest)
+
+    def _cut(self, longest: int) -> Records:
         lengths = np.array([len(rows) for rows in self.sequences])
         # Every sequence is cut at the same steps as the longest one.
         most = int(lengths.max())
@@ -43,11 +51,19 @@ class Rollout:
         return segments
 
 
+@lru_cache(maxsize=64)
+def _brief_segments(rows: range, warmup: int, horizon: int | None, longest: int) -> Records:
+    """Each member's start in each prediction asks for the same few."""
+    return Rollout([rows], warmup, horizon)._cut(longest)
+
+
 def chunks(segments: Records, rows: int, *, whole_sequences: bool = False) -> list[Records]:
     """Runs of consecutive segments with about `rows` rows each, of nearly equal length."""
     lengths = segments["stop"] - segments["start"]
-    before = np.cumsum(lengths) - lengths
     count = -(-int(lengths.sum()) // rows)
+    if count == 1:
+        return [segments]
+    before = np.cumsum(lengths) - lengths
     allowed = np.arange(len(segments))
     if whole_sequences:
         allowed = allowed[segments["sequence"] != CARRY_ON]

@@ -1,11 +1,13 @@
 """A model's members run together, on scaled signals and one joint state."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 
 from netfit_engine.base.arrays import Floats
+from netfit_engine.base.numerics import numerics
 from netfit_engine.dynamics.history import state_after
 from netfit_engine.dynamics.interface import Simulation
 from netfit_engine.dynamics.observed import START_ROWS, Observed
@@ -100,9 +102,11 @@ def state_from_history(
 ) -> Floats:
     """The joint state after measured rows, where `prior` is the one before them."""
     measured, states = measurements(model, targets), []
-    for member, span in zip(model.members, model.state_spans, strict=True):
-        own = None if prior is None else prior[span]
-        states.append(member_state(member, inputs, measured, own, model.min_history))
+    fits = prior is None and any(member.history == "fit" for member in model.members)
+    with numerics() if fits else nullcontext():  # which costs less once than for each member
+        for member, span in zip(model.members, model.state_spans, strict=True):
+            own = None if prior is None else prior[span]
+            states.append(member_state(member, inputs, measured, own, model.min_history))
     return np.concatenate(states)
 
 

@@ -150,6 +150,17 @@ def test_states_longer_than_a_window_are_carried(network, precision):
 
 
 @pytest.mark.parametrize("seed", range(20))
+@np.errstate(all="ignore")
+def test_an_overflow_leaves_no_trace_in_the_next_curvature(seed):
+    loss, point = random_loss(np.random.default_rng(seed), recurrent=True)
+    found = []
+    for scale in (1.0, 1e200, np.nan, 1.0):
+        local = loss.quadratic(scale * point, Cores())
+        found.append(np.append(local.gradient, local.curvature.diagonal()))
+    np.testing.assert_array_equal(found[0], found[-1])
+
+
+@pytest.mark.parametrize("seed", range(20))
 def test_the_dual_form_equals_the_plain_one(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     loss, point = random_loss(rng, recurrent=True)

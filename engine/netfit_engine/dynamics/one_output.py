@@ -34,18 +34,24 @@ class OneOutput:
         self.rows = loss.rows._replace(targets=np.zeros((len(loss.rows.targets), 1)))
         self._hidden = int(loss.program.layers[-1]["weights"])
         self._taps = self.graph.weight_count - self._hidden
-        self._repeats = np.repeat([1, whole.outputs], [self._hidden, self._taps])
 
     def weights(self, whole: Floats) -> Floats:
         return np.append(whole[: self._hidden], np.ones(self._taps))
 
     def widened(self, matrix: Floats, whole: Floats) -> Floats:
         """JᵀJ of the whole network at its weights, from this one's."""
-        graph = self._whole
-        to_outputs = [graph.matrix(whole, link) for link in graph.links if link.source != INPUT]
-        parts = [np.tile(weights, (self._hidden // len(weights), 1)) for weights in to_outputs]
-        parts.append(np.tile(np.eye(graph.outputs), (self._taps, 1)))
-        by_output = np.vstack(parts, dtype=matrix.dtype)
-        widened: Floats = by_output @ by_output.T.copy()
-        widened *= matrix.repeat(self._repeats, axis=1).repeat(self._repeats, axis=0)
+        graph, hidden = self._whole, self._hidden
+        widened = np.zeros((graph.weight_count,) * 2, matrix.dtype)
+        for output in range(graph.outputs):
+            own = slice(hidden + output, None, graph.outputs)
+            widened[own, own] = matrix[hidden:, hidden:]
+        if hidden:
+            (join,) = (link for link in graph.links if link.source != INPUT)
+            by_unit = graph.matrix(whole, join).astype(matrix.dtype)
+            by_weight = np.tile(by_unit, (hidden // len(by_unit), 1))
+            shared, shape = by_unit @ by_weight.T, (-1, len(by_unit), hidden)
+            corner = widened[:hidden, :hidden].reshape(shape, copy=False)
+            np.multiply(matrix[:hidden, :hidden].reshape(shape), shared, out=corner)
+            cross = (matrix[hidden:, None, :hidden] * by_weight.T.copy()).reshape(-1, hidden)
+            widened[hidden:, :hidden], widened[:hidden, hidden:] = cross, cross.T
         return widened

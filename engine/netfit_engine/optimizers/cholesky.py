@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from numba.extending import get_cython_function_address
-from scipy.linalg.lapack import dpotrs, spotrs
+from scipy.linalg.blas import dtrsv, strsv
 
 from netfit_engine.base.arrays import Floats
 
@@ -43,16 +43,19 @@ class Cholesky:
     def __init__(
         self, matrix: Floats, shift: Floats | float, precision: type[Any] = np.float64
     ) -> None:
-        self._prefix, self._solve = ("s", spotrs) if precision == np.float32 else ("d", dpotrs)
+        self._prefix = "s" if precision == np.float32 else "d"
+        self._solve: Any = strsv if precision == np.float32 else dtrsv
         self._factor = np.array(matrix, dtype=precision, order="C")
         self._factor.reshape(-1)[:: len(matrix) + 1] += shift
         if _routine(f"{self._prefix}potrf", b"L")(self._factor):
             raise np.linalg.LinAlgError("the matrix is not positive definite")
 
     def solve(self, right: Floats) -> Floats:
+        """For one vector. LAPACK's routine for many would copy the factor."""
         if not self._factor.size:
             return right
-        return np.asarray(self._solve(self._factor.T, right, lower=1)[0], np.float64)
+        halfway = self._solve(self._factor.T, right, lower=1)
+        return np.asarray(self._solve(self._factor.T, halfway, lower=1, trans=1), np.float64)
 
     def inverse_root(self) -> Floats:
         """R such that the inverse is R Rᵀ."""

@@ -14,7 +14,7 @@ from netfit_engine.model.model import Model
 from netfit_engine.planning.plan import Plan
 from netfit_engine.planning.prepare import training_samples
 from netfit_engine.search.search import advance
-from netfit_engine.search.trials import TrialResult
+from netfit_engine.search.trials import Trial, TrialResult
 from netfit_engine.training.monitor import stop_check
 
 _LOADING = "Loading the numerical kernels. The first time, compiling them can take a minute."
@@ -45,10 +45,12 @@ class LocalJob:
             return fit(self._plan, samples, self._initial, self._monitor)
         materials, monitor = (self._plan, samples, self._initial), self._monitor
         with closing(TrialPool(materials, monitor, self._slots)) as pool:
+            pending: list[Trial] = []
             while True:
                 step = advance(
                     *materials,
                     self._results,
+                    pending=pending,
                     elapsed=monitor.elapsed(),
                     slots=self._slots,
                     cancelled=monitor.cancelled.is_set(),
@@ -58,7 +60,7 @@ class LocalJob:
                     return step
                 if step.history:
                     monitor.report(step.history)
-                self._results += pool.run(step.trials)
+                self._results, pending = pool.run(step.trials, step.unawaited)
 
     def cancel(self) -> bool:
         """Whether training had begun, so that a model is worth waiting for."""

@@ -20,26 +20,32 @@ class TrialPool:
         self._materials, self._monitor, self._slots = materials, monitor, slots
         self._changed = threading.Condition()
         self._waiting: deque[tuple[int, Trial]] = deque()
+        self._issued: list[Trial] = []
         self._results: dict[int, TrialResult] = {}
-        self._round_size = 0
         self._started = 0
         self._ready: list[TrialProcess] = []
         self._is_closed = False
 
-    def run(self, trials: Sequence[Trial]) -> list[TrialResult]:
-        """The results, in the order of the trials."""
+    def run(self, trials: Sequence[Trial], unawaited: int) -> tuple[list[TrialResult], list[Trial]]:
+        """The results of all trials so far, in order, but for the last few; and those few."""
         with self._changed:
-            self._waiting.extend(enumerate(trials))
-            self._results, self._round_size = {}, len(trials)
+            self._waiting.extend(enumerate(trials, len(self._issued)))
+            self._issued += trials
             self._changed.notify_all()
-        while self._started < min(self._slots, len(trials)) - 1:
+        while self._started < min(self._slots, len(trials) + unawaited) - 1:
             self._started += 1
             threading.Thread(target=self._feed_a_process, name="netfit", daemon=True).start()
+        awaited = range(len(self._issued) - unawaited)
+
+        def have_ended() -> bool:
+            return all(number in self._results for number in awaited)
+
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._waiting or len(self._results) == len(trials))
-                if not self._waiting:
-                    return [self._results[number] for number in range(len(trials))]
+                self._changed.wait_for(lambda: self._waiting or have_ended())
+                if have_ended():
+                    results = [self._results[number] for number in awaited]
+                    return results, self._issued[awaited.stop :]
                 number, trial = self._waiting.popleft()
             elapsed, cancelled = self._monitor.elapsed(), self._monitor.cancelled
             self._finish(
@@ -53,7 +59,7 @@ class TrialPool:
 
     def _cores(self) -> int:
         """A trial's share. Large trials release the GIL, and can use those that would idle."""
-        at_once = min(len(self._ready) + 1, self._round_size - len(self._results))
+        at_once = min(len(self._ready) + 1, len(self._issued) - len(self._results))
         return max(self._monitor.cores() // max(at_once, 1), 1)
 
     def _finish(self, number: int, result: TrialResult) -> None:

@@ -67,11 +67,15 @@ class Materials:
 
 
 @dataclass(frozen=True)
-class EndedTrial:
+class IssuedTrial:
     trial: str
     result: str | None = None
     lost: str | None = None
     """Why there is no result. It is empty for a trial that was cancelled before it ran."""
+
+    @property
+    def has_ended(self) -> bool:
+        return self.result is not None or self.lost is not None
 
 
 @dataclass(frozen=True)
@@ -184,20 +188,27 @@ class Leases:
         trials: Sequence[str],
         leaderboard: Sequence[LeaderboardRow],
         entries: Sequence[HistoryEntry] = (),
+        *,
+        unawaited: int = 0,
     ) -> bool:
-        """Queues a round of trials and gives up the lease. The last to end requeues the search."""
+        """Queues a round of trials and gives up the lease. The search is queued again once all its
+        trials have ended, but for the last `unawaited`."""
         board = _leaderboard_json(leaderboard)
-        return bool(self._fenced("issue_trials", lease, entries, trials=trials, leaderboard=board))
+        reply = self._fenced(
+            "issue_trials", lease, entries, trials=trials, leaderboard=board, unawaited=unawaited
+        )
+        return bool(reply)
 
     def finish_trial(self, lease: Lease, result: str) -> bool:
         return bool(self._fenced("finish_trial", lease, (), result=result))
 
-    def ended_trials(self, lease: Lease, start: int = 0) -> list[EndedTrial]:
-        """The search's trials from position `start`, in the order they were issued."""
-        ended: list[EndedTrial] = []
-        while more := self._database.read("ended_trials", id=lease.job, start=start + len(ended)):
-            ended += [EndedTrial(**fields) for fields in more]
-        return ended
+    def issued_trials(self, lease: Lease, start: int = 0) -> list[IssuedTrial]:
+        """The search's trials from position `start`, in order. Those that it did not wait for show
+        no end, so that what it sees does not depend on the workers."""
+        trials: list[IssuedTrial] = []
+        while more := self._database.read("issued_trials", id=lease.job, start=start + len(trials)):
+            trials += [IssuedTrial(**fields) for fields in more]
+        return trials
 
     def announce(self, worker: str, slots: int) -> None:
         """Counts a worker as alive for the length of a lease."""

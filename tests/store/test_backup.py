@@ -44,7 +44,7 @@ def check_filled(store):
     trial = claim(store, "there")
     assert store.leases.materials(trial).tables[0].columns["y"].values.tolist() == [6]
     store.leases.finish_trial(trial, trial.trial.upper())
-    ended = store.leases.ended_trials(claim(store, "there"))
+    ended = store.leases.issued_trials(claim(store, "there"))
     assert [trial.result for trial in ended] == ["A", "B"]
     newest = store.jobs.submit(submission())
     assert store.jobs.list().items[0].id == newest.id

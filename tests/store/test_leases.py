@@ -16,14 +16,14 @@ def order(store, lease):
     return store.leases.check_in(lease, renew=False, can_pause=True).order
 
 
-def start_search(store, *trials):
+def start_search(store, *trials, unawaited=0):
     job = store.jobs.submit(submission(search=True))
-    store.leases.issue_trials(claim(store), trials, [])
+    store.leases.issue_trials(claim(store), trials, [], unawaited=unawaited)
     return job
 
 
 def results(store, lease, start=0):
-    return [trial.result or trial.lost for trial in store.leases.ended_trials(lease, start)]
+    return [trial.result or trial.lost for trial in store.leases.issued_trials(lease, start)]
 
 
 def test_a_dead_workers_job_resumes_and_its_late_writes_do_nothing(store):
@@ -103,6 +103,42 @@ def test_the_last_trial_requeues_its_search_with_results_in_order(store):
     assert store.jobs.get(job.id).trials == 3
     store.jobs.delete(job.id)
     assert store.figures().stored_bytes == store.models.list().items[0].bytes
+
+
+def test_a_search_goes_on_without_its_last_trials_and_never_sees_them_early(store):
+    start_search(store, "a", "b", "c", unawaited=2)
+    a, b, c = claim(store), claim(store), claim(store)
+    store.leases.finish_trial(b, "B")
+    assert claim(store) is None
+    store.leases.finish_trial(a, "A")
+    search = claim(store)
+    assert results(store, search) == ["A", None, None]
+
+    store.leases.finish_trial(c, "C")
+    assert claim(store) is None
+    store.leases.issue_trials(search, [], [])
+    assert results(store, claim(store)) == ["A", "B", "C"]
+
+
+def test_a_cancelled_search_waits_for_every_trial(store):
+    job = start_search(store, "a", "b", unawaited=1)
+    a, b = claim(store), claim(store)
+    store.leases.finish_trial(a, "A")
+    store.jobs.cancel(job.id)
+    assert claim(store) is None
+    store.leases.finish_trial(b, "B")
+    assert results(store, claim(store)) == ["A", "B"]
+
+
+def test_a_search_that_fails_takes_its_trials_with_it(store):
+    job = start_search(store, "a", "b", unawaited=1)
+    a, b = claim(store), claim(store)
+    store.leases.finish_trial(a, "A")
+    store.leases.fail(claim(store), "broken")
+
+    assert not store.leases.finish_trial(b, "B")
+    store.jobs.delete(job.id)
+    assert (store.figures().busy_slots, store.figures().stored_bytes) == (0, 0)
 
 
 def test_a_searchs_clock_stops_while_other_work_holds_every_slot(open_store):

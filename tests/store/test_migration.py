@@ -146,7 +146,7 @@ def test_jobs_that_start_again_keep_nothing_of_their_first_run(store, migrate_wi
     for started in (job, search):
         lease = claim(store, "there")
         assert (lease.id, lease.elapsed, lease.checkpoint_blob) == (started, 0, None)
-        assert store.leases.ended_trials(lease) == []
+        assert store.leases.issued_trials(lease) == []
         finish(store, lease, history=entries(0, 1))
         assert store.jobs.history(started) == entries(0, 1)
         store.models.delete(store.jobs.get(started).model)

@@ -49,10 +49,12 @@ def train(columns, *, host=None, checkpoint=None, initial=None, **request):
 def search(columns, *, slots=2, round_seconds=0.0, spoil=None, cancel_after=None, **request):
     """The outcome and the results. Documents travel as JSON, as they do between workers."""
     plan, samples = planned_samples(table(**columns), **request)
-    results, rounds = [], 0
+    results, rounds, awaited = [], 0, 0
     while True:
-        now, cancelled = rounds * round_seconds, rounds == cancel_after
-        step = advance(plan, samples, None, results, elapsed=now, slots=slots, cancelled=cancelled)
+        now, cancelled = rounds * round_seconds, cancel_after is not None and rounds >= cancel_after
+        pending = [result.trial for result in results[awaited:]]
+        host = {"elapsed": now, "slots": slots, "cancelled": cancelled}
+        step = advance(plan, samples, None, results[:awaited], pending=pending, **host)
         if not isinstance(step, Round):
             return step, results
         for sent in step.trials:
@@ -62,7 +64,7 @@ def search(columns, *, slots=2, round_seconds=0.0, spoil=None, cancel_after=None
             else:
                 result = run_trial(plan, samples, None, trial, Host(start=now))
             results.append(TrialResult.model_validate_json(result.model_dump_json()))
-        rounds += 1
+        rounds, awaited = rounds + bool(step.trials), len(results) - step.unawaited
 
 
 def predicted(model, inputs=None, **query):

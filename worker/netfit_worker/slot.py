@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import takewhile
 
 from netfit_engine.base.errors import NetfitError
 from netfit_engine.data.samples import Samples
@@ -19,7 +20,7 @@ from netfit_engine.search.trials import Trial, TrialResult
 from netfit_engine.training.checkpoint import saved_runs
 from netfit_engine.training.monitor import HistoryEntry, Paused, stop_check
 from netfit_store.errors import StorageFull, StoreUnavailable
-from netfit_store.leases import EndedTrial, Lease
+from netfit_store.leases import IssuedTrial, Lease
 from netfit_store.records import Origin
 from netfit_store.store import Store
 from netfit_worker.host import Abandoned, Host
@@ -122,13 +123,15 @@ class Slot:
         return Ending("Trial ended", lambda _: self._leases.finish_trial(lease, text))
 
     def _advance_search(self, lease: Lease, job: Prepared, monitor: LeaseMonitor) -> Ending:
-        ended = self._host.persist(partial(self._leases.ended_trials, lease, len(job.results)))
-        job.results.extend([_result(trial) for trial in ended])
+        issued = self._host.persist(partial(self._leases.issued_trials, lease, len(job.results)))
+        ended = [_result(each) for each in takewhile(lambda each: each.has_ended, issued)]
+        job.results.extend(ended)
         step = advance(
             job.plan,
             job.samples,
             job.initial,
             job.results,
+            pending=[Trial.model_validate_json(each.trial) for each in issued[len(ended) :]],
             elapsed=monitor.elapsed(),
             slots=lease.slots,
             cancelled=monitor.interruption() == "cancel",
@@ -140,7 +143,9 @@ class Slot:
         if step.history:
             monitor.report(step.history)
         trials = [trial.model_dump_json() for trial in step.trials]
-        write = partial(self._leases.issue_trials, lease, trials, step.leaderboard)
+        write = partial(
+            self._leases.issue_trials, lease, trials, step.leaderboard, unawaited=step.unawaited
+        )
         return Ending("Trials issued", write)
 
     def _finish(self, lease: Lease, job: Prepared, outcome: Outcome) -> Ending:
@@ -180,7 +185,7 @@ class Slot:
         self._last_search = None
 
 
-def _result(ended: EndedTrial) -> TrialResult:
+def _result(ended: IssuedTrial) -> TrialResult:
     if ended.result is not None:
         return TrialResult.model_validate_json(ended.result)
     return TrialResult.lost(Trial.model_validate_json(ended.trial), ended.lost or "")

@@ -50,7 +50,7 @@ class ColoredLoss(Loss):
         """The targets of `pilot` are the real `targets` without their disturbance."""
         state_size = (pilot.size - pilot.weight_count) // max(pilot.learned_states, 1)
         super().__init__(pilot.rows, pilot.rollout, pilot.weight_count, state_size)
-        self._pilot, self._columns = pilot, pilot.weight_count + state_size + 1
+        self.pilot, self._columns = pilot, pilot.weight_count + state_size + 1
         self._scored, self._roots = is_scored(self.rows), np.sqrt(self.rows.weights)[:, None]
         self._is_anchor = anchor_rows(self._scored)
         self._noise = NoiseModel(self.rows, self.rollout.sequences, skipped=self._is_anchor)
@@ -77,14 +77,14 @@ class ColoredLoss(Loss):
 
     def value(self, point: Floats, cores: Cores, outputs: Floats = NO_OUTPUTS) -> float:
         outputs = outputs if len(outputs) else np.zeros_like(self.rows.targets)
-        self._pilot.value(point, cores, outputs)
+        self.pilot.value(point, cores, outputs)
         fit = self._fit(self._misses(outputs))
         return fit.value if fit else math.inf
 
     def gradient(
         self, point: Floats, cores: Cores, outputs: Floats = NO_OUTPUTS
     ) -> tuple[float, Floats]:
-        misses = self._misses(outputs if len(outputs) else self._pilot.outputs(point))
+        misses = self._misses(outputs if len(outputs) else self.pilot.outputs(point))
         if not (fit := self._fit(misses)):
             return math.inf, np.full(self.size, np.nan)
         # Filtered forwards and then backwards, the residuals are the loss's slope at the outputs.
@@ -92,7 +92,7 @@ class ColoredLoss(Loss):
         slopes = filtered(innovations[::-1], fit.filters)[::-1]
         slopes += self._is_anchor * fit.anchor_gains**2 * misses
         np.divide(slopes, self._roots, out=slopes, where=self._roots > 0)
-        return fit.value, self._pilot.gradient(point, cores, self.rows.targets + slopes)[1]
+        return fit.value, self.pilot.gradient(point, cores, self.rows.targets + slopes)[1]
 
     def quadratic(
         self,
@@ -101,8 +101,8 @@ class ColoredLoss(Loss):
         precision: Precision = np.float64,
         row_filter: RowFilter | None = None,
     ) -> Quadratic:
-        if not (fit := self._fit(self._misses(self._pilot.outputs(point)))):
-            return self._pilot.quadratic(point, cores)._replace(value=math.inf)
+        if not (fit := self._fit(self._misses(self.pilot.outputs(point)))):
+            return self.pilot.quadratic(point, cores)._replace(value=math.inf)
         # The Jacobian has a row for each scored value.
         scored = self._scored
         targets, runs = np.nonzero(scored)[1].copy(), self._noise.runs[scored]
@@ -119,10 +119,10 @@ class ColoredLoss(Loss):
             rows[:, self._columns - 1] -= shifts[part]
             done = part.stop
 
-        return self._pilot.quadratic(point, cores, row_filter=whiten)._replace(value=fit.value)
+        return self.pilot.quadratic(point, cores, row_filter=whiten)._replace(value=fit.value)
 
     def state_quadratic(self, point: Floats) -> Quadratic:
-        return self._pilot.state_quadratic(point)
+        return self.pilot.state_quadratic(point)
 
     def epoch(
         self, point: Floats, memory: Floats, penalties: Floats, descent: Descent, cores: Cores

@@ -111,19 +111,22 @@ class Narx(Layered):
             narx(space.reach, 0 if space.inputs else 1, []),
             narx(2, 2, []),
             narx(5, 5, []),
-            narx(space.reach, space.reach, [], late=False),
-            narx(2, 2, [5], late=False),
             narx(2, 2, [5]),
-            narx(3, 3, [10], late=False),
             narx(3, 3, [10]),
             narx(8, 4, [6]),
         ]
+        if space.inputs:
+            networks.append(narx(space.reach, 0, [4]))
         if not (space.suits_hidden_states and space.inputs):
+            networks += [narx(space.reach, space.reach, [], late=False)]
             networks += [narx(space.reach, space.reach, [5]), narx(5, 6, [8, 6])]
         floor = narx(space.reach, space.reach, [], late=False)
         if space.inputs:
             floor = floor.replace(input_delays=list(range(space.history + 1)))
-        return [*((network, Tuning()) for network in networks), (floor, Tuning(untrained=True))]
+        floors = [
+            (each, Tuning(untrained=True)) for each in (narx(2, 2, []), narx(5, 5, []), floor)
+        ]
+        return [*((network, Tuning()) for network in networks), *floors]
 
     def neighbours(self, space: SearchSpace) -> Changes:
         changes = super().neighbours(space)

@@ -88,7 +88,7 @@ class StateSpace(HiddenLayers):
         return kind(graph, self, split, training, long_memory=self.long_memory)
 
     def describe(self) -> list[str]:
-        words = [*super().describe(), f"{self.states} states"]
+        words = [*super().describe(), f"{self.states} state" + "s" * (self.states > 1)]
         if self.input_delay:
             words.append(f"input delay {self.input_delay}")
         if self.integrator:
@@ -107,6 +107,7 @@ class StateSpace(HiddenLayers):
         def of_order(order: int, hidden: list[int], *, integrator: bool = False) -> Family:
             return cls(
                 states=min(order + space.outputs - 1, space.reach),
+                input_delay=max(min(space.dead_times, default=0) - 1, 0),
                 hidden=hidden,
                 integrator=integrator,
                 linear_input=integrator and bool(hidden),

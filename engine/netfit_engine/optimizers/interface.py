@@ -26,6 +26,13 @@ class Quadratic(NamedTuple):
     holds until this thread's next `Quadratic`."""
 
 
+class Overstep(NamedTuple):
+    """How far a point lies past a limit, and the slope of that."""
+
+    excess: float
+    gradient: Floats
+
+
 class Descent(NamedTuple):
     rate: float
     momentum: float
@@ -62,6 +69,9 @@ class Objective(Protocol):
     def value(self, point: Floats) -> float: ...
 
     def gradient(self, point: Floats) -> tuple[float, Floats]: ...
+
+    def overstep(self, point: Floats) -> Overstep | None:
+        """None where this iteration's step may end at `point`."""
 
     def quadratic(self, point: Floats) -> Quadratic:
         """The curvature is the loss's alone."""

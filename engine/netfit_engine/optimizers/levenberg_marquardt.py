@@ -6,7 +6,8 @@ objective. In the classic method D is the identity, and μ rises and falls by a 
 In the adaptive method μ follows the gain ratio: the real decrease over the one that the quadratic
 model promised (Nielsen 1999). A step that falls short has usually left a curved valley. Solving
 again with the same J and the errors at the step's end bends it back, for the price of a gradient
-(geodesic acceleration, Transtrum and Sethna 2012). That allows far longer steps.
+(geodesic acceleration, Transtrum and Sethna 2012). That allows far longer steps. A step that
+passes a limit is brought back along the path that costs the quadratic model least.
 """
 
 from dataclasses import dataclass
@@ -40,6 +41,8 @@ _RELEASE = 1e-4
 """A gain that is above rounding, but too small to want, may be so only for the damping."""
 _GOOD_GAIN = 0.8
 _CORRECTIONS = 3
+_RETREATS = (1.0, 1.5, 2.0, 2.0)
+"""Times the excess. A limit is curved, so what the first leaves must be outdone."""
 _SCALING_RAMP = 20
 
 
@@ -149,13 +152,29 @@ def _corrected(
     wanted: float,
 ) -> tuple[Floats, float]:
     """The change, bent while that helps and its value is above `wanted`, and that value."""
+    if (allowed := _within_limits(objective, point, change, factor)) is None:
+        return change, np.inf
+    change = allowed
     reached, slope = objective.probe(point, point + change)
     for _ in range(_CORRECTIONS):
         if not wanted < reached < np.inf:
             break
         bent = change - factor.solve(slope() + brake * change)
-        value, slope = objective.probe(point, point + bent)
+        if (allowed := _within_limits(objective, point, bent, factor)) is None:
+            break
+        value, slope = objective.probe(point, point + allowed)
         if not value < reached:
             break
-        change, reached = bent, value
+        change, reached = allowed, value
     return change, reached
+
+
+def _within_limits(
+    objective: Objective, point: Floats, change: Floats, factor: Factor
+) -> Floats | None:
+    for retreat in _RETREATS:
+        if (overstep := objective.overstep(point + change)) is None:
+            return change
+        direction = factor.solve(overstep.gradient)
+        change = change - direction * retreat * overstep.excess / (overstep.gradient @ direction)
+    return None if objective.overstep(point + change) else change

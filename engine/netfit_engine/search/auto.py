@@ -25,11 +25,17 @@ class AutoStep:
     """What follows from the results so far."""
 
     def __init__(
-        self, plan: Plan, samples: Samples, results: Sequence[TrialResult], slots: int
+        self,
+        plan: Plan,
+        samples: Samples,
+        results: Sequence[TrialResult],
+        pending: Sequence[Trial],
+        slots: int,
     ) -> None:
         self._plan, self._results, self._slots = plan, results, max(slots, 1)
+        self._pending, self._issued = pending, [*(result.trial for result in results), *pending]
         self._standings, self._rows = standings_of(results), len(samples.targets)
-        self._round = results[-1].trial.round + 1 if results else 0
+        self._round = self._issued[-1].round + 1 if results else 0
         asked, observations = plan.method.training, samples.observations
         if results:
             contiguous = results[0].trial.validation.contiguous
@@ -53,7 +59,7 @@ class AutoStep:
             self._validation = self._budget.validation(
                 first, plan.dynamic, contiguous, space.history, max(space.seasons, default=0)
             )
-        self._proposer = Proposer(space, self._budget, self._validation)
+        self._proposer = Proposer(space, self._budget, self._validation, self._issued)
         self._goal = asked.error_goal / asked.measured(1.0, observations)
         self._selector = EnsembleSelector(
             samples,
@@ -68,7 +74,7 @@ class AutoStep:
         finals = [result for result in results if result.trial.kind == "final"]
         was_cut = any(result.cut_short or result.trial.hurried for result in results)
         meets_goal = any(each.is_stable and each.error <= self._goal for each in self._standings)
-        if finals or cancelled:
+        if (finals or cancelled) and not self._pending:
             reason: StopReason = "error_goal" if meets_goal else "converged"
             if cancelled or was_cut:
                 reason = "cancelled" if cancelled else "max_seconds"
@@ -77,42 +83,41 @@ class AutoStep:
         deadline = self._exploring_deadline()
         is_done = bool(results) and (meets_goal or has_converged(results))
         hurried = was_cut or (bool(results) and not is_done and elapsed >= deadline)
-        trials = [] if is_done or hurried else self._exploring_trials(deadline)
-        trials = trials or self._lookup_trials() or self._final_trials(elapsed, hurried)
-        in_play = [*trials, *(run.trial for run in self._selector.shortlist)]
+        trials = [] if is_done or hurried or cancelled else self._exploring_trials(deadline)
+        # Not waiting for the last few keeps the slots busy: the longer a search, the more of them.
+        unawaited = int(POLICY.unawaited_share * len(self._issued)) if trials else 0
+        if not (trials or self._pending):
+            trials = self._lookup_trials() or self._final_trials(elapsed, hurried)
+        in_play = [*trials, *self._pending, *(run.trial for run in self._selector.shortlist)]
         board = leaderboard(self._standings, running={trial.number for trial in in_play})
-        return Round(tuple(trials), board, progress(self._standings, elapsed))
+        history = progress(self._standings, self._round - 1, elapsed)
+        return Round(tuple(trials), board, history, unawaited)
 
     def _new_trials(self, candidates: Sequence[Candidate]) -> list[Trial]:
-        return [
-            Trial(
-                number=number,
+        tried = list({trial.number: trial.candidate for trial in self._issued}.values())
+        trials = []
+        for candidate in candidates:
+            trial = Trial(
+                number=len(tried),
                 round=self._round,
                 candidate=candidate,
-                training=self._budget.training(candidate, number, POLICY.rungs[0]),
+                training=self._budget.training(candidate, tried.count(candidate)),
                 validation=self._validation,
                 folds=tuple(range(self._validation.folds)),
                 dead_times=self._dead_times,
             )
-            for number, candidate in enumerate(candidates, len(self._standings))
-        ]
+            trials.append(trial)
+            tried.append(candidate)
+        return trials
 
     def _exploring_trials(self, deadline: float) -> list[Trial]:
         ranking = ranking_of(self._standings)
         trials = self._new_trials(self._proposer.propose(ranking, self._round))
         if self._round > 1:
-            # The dearest come first, so that the workers end together.
-            promoted = promotions(ranking, self._budget, self._round)
-            trials = self._dearest_first(promoted) + self._dearest_first(trials)
+            busy = {trial.number for trial in self._pending}
+            promoted = promotions(ranking, busy, self._budget)
+            trials = [trial.replace(round=self._round) for trial in promoted] + trials
         return [trial.replace(deadline=deadline) for trial in trials]
-
-    def _dearest_first(self, trials: Sequence[Trial]) -> list[Trial]:
-        def cost(trial: Trial) -> float:
-            done = max((run.iteration for run in trial.runs), default=0)
-            each = self._budget.iteration_seconds(trial.candidate, self._validation.rows)
-            return (trial.training.max_iterations - done) * each
-
-        return sorted(trials, key=cost, reverse=True)
 
     def _lookup_trials(self) -> list[Trial]:
         best = min(standing.error for standing in self._standings)
@@ -123,7 +128,7 @@ class AutoStep:
         """A run that has seen most of the rows only needs to settle. But a class boundary may have
         to move far for the rest, and Adam learns them slowly."""
         settles = self._plan.task == "regression" and run.trial.training.algorithm != "adam"
-        if self._validation.folds > 1 and settles:
+        if settles and (self._validation.folds > 1 or self._plan.dynamic):
             return POLICY.settling_iterations
         done = self._standings[run.trial.number].iterations
         return max(POLICY.rungs[1], min(done, POLICY.rungs[2]))
@@ -156,7 +161,7 @@ class AutoStep:
             iterations = self._final_iterations(run) * (4 if hurried and turns < 4 else 1)
             trial = run.trial.on_all_rows(
                 round=self._round,
-                training=self._budget.training(run.trial.candidate, run.trial.number, iterations),
+                training=self._budget.lasting(run.trial, iterations),
                 weights=self._selector.trained(run)[1].weights,
                 origin_fold=run.fold,
                 deadline=deadline,

@@ -3,6 +3,7 @@ seed repeats its model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from zlib import crc32
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from netfit_engine.optimizers.adam import epoch_seconds
 from netfit_engine.optimizers.registry import AlgorithmName
 from netfit_engine.planning.cost import DataSize, training_bytes
 from netfit_engine.search.policy import POLICY
-from netfit_engine.search.trials import Candidate, Validation
+from netfit_engine.search.trials import Candidate, Trial, Validation
 from netfit_engine.training.options import FilledTraining, Training
 
 
@@ -47,20 +48,26 @@ class Budget:
         )
         return self.memory_bytes is None or needed <= self.memory_bytes
 
-    def training(self, candidate: Candidate, number: int, iterations: int) -> FilledTraining:
-        """`iterations` are LM's or Adam's. A user's own `max_iterations` bounds every run."""
-        algorithm = self._algorithm(candidate)
-        iterations *= POLICY.lbfgs_iterations if algorithm == "lbfgs" else 1
+    def _iterations(self, candidate: Candidate, iterations: int) -> int:
+        """From LM's or Adam's. A user's own `max_iterations` bounds every run."""
+        iterations *= POLICY.lbfgs_iterations if self._algorithm(candidate) == "lbfgs" else 1
         if candidate.tuning.untrained:
-            iterations = 0
-        if self.asked.max_iterations is not None:
-            iterations = min(iterations, self.asked.max_iterations)
+            return 0
+        most = self.asked.max_iterations
+        return iterations if most is None else min(iterations, most)
+
+    def training(self, candidate: Candidate, repeat: int) -> FilledTraining:
+        """Up to the first rung. The seed does not depend on which other candidates are tried."""
+        seed = self.asked.seed, crc32(candidate.model_dump_json().encode()), repeat
         return self.asked.filled(
-            algorithm=algorithm,
-            max_iterations=iterations,
+            algorithm=self._algorithm(candidate),
+            max_iterations=self._iterations(candidate, POLICY.rungs[0]),
             noise="white" if candidate.tuning.white_noise else self.asked.noise,
-            seed=int(np.random.default_rng([self.asked.seed, number]).integers(2**63)),
+            seed=int(np.random.default_rng(seed).integers(2**63)),
         )
+
+    def lasting(self, trial: Trial, iterations: int) -> FilledTraining:
+        return trial.training.replace(max_iterations=self._iterations(trial.candidate, iterations))
 
     def iteration_seconds(self, candidate: Candidate, rows: int) -> float:
         dynamics = self._dynamics(candidate)

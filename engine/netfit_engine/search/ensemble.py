@@ -18,7 +18,7 @@ from netfit_engine.fitting.runs import schedules_for
 from netfit_engine.model.model import Combine, Member
 from netfit_engine.search.blend import with_smoother
 from netfit_engine.search.forward_selection import forward_selection
-from netfit_engine.search.margin import best_of, win
+from netfit_engine.search.margin import best_of, wins
 from netfit_engine.search.policy import POLICY
 from netfit_engine.search.standings import FoldRun, Standing, best_standing, ranked
 from netfit_engine.search.trials import Validation
@@ -51,7 +51,16 @@ class EnsembleSelector:
         """The mark to beat. A trained linear candidate must itself beat plain least squares."""
         linear = [s for s in self.standings if s.is_stable and s.trial.candidate.network.is_linear]
         plain = [standing for standing in linear if standing.trial.candidate.tuning.untrained]
-        return best_of(linear if win(linear, plain) else plain) if linear else None
+        if not plain:
+            return best_of(linear) if linear else None
+        best, floor = best_of(linear), best_of(plain)
+        return best if best is floor or self._wins(best.fold_runs, floor) else floor
+
+    def _wins(self, runs: Sequence[FoldRun], holder: Standing) -> bool:
+        folds = dict.fromkeys(run.fold for run in runs)
+        challenger = self.validated(runs)
+        held = self.validated([holder.fold_runs[fold] for fold in folds])
+        return len(challenger) == len(held) > 0 and wins(challenger, held)
 
     def trained(self, run: FoldRun) -> tuple[Schedule, Member]:
         if run.key not in self._trained:
@@ -123,8 +132,7 @@ class EnsembleSelector:
         linear_suffices = mark <= self._error_goal
         if linear_suffices or self.error(runs) >= mark:
             return False
-        tried = [standing for standing in self.standings if standing.folds]
-        return self.combine == "mean" or win(tried, [self.linear])
+        return self.combine == "mean" or self._wins(runs, self.linear)
 
     def select(self) -> list[FoldRun]:
         runs, is_series = self._best_runs(), not self.samples.input_codings

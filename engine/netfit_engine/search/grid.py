@@ -57,7 +57,7 @@ class GridStep:
             if stops_early:  # it keeps its held-out rows, and carries on with the reserved ones
                 final = final.replace(folds=(0,), runs=tested.folds[0].runs)
             board = leaderboard(standings, running=[number], settings=settings)
-            return Round((final,), board, progress(standings, elapsed))
+            return Round((final,), board, progress(standings, 0, elapsed))
 
         is_retrained = last.trial.kind == "final" and bool(last.folds) and last.folds[0].stable
         if is_retrained and last.cut_short:  # half a run on all rows may be worse than a whole one

@@ -1,11 +1,12 @@
 """Successive halving: which candidates go on training, and when exploring has run its course."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from math import inf
+from statistics import fmean
 
 from netfit_engine.search.budget import Budget
 from netfit_engine.search.policy import POLICY
-from netfit_engine.search.standings import Standing, level, standings_of
+from netfit_engine.search.standings import Standing, standings_of
 from netfit_engine.search.trials import Trial, TrialResult
 
 
@@ -15,17 +16,18 @@ def ranking_of(standings: Sequence[Standing]) -> list[Standing]:
     return sorted(scored, key=lambda standing: standing.score) or list(standings)
 
 
-def promotions(ranking: Sequence[Standing], budget: Budget, round_number: int) -> list[Trial]:
-    """The best candidates that are still learning go on to the next rung."""
+def promotions(ranking: Sequence[Standing], busy: Collection[int], budget: Budget) -> list[Trial]:
+    """The best candidates that are still learning go on to the next rung, unless `busy`."""
     trials = []
     for standing in ranking[: 2 * POLICY.promotions]:
-        if not (_is_learning(standing) and standing.score <= ranking[0].score + POLICY.promising):
+        is_promising = standing.score <= ranking[0].score + POLICY.promising
+        if standing.trial.number in busy or not (is_promising and _is_learning(standing)):
             continue
         trial, rung = standing.trial, len(standing.trained)
-        training = budget.training(trial.candidate, trial.number, POLICY.rungs[rung])
+        training = budget.lasting(trial, POLICY.rungs[rung])
         if training.max_iterations > standing.iterations:
             runs = tuple(fold.runs[0] for fold in standing.results[-1].folds)
-            trials.append(trial.replace(round=round_number, training=training, runs=runs))
+            trials.append(trial.replace(training=training, runs=runs))
     return trials[: POLICY.promotions]
 
 
@@ -39,12 +41,13 @@ def _is_learning(standing: Standing) -> bool:
 
 
 def has_converged(results: Sequence[TrialResult]) -> bool:
-    last = results[-1].trial
-    rounds, folds = last.round + 1, last.validation.folds
-    if rounds >= POLICY.most_rounds:
-        return True
-    if rounds <= POLICY.patience + 1:
+    earlier = results[: -POLICY.patience]
+    if not (earlier and earlier[-1].trial.round):
         return False
-    earlier = [result for result in results if result.trial.round < rounds - POLICY.patience]
-    before, now = level(standings_of(earlier), folds), level(standings_of(results), folds)
-    return now >= before - POLICY.least_gain
+    return _level(results) >= _level(earlier) - POLICY.least_progress
+
+
+def _level(results: Sequence[TrialResult]) -> float:
+    """The best few candidates' score. Single folds' best runs would go on improving by luck."""
+    best = ranking_of(standings_of(results))[: POLICY.least_of_a_median]
+    return fmean(standing.score for standing in best)

@@ -56,14 +56,14 @@ def leaderboard(
     return tuple(map(row, sorted(tried, key=lambda standing: standing.error)[:_MOST_ROWS]))
 
 
-def progress(standings: Sequence[Standing], elapsed: float) -> HistoryEntry | None:
-    """The errors of the best candidate after the last round."""
+def progress(standings: Sequence[Standing], last_round: int, elapsed: float) -> HistoryEntry | None:
+    """The errors of the best candidate so far."""
     best = min(standings, key=lambda standing: standing.error, default=None)
     if best is None or not isfinite(best.error):
         return None
     snapshots = [run.best for fold in best.folds for run in fold.runs]
     return HistoryEntry(
-        iteration=max(standing.results[-1].trial.round for standing in standings),
+        iteration=last_round,
         error=fmean(best.trial.training.measured(each.error, each.count) for each in snapshots),
         validation_error=best.error,
         stage="search",

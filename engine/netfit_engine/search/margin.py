@@ -1,38 +1,31 @@
-"""Whether more candidates beat fewer by more than the luck of many tries.
+"""Whether some runs beat others by more than the luck of many tries.
 
-The best of many errors on some rows flatters. So the held-out rows are taken in parts, and each
-part scores the candidates that did best on the other parts.
+The best of many errors flatters, and the more so where errors differ from one stretch of rows to
+the next. So a gain must stand out from its own scatter over the parts of the held-out rows.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from netfit_engine.base.arrays import Floats
 from netfit_engine.search.policy import POLICY
 from netfit_engine.search.standings import Standing
+from netfit_engine.training.held_out import Validated
 
 
-def _log_errors(standings: Sequence[Standing]) -> Floats:
-    """(candidates, parts). One wild part does not bury a candidate."""
-    logs = np.log(np.clip([standing.part_errors for standing in standings], 1e-24, 1e24))
-    return np.asarray(np.minimum(logs, logs.min(axis=0) + POLICY.promising))
+def _log_errors(folds: Sequence[Validated]) -> list[float]:
+    """On each fold, or on consecutive parts of the only one."""
+    parts = POLICY.contiguous_folds if len(folds) == 1 else 1
+    errors = [error for rows, outputs in folds for error in rows.part_errors(outputs, parts)]
+    return list(np.log(np.clip(errors, 1e-24, 1e24)))
 
 
-def _fair_errors(standings: Sequence[Standing], members: int) -> Floats:
-    logs = _log_errors(standings)
-    ranked = np.argsort(logs.sum(axis=1, keepdims=True) - logs, axis=0, kind="stable")
-    return np.asarray(np.median(np.take_along_axis(logs, ranked[:members], axis=0), axis=0))
-
-
-def win(challengers: Sequence[Standing], holders: Sequence[Standing]) -> bool:
-    """Their best one or few must do better, where the latest part counts double."""
-    if not holders:
-        return True
-    mark = _fair_errors(holders, 1)
-    gains = (mark - _fair_errors(challengers, size) for size in (1, POLICY.least_of_a_median))
-    return any(np.append(gain, gain[0]).mean() > POLICY.least_gain for gain in gains)
+def wins(challenger: Sequence[Validated], holder: Sequence[Validated]) -> bool:
+    """Both are on the same folds."""
+    gains = np.subtract(_log_errors(holder), _log_errors(challenger))
+    luck = POLICY.standard_errors * gains.std(ddof=1) / np.sqrt(len(gains))
+    return bool(gains.mean() > POLICY.least_gain + luck)
 
 
 def best_of(standings: Sequence[Standing]) -> Standing:
-    return standings[int(_log_errors(standings).mean(axis=1).argmin())]
+    return min(standings, key=lambda each: sum(np.log(fold.error + 1e-24) for fold in each.folds))

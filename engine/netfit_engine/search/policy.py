@@ -49,7 +49,11 @@ class Policy:
     new_seed_odds: int = 2
     """Against one for each change of tuning."""
     gains: tuple[float, float] = (0.4, 7.0)
-    penalty_scales: tuple[float, float] = (0.01, 10.0)
+    penalty_scales: tuple[float, float] = (0.01, 20.0)
+    dynamic_penalty_scale: float = 6.0
+    """The evidence takes much of a disturbance for signal, so dynamic networks start stiffer."""
+    slowest_share: float = 1 / 30
+    """Of the longest sequence: the time constants that a first candidate may learn."""
     correlated_steps: tuple[float, ...] = (1.0, 10.0, 100.0)
 
     # Successive halving.
@@ -59,12 +63,18 @@ class Policy:
     promising: float = log(4.0)
     """A candidate within this of the best score may still overtake it."""
     least_rung_gain: float = 0.02
-    patience: int = 3
-    least_gain: float = log(1.02)
-    """Less is no win, and exploring ends once `patience` rounds have gained less."""
-    most_rounds: int = 60
+    unawaited_share: float = 0.125
+    """Of the trials so far."""
+    patience: int = 30
+    least_progress: float = log(1.04)
+    """Exploring ends once the last `patience` trials have gained less."""
+    least_change: float = 1e-3
+    """Of a run's error, in an iteration that is worth taking."""
 
     # The ensemble.
+    least_gain: float = log(1.02)
+    standard_errors: float = 1.5
+    """A dynamic model must gain that much, and so many standard errors, over a simpler one."""
     members_of_a_fold: int = 4
     members_of_a_mean: int = 8
     members_of_a_median: int = 13
@@ -77,7 +87,7 @@ class Policy:
     """A run may join if its error is within this factor of the fold's best."""
     price_of_a_smoother: float = 1.5
     """A seasonal series keeps its smoother unless that costs this factor."""
-    price_of_three: float = 3.0
+    price_of_three: float = 2.0
     """Where fewer are, three may still cost this factor over the best alone."""
     price_of_lingering: float = 2.0
     """On the error of a network that does not come back from larger inputs."""

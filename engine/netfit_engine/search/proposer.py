@@ -12,7 +12,7 @@ from netfit_engine.families.seasonal import Seasonal
 from netfit_engine.search.budget import Budget
 from netfit_engine.search.policy import POLICY
 from netfit_engine.search.standings import Standing
-from netfit_engine.search.trials import Candidate, Validation
+from netfit_engine.search.trials import Candidate, Trial, Validation
 from netfit_engine.seasons.periods import learnable
 from netfit_engine.training.held_out import HeldOut
 from netfit_engine.training.options import Training, Tuning
@@ -42,6 +42,7 @@ def search_space(
         horizon=horizon,
         reach=max(min(reach, typical // 5 + 1, _measurements(samples) // 2), 1),
         dead_times=dead_times,
+        slowest=POLICY.slowest_share * max(map(len, samples.sequences)),
         suits_hidden_states=dynamic and looks_far and not samples.is_classification,
         has_feedback=samples.feedback,
         may_drift=is_colored and not samples.feedback and asked.noise == "auto",
@@ -66,12 +67,18 @@ def _measurements(samples: Samples) -> int:
     return int(np.min(counts, axis=0).max())
 
 
+def _cautious(tuning: Tuning, network: Family) -> Tuning:
+    if network.is_linear:
+        return tuning.replace(correlated_steps=max(POLICY.correlated_steps))
+    return tuning.replace(penalty_scale=POLICY.dynamic_penalty_scale)
+
+
 def starting_candidates(space: SearchSpace, *, linear: bool) -> list[Candidate]:
     candidates = []
     for family in FAMILIES.values():
         for network, tuning in family.candidates(space):
-            if network.is_linear and space.is_dynamic:
-                tuning = tuning.replace(correlated_steps=max(POLICY.correlated_steps))
+            if space.is_dynamic:
+                tuning = _cautious(tuning.replace(slowest=space.slowest), network)
             if tuning.untrained and space.has_feedback:  # it would only copy the pilot
                 continue
             candidate = Candidate(network=network, tuning=tuning)
@@ -87,8 +94,11 @@ def starting_candidates(space: SearchSpace, *, linear: bool) -> list[Candidate]:
 
 
 class Proposer:
-    def __init__(self, space: SearchSpace, budget: Budget, validation: Validation) -> None:
+    def __init__(
+        self, space: SearchSpace, budget: Budget, validation: Validation, issued: Sequence[Trial]
+    ) -> None:
         self._space, self._budget, self._validation = space, budget, validation
+        self._issued = issued
 
     def propose(self, ranking: Sequence[Standing], round_number: int) -> list[Candidate]:
         """The linear round is over in a moment, and gives users a first result to look at."""
@@ -112,7 +122,7 @@ class Proposer:
         rng = np.random.default_rng([self._validation.seed, round_number])
         candidates: list[Candidate] = []
         # No other seed changes these.
-        linear = [s.trial.candidate for s in ranking if s.trial.candidate.network.is_linear]
+        linear = [trial.candidate for trial in self._issued if trial.candidate.network.is_linear]
         for _ in range(10 * POLICY.new_candidates):
             place = min(rng.geometric(POLICY.parent_decay), len(ranking)) - 1
             candidate = self._with_one_change(ranking[place].trial.candidate, rng)
@@ -148,12 +158,13 @@ class Proposer:
         def near(value: float, factor: float, low: float, high: float) -> list[float]:
             return [other for other in (value / factor, value * factor) if low < other < high]
 
-        changes = {
+        changes: Changes = {
             "gain": near(tuning.gain, 2, *POLICY.gains),
             "penalty_scale": near(tuning.penalty_scale, 3, *POLICY.penalty_scales),
         }
         if self._space.is_dynamic:
             changes["correlated_steps"] = list(POLICY.correlated_steps)
+            changes["slowest"] = [None if tuning.slowest else self._space.slowest]
         if self._space.may_drift:
             changes["white_noise"] = [not tuning.white_noise]
         return changes

@@ -28,10 +28,14 @@ from netfit_engine.training.trainer import Trainer
 
 
 def trainers_on(plan: Plan, split: Split, initial: Model | None, trial: Trial) -> list[Trainer]:
-    stops_early = isinstance(plan.method, GridSearch) and trial.training.validation > 0
+    schedules = schedules_for(trial.candidate.network, trial.training, split, initial)
+    if isinstance(plan.method, GridSearch):
+        return [Trainer(each, stops_early=trial.training.validation > 0) for each in schedules]
     return [
-        Trainer(schedule, trial.candidate.tuning, stops_early=stops_early)
-        for schedule in schedules_for(trial.candidate.network, trial.training, split, initial)
+        Trainer(
+            each, trial.candidate.tuning, stops_early=False, relative_change=POLICY.least_change
+        )
+        for each in schedules
     ]
 
 
@@ -65,26 +69,18 @@ def _first_runs(groups: Sequence[list[Trainer]], trial: Trial, initial: Model | 
 def _fold_result(kept: Sequence[tuple[Trainer, Run]], samples: Samples) -> FoldResult:
     members, training = [trainer.member(run.best) for trainer, run in kept], kept[0][0].training
     error = float(np.mean([run.best.error for _, run in kept]))
-    parts = [error] * POLICY.contiguous_folds
     for held_out, outputs in validation_of(kept, "mean"):
         error = held_out.squared_error(outputs)
-        parts = held_out.part_errors(outputs, len(parts))[::-1]
     long_runs = [long_run(member, samples) for member in members]
     stable = error < np.inf and all(each.stable for each in long_runs)
-    judged = error
-    if stable and samples.inputs.shape[1] and not (training.horizon or samples.feedback):
-        judged = max(error, *(each.error / POLICY.long_run_allowance for each in long_runs))
-    if any(each.lingers for each in long_runs):
-        judged *= POLICY.price_of_lingering
-    if judged > error:
-        error, parts = judged, [part + judged - error for part in parts]
-    count = sum(member.dynamics.weight_count for member in members)
+    runs_free = stable and samples.inputs.shape[1] and not (training.horizon or samples.feedback)
     return FoldResult(
         runs=_portable(kept),
-        weight_count=count,
-        error=error,
+        weight_count=sum(member.dynamics.weight_count for member in members),
+        held_out_error=error,
         stable=stable,
-        part_errors=tuple(parts),
+        long_run_error=max(each.error for each in long_runs) if runs_free else 0.0,
+        lingers=any(each.lingers for each in long_runs),
     )
 
 

@@ -13,7 +13,7 @@ from netfit_engine.model.model import Model
 from netfit_engine.planning.plan import GridSearch, Plan
 from netfit_engine.search.auto import AutoStep
 from netfit_engine.search.grid import GridStep
-from netfit_engine.search.trials import Round, TrialResult
+from netfit_engine.search.trials import Round, Trial, TrialResult
 from netfit_engine.training.monitor import Interrupted
 
 
@@ -24,13 +24,15 @@ def advance(
     initial: Model | None,
     results: Sequence[TrialResult],
     *,
+    pending: Sequence[Trial] = (),
     elapsed: float,
     slots: int,
     cancelled: bool,
     check: Callable[[], None] = lambda: None,
 ) -> Round | Outcome:
-    """From all results so far, in the order of their trials, to further trials or a choice.
+    """From the results so far, in the order of their trials, to further trials or a choice.
 
+    `pending` are the trials that the last round left unawaited, whether or not they have ended.
     `elapsed` and `slots` change the outcome only where its stop reason is `max_seconds`. Raises
     NetfitError if the search is over and no trial gave a model. `check` raises Interrupted if a
     cancel comes meanwhile.
@@ -40,7 +42,7 @@ def advance(
         if isinstance(plan.method, GridSearch):
             grid = GridStep(plan, plan.method, samples, initial)
             return grid.take(results, elapsed, slots, cancelled)
-        return AutoStep(plan, samples, results, slots).take(elapsed, cancelled)
+        return AutoStep(plan, samples, results, pending, slots).take(elapsed, cancelled)
 
     if not cancelled:
         with suppress(Interrupted), interruptible(check) if results else nullcontext():

@@ -46,14 +46,6 @@ class Standing:
         return fmean(log(error + _TINY) for error in kept) if kept else inf
 
     @property
-    def part_errors(self) -> list[float]:
-        """On each fold, or on the parts of the only one. The latest rows come first."""
-        if len(self.folds) > 1:
-            return [fold.error if fold.stable else inf for fold in self.folds]
-        (fold,) = self.folds
-        return [error if fold.stable else inf for error in fold.part_errors]
-
-    @property
     def is_stable(self) -> bool:
         return bool(self.folds) and all(fold.stable for fold in self.folds)
 
@@ -89,12 +81,6 @@ def ranked(standings: Sequence[Standing], fold: int) -> list[FoldRun]:
     """The fold's stable runs, best first."""
     runs = [FoldRun(each.trial, fold, each.folds[fold]) for each in standings if each.folds]
     return sorted((run for run in runs if run.result.stable), key=lambda run: run.result.error)
-
-
-def level(standings: Sequence[Standing], folds: int) -> float:
-    """The log of the best few errors, averaged over the folds: what a search tries to lower."""
-    best = [run for fold in range(folds) for run in ranked(standings, fold)[:3]]
-    return fmean(log(run.result.error + _TINY) for run in best) if best else inf
 
 
 def best_standing(standings: Sequence[Standing]) -> Standing:

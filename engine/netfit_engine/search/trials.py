@@ -10,6 +10,7 @@ from netfit_engine.base.schema import Packed, Vector
 from netfit_engine.data.samples import Samples
 from netfit_engine.fitting.outcome import LeaderboardRow
 from netfit_engine.planning.plan import Trainable
+from netfit_engine.search.policy import POLICY
 from netfit_engine.training.monitor import HistoryEntry
 from netfit_engine.training.options import FilledTraining, Tuning
 from netfit_engine.training.run import Run
@@ -78,6 +79,8 @@ class Candidate(Packed):
         words = self.network.describe()
         for name, default in Tuning():
             value = getattr(self.tuning, name)
+            if name == "slowest":
+                continue
             if value is True:
                 words.append("least squares" if name == "untrained" else name.replace("_", " "))
             elif value != default and not self.network.is_linear:
@@ -123,11 +126,18 @@ class FoldResult(Packed):
     tested_runs: tuple[SentRun, ...] = ()
     """Of a final trial: the same, before they learned from the reserved rows."""
     weight_count: int
-    error: float
-    """On the held-out rows, or on the training rows where nothing is held out."""
+    held_out_error: float
+    """On the training rows where nothing is held out."""
     stable: bool
-    part_errors: tuple[float, ...] = ()
-    """On a few consecutive parts of the held-out rows, the latest first."""
+    long_run_error: float = 0.0
+    """Where the model is for free runs."""
+    lingers: bool = False
+
+    @property
+    def error(self) -> float:
+        """What it is ranked by."""
+        error = max(self.held_out_error, self.long_run_error / POLICY.long_run_allowance)
+        return error * POLICY.price_of_lingering if self.lingers else error
 
 
 class TrialResult(Packed):
@@ -148,3 +158,5 @@ class Round:
     trials: tuple[Trial, ...]
     leaderboard: tuple[LeaderboardRow, ...]
     history: HistoryEntry | None
+    unawaited: int = 0
+    """The search goes on without the results of this many of its last trials."""

@@ -8,7 +8,8 @@ import numpy as np
 from netfit_engine.base.arrays import Floats
 from netfit_engine.base.cores import Cores
 from netfit_engine.dynamics.loss import Loss
-from netfit_engine.optimizers.interface import Descent, Minibatches, Quadratic
+from netfit_engine.optimizers.interface import Descent, Minibatches, Overstep, Quadratic
+from netfit_engine.training.poles import PoleLimit
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Penalised:
     cores: Cores
     local: Quadratic | None = None
     """The loss alone around this iteration's point. The penalties were chosen from it."""
+    limit: PoleLimit | None = None
 
     @property
     def minibatches(self) -> Minibatches:
@@ -25,6 +27,9 @@ class Penalised:
 
     def penalty(self, point: Floats) -> float:
         return 0.5 * float((self.penalties * point) @ point)
+
+    def overstep(self, point: Floats) -> Overstep | None:
+        return self.limit.overstep(point) if self.limit else None
 
     def value(self, point: Floats) -> float:
         return self.loss.value(point, self.cores) + self.penalty(point)

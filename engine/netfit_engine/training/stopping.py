@@ -8,20 +8,24 @@ from netfit_engine.training.options import FilledTraining
 from netfit_engine.training.run import Run, Snapshot
 
 STALLED_STEPS = 5
-_RELATIVE_CHANGE = 1e-6
+RELATIVE_CHANGE = 1e-6
 _EARLY_STAGE_CHANGE = 1e-3
+_DAMPED_STEPS = 10
+"""A stage's first steps may be short only because the optimiser starts with caution."""
 
 
 @dataclass(frozen=True)
 class StoppingRule:
     training: FilledTraining
+    relative_change: float = RELATIVE_CHANGE
 
-    def is_stalled(self, before: Snapshot, now: Snapshot) -> bool:
-        change, least = abs(now.error - before.error), self.training.min_change
+    def is_stalled(self, run: Run, now: Snapshot) -> bool:
+        change, least = abs(now.error - run.now.error), self.training.min_change
         if not now.stage.is_last:
             return change < _EARLY_STAGE_CHANGE * now.error
         if least is None:
-            return change < _RELATIVE_CHANGE * now.error
+            is_young = run.stage_iteration < _DAMPED_STEPS
+            return change < (RELATIVE_CHANGE if is_young else self.relative_change) * now.error
         return self.training.measured(change, now.count) < least
 
     def has_settled(self, run: Run) -> bool:

@@ -15,19 +15,26 @@ from netfit_engine.optimizers.interface import Progress
 from netfit_engine.training.held_out import HeldOut
 from netfit_engine.training.objective import Penalised
 from netfit_engine.training.options import Tuning
+from netfit_engine.training.poles import PoleLimit
 from netfit_engine.training.regularizers import regularizer_for
 from netfit_engine.training.run import Run, Snapshot, Stage
 from netfit_engine.training.schedule import Regularizer, Schedule
-from netfit_engine.training.stopping import STALLED_STEPS, StoppingRule
+from netfit_engine.training.stopping import RELATIVE_CHANGE, STALLED_STEPS, StoppingRule
 
 
 class Trainer:
     def __init__(
-        self, schedule: Schedule, tuning: Tuning | None = None, *, stops_early: bool = True
+        self,
+        schedule: Schedule,
+        tuning: Tuning | None = None,
+        *,
+        stops_early: bool = True,
+        relative_change: float = RELATIVE_CHANGE,
     ) -> None:
         self.schedule, self.training = schedule, schedule.training
         self._tuning = tuning or Tuning()
-        self._optimizer, self._stopping = self.training.optimizer(), StoppingRule(self.training)
+        self._optimizer = self.training.optimizer()
+        self._stopping = StoppingRule(self.training, relative_change)
         self._stops_early = stops_early and len(schedule.held_out_rows) > 0
         self._regularizers: dict[Stage, Regularizer] = {}
 
@@ -95,7 +102,9 @@ class Trainer:
         loss = self.schedule.loss(stage)
         precision = self._optimizer.precision(run.optimizer, run.penalties)
         local = loss.quadratic(point, cores, precision) if precision else None
-        objective = Penalised(loss, self._regularizer(stage).next(run, local), cores, local)
+        # A forecast of a few steps may need any pole.
+        limit = None if self.training.horizon else PoleLimit.of(loss, point, self._tuning.slowest)
+        objective = Penalised(loss, self._regularizer(stage).next(run, local), cores, local, limit)
         share_done = run.iteration / self.training.max_iterations
         is_dynamic = self.schedule.dynamics.memory > 0
         resolution = self.schedule.resolution(stage)
@@ -114,7 +123,7 @@ class Trainer:
             optimizer=step.state,
             iteration=iteration,
             best_iteration=iteration if is_better else run.best_iteration,
-            stalled=run.stalled + 1 if self._stopping.is_stalled(run.now, now) else 0,
+            stalled=run.stalled + 1 if self._stopping.is_stalled(run, now) else 0,
         )
 
     def _in_next_stage(self, run: Run) -> Run:

@@ -54,7 +54,7 @@ local function restore_job(id, record, blobs)
       add_trial(id, number)
     end
   end
-  if not exists('pending', id) then send_task(id) end
+  if not waits_for_trials(id) then send_task(id) end
 end
 
 local function restore_name(id, fields)

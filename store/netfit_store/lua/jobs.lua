@@ -1,5 +1,6 @@
 -- The life of a job. A trial is a job with a `parent`, which no list or request shows.
 -- `trials:{search}` holds each trial's `{n}:trial` and then its `{n}:result` or `{n}:lost`.
+-- A search goes on once all that it `issued` have ended, but for the last `unawaited`.
 
 local TOTALS, ENDED, WORKERS = key('totals'), key('ended'), key('workers')
 
@@ -76,6 +77,19 @@ local function add_trial(search, number)
   send_task(id)
 end
 
+local function awaited_trials(search)
+  local issued, unawaited = unpack(call('HMGET', key('job', search), 'issued', 'unawaited'))
+  return (issued or 0) - (not is_cancelled(search) and unawaited or 0)
+end
+
+local function waits_for_trials(id)
+  local awaited = awaited_trials(id)
+  for _, trial in ipairs(call('SMEMBERS', key('pending', id))) do
+    if tonumber(field('job', trial, 'number')) <= awaited then return true end
+  end
+  return false
+end
+
 local resume
 
 local function end_trial(id, outcome, text)
@@ -84,15 +98,24 @@ local function end_trial(id, outcome, text)
   call('HINCRBY', key('job', search), 'trials', 1)
   destroy('job', id)
   call('SREM', key('pending', search), id)
-  if not exists('pending', search) then resume(search) end
+  if not (call('ZSCORE', SENT, search) or call('ZSCORE', LEASES, search)) then resume(search) end
   announce_change(search)
 end
 
+local function unschedule(id)
+  call('ZREM', SENT, id)
+  call('ZREM', LEASES, id)
+end
+
 local function drop_trials(search)
+  for _, trial in ipairs(call('SMEMBERS', key('pending', search))) do
+    unschedule(trial)
+    destroy('job', trial)
+  end
   for _, label in ipairs(call('HKEYS', key('trials', search))) do
     charge('job', search, -call('HSTRLEN', key('trials', search), label))
   end
-  call('UNLINK', key('trials', search))
+  call('UNLINK', key('trials', search), key('pending', search))
 end
 
 local function end_job(id, status, fields)
@@ -125,6 +148,7 @@ end
 
 -- Queues a job or trial again. A cancelled one needs a worker only to store its weights.
 function resume(id)
+  if waits_for_trials(id) then return end
   if not is_cancelled(id) or may_hold_weights(id) then return send_task(id) end
   if is_job(id) then return end_job(id, 'cancelled', {}) end
   end_trial(id, 'lost', '')
@@ -139,20 +163,10 @@ local function delete_job(id)
   if job.idempotency_key then call('HDEL', key('idempotency'), job.idempotency_key) end
 end
 
-local function unschedule(id)
-  call('ZREM', SENT, id)
-  call('ZREM', LEASES, id)
-end
-
 -- For a job whose checkpoint or trials cannot be used: it is as if it had just been submitted.
 local function restart_job(id)
   if field('job', id, 'ended_at') then return end
   unschedule(id)
-  for _, trial in ipairs(call('SMEMBERS', key('pending', id))) do
-    unschedule(trial)
-    destroy('job', trial)
-  end
-  call('UNLINK', key('pending', id))
   if is_cancelled(id) then return end_job(id, 'cancelled', {}) end
 
   drop_trials(id)

@@ -127,14 +127,14 @@ end)
 
 ops.issue_trials = fenced(function(id, args)
   -- The next claim sees the cancel, and chooses among the trials so far.
-  if is_cancelled(id) or #args.trials == 0 then return requeue(id) end
-  drop_lease(id)
-  write('job', id, {leaderboard = args.leaderboard, deaths = 0})
+  if is_cancelled(id) then return requeue(id) end
+  write('job', id, {leaderboard = args.leaderboard, unawaited = args.unawaited, deaths = 0})
   for _, trial in ipairs(args.trials) do
     local number = call('HINCRBY', key('job', id), 'issued', 1)
     note_trial(id, number .. ':trial', trial)
     add_trial(id, number)
   end
+  requeue(id)
   announce_change(id)
 end)
 
@@ -143,14 +143,15 @@ ops.finish_trial = fenced(function(id, args)
   end_trial(id, 'result', args.result)
 end)
 
-function ops.ended_trials(args)
-  local ended, bytes = {}, 0
+function ops.issued_trials(args)
+  local trials, bytes, awaited = {}, 0, awaited_trials(args.id)
   for number = args.start + 1, tonumber(field('job', args.id, 'issued') or 0) do
     local function part(label) return field('trials', args.id, number .. ':' .. label) end
-    local trial = {trial = part('trial'), result = part('result'), lost = part('lost')}
-    if bytes > TRIAL_BYTES_PER_READ or not (trial.result or trial.lost) then break end
+    local trial = {trial = part('trial')}
+    if number <= awaited then trial.result, trial.lost = part('result'), part('lost') end
+    table.insert(trials, trial)
     bytes = bytes + #trial.trial + #(trial.result or '')
-    table.insert(ended, trial)
+    if bytes > TRIAL_BYTES_PER_READ then break end
   end
-  return ended
+  return trials
 end

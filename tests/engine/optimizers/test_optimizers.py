@@ -40,6 +40,9 @@ class Squares:
         gradient = self.residuals(point) @ jacobian
         return Quadratic(self.value(point), gradient, Dense(jacobian.T @ jacobian))
 
+    def overstep(self, point):
+        return None
+
     def probe(self, origin, point):
         jacobian = approx_fprime(origin, self.residuals)
         return self.value(point), lambda: self.residuals(point) @ jacobian

@@ -100,7 +100,8 @@ def test_a_network_that_only_ties_does_not_displace_the_smoother():
     def standing(number, network, error):
         trial = SimpleNamespace(number=number, candidate=Candidate(network=network))
         runs = [FoldRun(trial, fold, error) for fold in range(2)]
-        return SimpleNamespace(trial=trial, fold_runs=runs, is_stable=True, part_errors=[error])
+        folds = [SimpleNamespace(error=error)]
+        return SimpleNamespace(trial=trial, fold_runs=runs, is_stable=True, folds=folds)
 
     def chosen(error):
         networks = Seasonal(periods=[12]), Narx(hidden=[], output_delays=[1]), Narx()

@@ -45,7 +45,9 @@ def test_a_job_is_refused_before_it_is_queued_or_else_trains(network):
 def test_a_tag_with_many_blanks_trains():
     columns = plant()
     columns["u"] = np.where(np.random.default_rng(0).random(400) < 0.3, np.nan, columns["u"])
-    outcome, _ = search(columns, network={"dynamic": True}, training={"max_seconds": 1})
+    outcome, _ = search(
+        columns, network={"dynamic": True}, training={"max_seconds": 1}, round_seconds=0.3
+    )
     assert outcome.metrics["rows_scored"] > 350
 
 

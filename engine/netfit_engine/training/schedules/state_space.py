@@ -39,6 +39,7 @@ _WARMUP = 10
 _START_WINDOW = 20
 _STATE_FIT_WORK = 2e7
 """Rows × states³."""
+_STATE_FIT_ROWS = (200, 1000)
 _LEAST_VARIANCE = 1e-6
 
 
@@ -125,8 +126,9 @@ class StateSpaceSchedule(GraphSchedule):
         return GraphLoss(self._graph_of(stage), rows, Rollout(sequences, learns_states=True))
 
     def _entered(self, stage: Stage, weights: Floats) -> tuple[Stage, Floats]:
-        """Many states are fitted to the first rows alone, which show nearly all of them."""
-        loss, rows = self.loss(stage), max(int(_STATE_FIT_WORK / self.graph.state_size**3), 200)
+        """States are fitted to the first rows alone. Training refines them."""
+        loss = self.loss(stage)
+        rows = int(np.clip(_STATE_FIT_WORK / self.graph.state_size**3, *_STATE_FIT_ROWS))
         first = replace(loss.rollout, sequences=[part[:rows] for part in loss.rollout.sequences])
         loss = GraphLoss(self._graph_of(stage), loss.rows, first)
         states = fit_states(loss, weights, np.zeros(loss.size - len(weights)), 1e-6)

@@ -1,9 +1,10 @@
 """The test error of `auto`, over HTTP, with one request for every set.
 
-    python -m benchmarks.accuracy --data FOLDER [SET …] [--seeds 3] [--splits 20]
+    python -m benchmarks.accuracy --data FOLDER [SET …] [--seeds 5] [--splits 20]
 
 FOLDER has a `manifest.json` that gives each set's files, columns, warm-up and unit. The static
-sets also run scikit-learn and CatBoost, from the `peers` extra. Everything takes about 90 minutes.
+sets also run scikit-learn and CatBoost, from the `peers` extra. A number is one of the simulated
+systems, and `seasons` runs that module's tables. Everything takes about five hours.
 """
 
 import argparse
@@ -11,27 +12,33 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean, geometric_mean, median
 from typing import Any
 
 import httpx
 import numpy as np
 import polars as pl
 
-from benchmarks.accuracy import simulated_tables, table_baselines
-from benchmarks.accuracy.baselines import arx_errors, sklearn_errors
+from benchmarks.accuracy import seasons, simulated_tables, table_baselines
+from benchmarks.accuracy.arx import arx_outputs, relative_rmse
+from benchmarks.accuracy.baselines import sklearn_errors
+from benchmarks.accuracy.systems import Record, System, system
 from benchmarks.harness import machine, print_table, running_service, train, upload
 
 DYNAMIC = ["silverbox", "bouc_wen", "cascaded_tanks", "emps", "ced", "wiener_hammerstein"]
 DYNAMIC += ["heat_exchanger", "hair_dryer", "cstr", "robot_arm", "steam_generator"]
 PLANTS = ["actuator", "evaporator", "dryer", "cd_arm", "sulphur", "test_cell", "battery"]
 PLANTS += ["steering_mirror", "f16", "river"]
+SYSTEMS = [str(number) for number in range(50)]
 STATIC = ["yacht", "energy", "concrete", "kin8nm", "power_plant", "naval"]
 TABLES = ["wine", "casp", "gas_turbine", *simulated_tables.KINDS]
 CLASSES = ["breast_cancer", "two_spirals"]
-SECONDS = dict.fromkeys([*STATIC, *simulated_tables.KINDS], 10) | {"wiener_hammerstein": 600}
+SECONDS = dict.fromkeys([*SYSTEMS, *STATIC, *simulated_tables.KINDS], 10) | {
+    "wiener_hammerstein": 600
+}
+PLANT_COLUMNS = ["Median", "Worst", "ARX", "Median over ARX", "Covered at 0.9", "Interval score"]
 
 Rows = Iterator[list[object]]
 
@@ -41,6 +48,7 @@ class Bench:
     client: httpx.Client
     options: argparse.Namespace
     sets: dict[str, Any]
+    ratios: dict[str, float] = field(default_factory=dict)
 
     def read(self, name: str, file: str) -> pl.DataFrame:
         return pl.read_csv(self.options.data / name / file, infer_schema_length=None)
@@ -76,36 +84,62 @@ class Bench:
                     results.setdefault((file, target), []).append(metrics)
         return results, f"{longest:.0f}"
 
+    def records(self, name: str) -> System:
+        """A simulated system also gets its entry among the sets."""
+        if name in SYSTEMS:
+            simulated = system(int(name))
+            inputs, targets = (
+                [f"{letter}{n}" for n in range(side.shape[1])]
+                for letter, side in zip("uy", simulated.train[0], strict=True)
+            )
+            self.sets[name] = {"kind": "dynamic", "inputs": inputs, "targets": targets}
+            return simulated
+        about = self.sets[name]
+
+        def record(file: str) -> Record:
+            frame = self.read(name, file).cast({pl.Int64: pl.Float64})
+            return frame[about["inputs"]].to_numpy(), frame[about["targets"]].to_numpy()
+
+        known, test = (list(map(record, about[part])) for part in ("train", "test"))
+        return System(name, known, test, about["warmup"], feedback=False)
+
     def dynamic(self, name: str) -> Rows:
-        about, (results, seconds) = self.sets[name], self.tested(name)
-        linear = arx_errors(about, lambda file: self.read(name, file))
-        for (file, target), metrics in results.items():
+        about, (results, seconds), data = self.sets[name], self.tested(name), self.records(name)
+        runs = zip(data.test, arx_outputs(data.train, data.test, data.warmup), strict=True)
+        linear = [np.sqrt(np.mean((y[data.warmup :] - run) ** 2, axis=0)) for (_, y), run in runs]
+        for ((file, target), metrics), arx in zip(results.items(), np.ravel(linear), strict=True):
             errors = [each["rmse"] or np.inf for each in metrics]
-            figures = (median(errors), max(errors), linear[file, target])
+            figures = (median(errors), max(errors), arx)
             shown = [f"{figure * about['scale_to_unit']:.3g}" for figure in figures]
             yield [name, Path(file).stem, target, *shown, seconds]
 
-    def plant(self, name: str) -> Rows:
-        """Errors are over each target's standard deviation in the test files."""
-        about, truths, replies = self.sets[name], [], []
-        job = self.auto(name, [self.read(name, file) for file in about["train"]], 0)
-        for file in about["test"]:
-            past, rest = (
-                self.read(name, file)[: about["warmup"]],
-                self.read(name, file)[about["warmup"] :],
-            )
-            inputs, targets = (past.select(about[side]).rows() for side in ("inputs", "targets"))
-            history = {"inputs": inputs, "outputs": targets}
-            body = {"inputs": rest.select(about["inputs"]).rows(), "history": history}
-            reply = self.ask(job, "predict", body | {"interval": 0.9})
+    def free_run(self, job: dict[str, Any], data: System) -> list[float]:
+        """The error, the share that the 90% intervals cover, and their score."""
+        replies, first = [], data.warmup
+        for u, y in data.test:
+            history = {"inputs": u[:first].tolist(), "outputs": y[:first].tolist()}
+            body = {"inputs": u[first:].tolist(), "history": history, "interval": 0.9}
+            reply = self.ask(job, "predict", body)
             replies.append([reply[key] for key in ("outputs", "lower", "upper")])
-            truths.append(rest.select(about["targets"]).to_numpy())
-        truth, (outputs, lower, upper) = np.concatenate(truths), np.concatenate(replies, axis=1)
-        error = np.mean(np.sqrt(np.mean((outputs - truth) ** 2, axis=0)) / truth.std(axis=0))
+        truth = np.vstack([y[first:] for _, y in data.test])
+        outputs, lower, upper = np.concatenate(replies, axis=1)
         miss = np.abs(truth - truth.clip(lower, upper))
         interval_score = np.mean((upper - lower + 20 * miss) / truth.std(axis=0))
-        figures = f"{error:.3f}", f"{np.mean(miss == 0):.0%}", f"{interval_score:.2f}"
-        yield [name, *figures, f"{job['took']:.0f}"]
+        return [relative_rmse([outputs], data.test, first), np.mean(miss == 0), interval_score]
+
+    def plant(self, name: str) -> Rows:
+        """Errors are over each target's standard deviation in the test rows."""
+        data = self.records(name)
+        columns = self.sets[name]["inputs"] + self.sets[name]["targets"]
+        frames = [pl.DataFrame(np.hstack(record), columns, orient="row") for record in data.train]
+        jobs = [self.auto(name, frames, seed) for seed in range(self.options.seeds)]
+        figures = np.array([self.free_run(job, data) for job in jobs])
+        error, covered, interval_score = np.median(figures, axis=0)
+        arx = relative_rmse(arx_outputs(data.train, data.test, data.warmup), data.test, data.warmup)
+        self.ratios[name] = error / arx
+        errors = [f"{each:.3f}" for each in (error, figures[:, 0].max(), arx, error / arx)]
+        longest = max(job["took"] for job in jobs)
+        yield [data.name, *errors, f"{covered:.0%}", f"{interval_score:.2f}", f"{longest:.0f}"]
 
     def classes(self, name: str) -> Rows:
         results, seconds = self.tested(name)
@@ -163,10 +197,13 @@ class Bench:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
     parser.add_argument(
-        "names", nargs="*", metavar="SET", default=DYNAMIC + PLANTS + STATIC + TABLES + CLASSES
+        "names",
+        nargs="*",
+        metavar="SET",
+        default=[*DYNAMIC, *PLANTS, *SYSTEMS, *STATIC, *TABLES, *CLASSES, "seasons"],
     )
     parser.add_argument("--data", type=Path, default=os.environ.get("NETFIT_BENCHMARK_DATA"))
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--splits", type=int, default=20)
     parser.add_argument("--seconds", type=int, help="one budget for every set")
     parser.add_argument("--peers", action=argparse.BooleanOptionalAction, default=True)
@@ -179,7 +216,8 @@ def main() -> None:
         bench = Bench(service.client, options, sets)
         for names, rows, header in (
             (DYNAMIC, bench.dynamic, ["Test", "Target", "Median", "Worst", "Linear ARX"]),
-            (PLANTS, bench.plant, ["Relative RMSE", "Covered at 0.9", "Interval score"]),
+            (PLANTS, bench.plant, PLANT_COLUMNS),
+            (SYSTEMS, bench.plant, PLANT_COLUMNS),
             (
                 STATIC,
                 bench.static,
@@ -198,6 +236,11 @@ def main() -> None:
                 print()
                 table = (row for name in chosen for row in rows(name))
                 print_table(["Set", *header, "Longest job, s"], table)
+            if ratios := [bench.ratios[name] for name in chosen if name in bench.ratios]:
+                print(f"\nGeometric mean over ARX: {geometric_mean(ratios):.3f}")
+    if "seasons" in options.names:
+        print()
+        seasons.report(list(seasons.KINDS), options, options.seconds or 60)
 
 
 if __name__ == "__main__":

@@ -96,6 +96,20 @@ def grid_load(data: Path) -> tuple[Series, range]:
     return series, range(series.known, len(frame), 48)
 
 
+def report(names: Sequence[str], options: argparse.Namespace, seconds: float) -> None:
+    warnings.simplefilter("ignore")
+    if options.data:
+        series, origins = grid_load(options.data)
+        models = (auto(series, seconds, seed) for seed in range(options.seeds))
+        found, covered = zip(*(scored(model, series, origins) for model in models), strict=True)
+        figures = (median(found), max(found), *baselines(series, origins, peers=options.peers))
+        row = ["grid_load, MW", *(f"{x:.0f}" for x in figures), f"{median(covered):.0%}"]
+        print_table(["Set", "Median", "Worst", "Last week", "MSTL", "Covered at 0.9"], [row])
+        print()
+    header = ["Series", "With times", "Without", "MSTL", "Worst of auto", "Covered at 0.9"]
+    print_table(header, family_rows(names, options.seeds, peers=options.peers))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog=f"python -m {__spec__.name}", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="KIND", default=list(KINDS))
@@ -104,18 +118,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=60, help="for grid_load")
     parser.add_argument("--peers", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()
-    warnings.simplefilter("ignore")
     print(f"{machine()}, {options.seeds} seeds\n")
-    if options.data:
-        series, origins = grid_load(options.data)
-        models = (auto(series, options.seconds, seed) for seed in range(options.seeds))
-        found, covered = zip(*(scored(model, series, origins) for model in models), strict=True)
-        figures = (median(found), max(found), *baselines(series, origins, peers=options.peers))
-        row = ["grid_load, MW", *(f"{x:.0f}" for x in figures), f"{median(covered):.0%}"]
-        print_table(["Set", "Median", "Worst", "Last week", "MSTL", "Covered at 0.9"], [row])
-        print()
-    header = ["Series", "With times", "Without", "MSTL", "Worst of auto", "Covered at 0.9"]
-    print_table(header, family_rows(options.names, options.seeds, peers=options.peers))
+    report(options.names, options, options.seconds)
 
 
 if __name__ == "__main__":

@@ -175,7 +175,9 @@ def system(number: int) -> System:
     feedback = kind in _CONTROLLED and rows > 1000 and rng.random() < 0.4
     drift = _log_uniform(rng, 0.15, 0.6) if feedback or rng.random() < 0.4 else 0.0
     noise, colour = _log_uniform(rng, 0.01, 0.3), rng.choice([0.1, 3, 10])
-    warmup = 100 if kind in (modes, catchment) else 10 if rows < 300 else 20
+    warmup = (
+        100 if kind in (modes, catchment) else 30 if kind is dead_time else 10 if rows < 300 else 20
+    )
 
     def new_plant() -> Step:
         return kind(np.random.default_rng([number, 1]), inputs, outputs)

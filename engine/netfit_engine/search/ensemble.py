@@ -14,6 +14,7 @@ import numpy as np
 
 from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.data.samples import Samples
+from netfit_engine.families.family import Family
 from netfit_engine.fitting.runs import schedules_for
 from netfit_engine.model.model import Combine, Member
 from netfit_engine.search.blend import with_smoother
@@ -48,13 +49,18 @@ class EnsembleSelector:
 
     @cached_property
     def linear(self) -> Standing | None:
-        """The mark to beat. A trained linear candidate must itself beat plain least squares."""
-        linear = [s for s in self.standings if s.is_stable and s.trial.candidate.network.is_linear]
-        plain = [standing for standing in linear if standing.trial.candidate.tuning.untrained]
-        if not plain:
-            return best_of(linear) if linear else None
-        best, floor = best_of(linear), best_of(plain)
-        return best if best is floor or self._wins(best.fold_runs, floor) else floor
+        """The mark to beat. A trained linear candidate must itself beat plain least squares, and
+        one with no rest point must beat both."""
+        tiers: dict[tuple[bool, bool], list[Standing]] = {}
+        for standing in self.standings:
+            network, tuning = standing.trial.candidate.network, standing.trial.candidate.tuning
+            if standing.is_stable and isinstance(network, Family) and network.is_linear:
+                tiers.setdefault((network.integrates, not tuning.untrained), []).append(standing)
+        mark = None
+        for best in (best_of(tiers[tier]) for tier in sorted(tiers)):
+            if mark is None or self._wins(best.fold_runs, mark):
+                mark = best
+        return mark
 
     def _wins(self, runs: Sequence[FoldRun], holder: Standing) -> bool:
         folds = dict.fromkeys(run.fold for run in runs)

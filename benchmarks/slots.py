@@ -30,9 +30,9 @@ def sleeping_trial(plan, samples, initial, trial, monitor, checkpoint):
 
 
 def finished_trials(slots: int, seconds: float) -> int:
-    x, y = np.random.default_rng(0).normal(size=(2, 20)).tolist()
+    pairs = np.random.default_rng(0).normal(size=(20, 2, 1)).tolist()
     training = {"max_seconds": 10 * seconds, "validation": 0.2}
-    request = {"data": {"columns": {"x": x, "y": y}}, "targets": ["y"], "training": training}
+    request = {"data": {"pairs": pairs}, "training": training}
     with Launcher() as launcher:
         redis = launcher.redis()
         client, store = launcher.api(redis.url).client, Store(Settings(redis_url=redis.url))

@@ -22,12 +22,14 @@ from benchmarks.accuracy.arx import relative_rmse
 from benchmarks.accuracy.systems import System, system
 from benchmarks.harness import print_table
 from netfit_engine.equations.loading import compile_kernels
+from netfit_engine.families import hidden
 from netfit_engine.model.query import History
 from netfit_engine.search import assembly, auto, proposer
 from netfit_engine.search.policy import POLICY
 from netfit_engine.search.running import run_trial
 from netfit_engine.search.search import advance
 from netfit_engine.search.trials import Round, Trial, TrialResult
+from netfit_engine.training.options import Tuning
 from tests.support.plans import planned_samples
 from tests.support.tables import table
 from tests.support.training import Host, predicted
@@ -67,7 +69,7 @@ RULES: dict[str, Switch] = {
     "long_run": policy(long_run_allowance=inf),
     "lingering": policy(price_of_lingering=1.0),
     "slowest": space(slowest=None),
-    "penalty": policy(dynamic_penalty_scale=1.0),
+    "penalty": lambda: patch.object(hidden, "_STIFF", Tuning()),
     "drift": space(may_drift=False),
     "integrators": space(is_slow=False),
     "long_memory": without_candidates("long memory"),

@@ -95,7 +95,7 @@ class Narx(Layered):
         if not space.is_dynamic:
             return []
 
-        def narx(inputs: int, outputs: int, hidden: list[int], *, late: bool = True) -> Family:
+        def narx(inputs: int, outputs: int, hidden: list[int], *, late: bool = True) -> Self:
             """`late` starts each input's delays just ahead of its dead time."""
             starts = {max(time - 1, 0) if late else 0 for time in space.dead_times}
             starts = starts or ({0} if space.inputs else set())
@@ -126,7 +126,7 @@ class Narx(Layered):
         floors = [
             (each, Tuning(untrained=True)) for each in (narx(2, 2, []), narx(5, 5, []), floor)
         ]
-        return [*((network, Tuning()) for network in networks), *floors]
+        return [*((network, network.first_dynamic_tuning()) for network in networks), *floors]
 
     def neighbours(self, space: SearchSpace) -> Changes:
         changes = super().neighbours(space)

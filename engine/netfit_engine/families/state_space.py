@@ -104,10 +104,11 @@ class StateSpace(HiddenLayers):
         if not space.suits_hidden_states:
             return []
 
-        def of_order(order: int, hidden: list[int], *, integrator: bool = False) -> Family:
+        def of_order(order: int, hidden: list[int], *, integrator: bool = False) -> Self:
+            """A high order looks like a dead time, so its states stand in for some of that."""
             return cls(
                 states=min(order + space.outputs - 1, space.reach),
-                input_delay=max(min(space.dead_times, default=0) - 1, 0),
+                input_delay=max(min(space.dead_times, default=0) - order, 0),
                 hidden=hidden,
                 integrator=integrator,
                 linear_input=integrator and bool(hidden),
@@ -122,7 +123,7 @@ class StateSpace(HiddenLayers):
             networks += [of_order(*s).replace(long_memory=True) for s in ((3, []), (3, [6]))]
         many = [n for n in _MANY_STATES if _ROWS_PER_STATE * n <= space.rows and not space.horizon]
         floors = [(cls(states=states, hidden=[]), Tuning(untrained=True)) for states in many]
-        return [*((network, Tuning()) for network in networks), *floors]
+        return [*((network, network.first_dynamic_tuning()) for network in networks), *floors]
 
     def neighbours(self, space: SearchSpace) -> Changes:
         changes = super().neighbours(space)

@@ -67,18 +67,14 @@ def _measurements(samples: Samples) -> int:
     return int(np.min(counts, axis=0).max())
 
 
-def _cautious(tuning: Tuning, network: Family) -> Tuning:
-    if network.is_linear:
-        return tuning.replace(correlated_steps=max(POLICY.correlated_steps))
-    return tuning.replace(penalty_scale=POLICY.dynamic_penalty_scale)
-
-
 def starting_candidates(space: SearchSpace, *, linear: bool) -> list[Candidate]:
     candidates = []
     for family in FAMILIES.values():
         for network, tuning in family.candidates(space):
             if space.is_dynamic:
-                tuning = _cautious(tuning.replace(slowest=space.slowest), network)
+                tuning = tuning.replace(slowest=space.slowest)
+            if space.is_dynamic and network.is_linear:
+                tuning = tuning.replace(correlated_steps=max(POLICY.correlated_steps))
             if tuning.untrained and space.has_feedback:  # it would only copy the pilot
                 continue
             candidate = Candidate(network=network, tuning=tuning)

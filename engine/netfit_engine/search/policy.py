@@ -87,8 +87,6 @@ class Policy:
     """A seasonal series keeps its smoother unless that costs this factor."""
     price_of_three: float = 2.0
     """Where fewer are, three may still cost this factor over the best alone."""
-    price_of_lingering: float = 2.0
-    """On the error of a network that does not come back from larger inputs."""
     luck: float = 3.0
     """Standard errors of the linear classifier's error rate."""
     most_luck: float = 0.75

@@ -80,7 +80,6 @@ def _fold_result(kept: Sequence[tuple[Trainer, Run]], samples: Samples) -> FoldR
         held_out_error=error,
         stable=stable,
         long_run_error=max(each.error for each in long_runs) if runs_free else 0.0,
-        lingers=any(each.lingers for each in long_runs),
     )
 
 

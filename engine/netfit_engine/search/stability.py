@@ -1,6 +1,5 @@
 """How a dynamic network behaves in runs longer, and on inputs other, than it was judged on."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +16,6 @@ _HISTORY = 20
 _LONG = 2000
 _RUNAWAY = 50.0
 """Times the largest target: far above any overshoot, and soon passed by real growth."""
-_FORGOTTEN = 0.05
-"""Of the targets' variance."""
 _PROBES = ((1.0, -1), (-1.0, 1), (1.3, 1))
 """The training input's gain and its direction in time."""
 
@@ -28,8 +25,6 @@ class LongRun(NamedTuple):
     error: float
     """The mean squared error of a free run through the longest sequence. A slow drift shows
     here, though it may not in short stretches."""
-    lingers: bool = False
-    """After inputs twice as large, it does not come back to its usual run."""
 
 
 def _record(samples: Samples) -> tuple[Floats, Floats]:
@@ -67,16 +62,7 @@ def long_run(member: Member, samples: Samples) -> LongRun:
     probes = (np.clip(gain * repeated[::direction], low, high) for gain, direction in _PROBES)
     runs = (member.dynamics.simulate(member.weights, probe, state).outputs for probe in probes)
     # An integrator's level may go anywhere, so it is judged by its rate.
-    family = member.network if isinstance(member.network, Family) else None
-    order = 1 if family and family.integrates else 0
+    order = int(isinstance(member.network, Family) and member.network.integrates)
     bound = _RUNAWAY * np.nanmax(np.abs(np.diff(targets, order, axis=0)), initial=1e-3)
     is_bounded = all((np.abs(np.diff(run, order, axis=0)) < bound).all() for run in runs)
-    may_linger = bool(family and not (family.is_linear or family.integrates) and inputs.shape[1])
-    lingers = may_linger and _lingers(member, inputs[:_LEAST_STEPS], state)
-    return LongRun(is_bounded and error < np.inf, error, lingers)
-
-
-def _lingers(member: Member, inputs: Floats, start: Floats) -> bool:
-    run = partial(member.dynamics.simulate, member.weights)
-    usual, later = (run(inputs, run(gain * inputs, start).state).outputs for gain in (1.0, 2.0))
-    return not np.mean((later - usual)[len(inputs) // 2 :] ** 2) < _FORGOTTEN
+    return LongRun(is_bounded and error < np.inf, error)

@@ -131,13 +131,11 @@ class FoldResult(Packed):
     stable: bool
     long_run_error: float = 0.0
     """Where the model is for free runs."""
-    lingers: bool = False
 
     @property
     def error(self) -> float:
         """What it is ranked by."""
-        error = max(self.held_out_error, self.long_run_error / POLICY.long_run_allowance)
-        return error * POLICY.price_of_lingering if self.lingers else error
+        return max(self.held_out_error, self.long_run_error / POLICY.long_run_allowance)
 
 
 class TrialResult(Packed):

@@ -95,7 +95,7 @@ class Narx(Layered):
         if not space.is_dynamic:
             return []
 
-        def narx(inputs: int, outputs: int, hidden: list[int], *, late: bool = True) -> Self:
+        def narx(inputs: int, outputs: int, hidden: list[int], *, late: bool = True) -> "Narx":
             """`late` starts each input's delays just ahead of its dead time."""
             starts = {max(time - 1, 0) if late else 0 for time in space.dead_times}
             starts = starts or ({0} if space.inputs else set())

@@ -104,7 +104,7 @@ class StateSpace(HiddenLayers):
         if not space.suits_hidden_states:
             return []
 
-        def of_order(order: int, hidden: list[int], *, integrator: bool = False) -> Self:
+        def of_order(order: int, hidden: list[int], *, integrator: bool = False) -> "StateSpace":
             """A high order looks like a dead time, so its states stand in for some of that."""
             return cls(
                 states=min(order + space.outputs - 1, space.reach),

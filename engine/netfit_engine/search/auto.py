@@ -141,19 +141,28 @@ class AutoStep:
         needed = sum(self._final_iterations(run) * self._iteration_seconds(run) for run in runs)
         least, most = (share * self._budget.seconds for share in POLICY.final_share)
         reserve = min(max(needed / self._slots, least), most) if runs else (least + most) / 2
-        return self._budget.last_deadline([run.trial.candidate for run in runs]) - reserve
+        return self._last_deadline(runs) - reserve
+
+    def _last_deadline(self, runs: Sequence[FoldRun]) -> float:
+        return self._budget.last_deadline([run.trial.candidate for run in runs])
+
+    def _affordable(self, runs: list[FoldRun], elapsed: float, hurried: bool) -> list[FoldRun]:
+        """Fewer members, each trained well, beat many that have barely seen the other rows. They
+        also take less time to assess."""
+        cores = self._slots if hurried else POLICY.nominal_cores
+        while len(runs) > max(cores, POLICY.least_of_a_median):
+            left = POLICY.final_share[1] * self._budget.seconds
+            if hurried:
+                left = self._last_deadline(runs) - elapsed
+            needed = POLICY.least_final_iterations * sum(map(self._iteration_seconds, runs))
+            if needed <= cores * left:
+                break
+            runs = runs[:-1]
+        return runs
 
     def _final_trials(self, elapsed: float, hurried: bool) -> list[Trial]:
-        runs = self._selector.select()
-        deadline = self._budget.last_deadline([run.trial.candidate for run in runs])
-        cores, left = POLICY.nominal_cores, POLICY.final_share[1] * self._budget.seconds
-        if hurried:
-            cores, left = self._slots, deadline - elapsed
-        # Fewer members, each trained well, beat many that have barely seen the other rows.
-        affordable = cores * left / POLICY.least_final_iterations
-        fewest = max(cores, POLICY.least_of_a_median)
-        while len(runs) > fewest and sum(map(self._iteration_seconds, runs)) > affordable:
-            runs = runs[:-1]
+        runs = self._affordable(self._selector.select(), elapsed, hurried)
+        deadline = self._last_deadline(runs)
         turns = -(-len(runs) // self._slots)
         seconds = (deadline - elapsed) / turns * (1 if self._validation.folds == 1 else 3)
         trials = []

@@ -67,7 +67,7 @@ class Policy:
     least_progress: float = log(1.04)
     """Exploring ends once the last `patience` trials have gained less."""
     least_change: float = 1e-3
-    """Of a run's error, in an iteration that is worth taking."""
+    """Of a dynamic run's error, in an iteration that is worth taking."""
 
     # The ensemble.
     least_gain: float = log(1.02)

@@ -24,6 +24,7 @@ from netfit_engine.training.loop import drive
 from netfit_engine.training.monitor import Interrupted, Monitor, stop_check
 from netfit_engine.training.run import Run
 from netfit_engine.training.split import Reserve, Split
+from netfit_engine.training.stopping import RELATIVE_CHANGE
 from netfit_engine.training.trainer import Trainer
 
 
@@ -31,12 +32,9 @@ def trainers_on(plan: Plan, split: Split, initial: Model | None, trial: Trial) -
     schedules = schedules_for(trial.candidate.network, trial.training, split, initial)
     if isinstance(plan.method, GridSearch):
         return [Trainer(each, stops_early=trial.training.validation > 0) for each in schedules]
-    return [
-        Trainer(
-            each, trial.candidate.tuning, stops_early=False, relative_change=POLICY.least_change
-        )
-        for each in schedules
-    ]
+    change = POLICY.least_change if plan.dynamic else RELATIVE_CHANGE
+    tuning = trial.candidate.tuning
+    return [Trainer(each, tuning, stops_early=False, relative_change=change) for each in schedules]
 
 
 def trained_by(plan: Plan, reserve: Reserve, initial: Model | None, result: TrialResult) -> Trained:

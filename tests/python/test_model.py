@@ -113,6 +113,30 @@ def test_a_classifier_gives_labels_of_the_type_that_it_was_given(place, classes)
     assert model.plot(frame).axes[0].get_title() == "Accuracy 100.0%"
 
 
+@pytest.mark.parametrize("spelled", [str, lambda truth: str(truth).upper()])
+def test_booleans_in_a_saved_file_are_those_of_its_frame(place, spelled, tmp_path):
+    x = np.linspace(-1, 1, 40)
+    frame = pd.DataFrame({"x": x, "on": np.arange(40) % 3 == 0})
+    frame["y"], file = x + 2 * frame.on, tmp_path / "saved.csv"
+    frame.assign(on=frame.on.map(spelled)).to_csv(file, index=False)
+
+    for source in (frame, file, [frame, file]):
+        model = place(netfit.fit(source, "y", network=LINEAR))
+        assert len(model.details["inputs"][1]["categories"]) == 2
+        for data in (frame, file):
+            np.testing.assert_allclose(model.predict(data)["y"], frame.y, atol=1e-3)
+            assert model.evaluate(data)["targets"]["y"]["rmse"] < 1e-3
+
+
+def test_a_classifier_of_booleans_is_scored_on_its_saved_frame(place, tmp_path):
+    x = np.r_[np.linspace(-2, -1, 20), np.linspace(1, 2, 20)]
+    frame = pd.DataFrame({"x": x, "y": x > 0})
+    frame.to_csv(tmp_path / "saved.csv", index=False)
+    model = place(netfit.fit(frame, "y", network=LINEAR))
+
+    assert model.evaluate(tmp_path / "saved.csv")["targets"]["y"]["accuracy"] == 1
+
+
 def test_a_model_is_saved_loaded_and_pickled(tank, log, tmp_path):
     tank.save(tmp_path / "tank.json")
     tank.save(tmp_path / "tank.c")

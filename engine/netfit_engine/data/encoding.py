@@ -3,7 +3,9 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import accumulate
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -169,6 +171,21 @@ def encode_numbers(coding: NumberCoding, values: Floats, out: Floats, pointer: s
         ) from None
 
 
+def category_places(coding: CategoryCoding) -> dict[object, int]:
+    """The place of each category, under all its spellings."""
+    exact: dict[object, int] = {label: place for place, label in enumerate(coding.categories)}
+    return {other: place for label, place in exact.items() for other in _spellings(label)} | exact
+
+
+def place_of(label: object, places: Mapping[object, int]) -> int | None:
+    return next((places[spelling] for spelling in _spellings(label) if spelling in places), None)
+
+
+def truth_of(label: str) -> bool | None:
+    """Polars and JSON write `true`, pandas `True`, and Excel and R `TRUE`."""
+    return {"true": True, "false": False}.get(label.casefold())
+
+
 def take(values: Floats, rows: slice | Ints) -> Floats:
     """Those rows, with NaN for -1. It may be a view: do not write."""
     taken = values[rows]
@@ -207,22 +224,31 @@ def _plain(name: str) -> str:
     return " ".join(name.casefold().split())
 
 
+def _spellings(label: object) -> list[object]:
+    """A label, then what a file or JSON may hold in its place, such as 3 for "3"."""
+    if not isinstance(label, str):
+        return [label] if isinstance(label, int | float) else []
+    # Files are read with plain spaces for no-break ones, which a model's categories may have.
+    spellings: list[object] = [label, re.sub("[\u00a0\u2007\u202f]", " ", label).strip()]
+    if (truth := truth_of(label)) is not None:
+        spellings.append(truth)
+    with suppress(ValueError):
+        if isfinite(float(label)):
+            spellings.append(float(label))
+    return spellings
+
+
 def _category_indices(
     coding: CategoryCoding, column: Column, values: Floats, rows: slice | Ints, pointer: str
 ) -> Ints:
     """Each value's place among the categories; -1 where it is missing."""
-    categories: Sequence[str | float] = coding.categories
-    exact = {category: index for index, category in enumerate(categories)}
-    # Files are read with plain spaces for no-break ones, which a model's categories may have.
-    exact = {re.sub("[\u00a0\u2007\u202f]", " ", str(c)): i for c, i in exact.items()} | exact
-    # A file whose labels all look like numbers is read as a numeric column.
-    numeric = {_as_number(category): index for category, index in exact.items()}
+    known = category_places(coding)
     present = ~np.isnan(values)
     distinct, inverse = np.unique(values[present], return_inverse=True)
     places = []
     for value in distinct.tolist():
         label = column.labels[int(value)] if column.summary.type == "text" else value
-        place = exact.get(label, numeric.get(_as_number(label)))
+        place = place_of(label, known)
         if place is None:
             row = np.arange(len(column.values))[rows][(values == value).argmax()] + 1
             raise InvalidInput(
@@ -235,10 +261,3 @@ def _category_indices(
     indices = np.full(len(values), -1, dtype=np.int64)
     indices[present] = np.array(places, dtype=np.int64)[inverse]
     return indices
-
-
-def _as_number(label: str | float) -> str | float:
-    try:
-        return float(label)
-    except ValueError:
-        return label

@@ -2,9 +2,8 @@
 
 from array import array
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import chain
-from math import isfinite, nan
+from math import nan
 from operator import itemgetter
 from typing import Any
 
@@ -16,9 +15,11 @@ from netfit_engine.base.limits import Limits
 from netfit_engine.data.encoding import (
     CategoryCoding,
     Coding,
+    category_places,
     encode,
     listing,
     match_columns,
+    place_of,
     spans,
 )
 from netfit_engine.data.packed import one_hot
@@ -47,7 +48,7 @@ class Coder:
         table = []
         for column, coding in enumerate(codings):
             if isinstance(coding, CategoryCoding):
-                self._places[column] = _places(coding)
+                self._places[column] = category_places(coding)
                 self.signal_names += [f"{coding.name}={label}" for label in labels_of(coding)]
                 table += [(0.0, 1.0, -np.inf, np.inf)] * coding.width
             else:
@@ -201,9 +202,8 @@ class Coder:
         """The number, or the category's place. `pointer` and `key` say where it was sent."""
         coding = self.codings[column]
         if isinstance(coding, CategoryCoding):
-            for spelling in _spellings(value):
-                if spelling in self._places[column]:
-                    return self._places[column][spelling]
+            if (place := place_of(value, self._places[column])) is not None:
+                return place
             need = f"one of the categories that the model has seen: {listing(labels_of(coding))}"
         elif isinstance(value, int | float) and abs(value) <= _LARGEST:
             return float(value)
@@ -230,21 +230,3 @@ def is_text(coding: CategoryCoding) -> bool:
 
 def _bound(value: float | None) -> str:
     return "any" if value is None else f"{value:.6g}"
-
-
-def _spellings(label: object) -> list[object]:
-    """A label, then the values that JSON may hold in its place, such as 3 for "3"."""
-    if not isinstance(label, str):
-        return [label] if isinstance(label, int | float) else []
-    spellings: list[object] = [label, label.strip()]
-    if label.casefold() in ("true", "false"):
-        spellings.append(label.casefold() == "true")
-    with suppress(ValueError):
-        if isfinite(float(label)):
-            spellings.append(float(label))
-    return spellings
-
-
-def _places(coding: CategoryCoding) -> dict[object, int]:
-    exact: dict[object, int] = {label: place for place, label in enumerate(coding.categories)}
-    return {other: place for label, place in exact.items() for other in _spellings(label)} | exact

@@ -16,6 +16,7 @@ from netfit_engine.data.encoding import (
     encode_column,
     listing,
     take,
+    truth_of,
     width,
 )
 from netfit_engine.data.selection import Selection
@@ -100,6 +101,8 @@ def category_coding(name: str, columns: Sequence[Column], selection: Selection) 
             labels.update(column.labels[int(index)] for index in distinct)
         else:
             numbers.update(distinct)
+    for truth in (False, True):  # each is one category, however the files spell it
+        labels -= set(sorted(label for label in labels if truth_of(label) is truth)[1:])
     return CategoryCoding(name=name, categories=sorted(labels) if labels else sorted(numbers))
 
 

@@ -336,7 +336,7 @@ class Starter:
         if len(targets) < self.model.min_history:
             raise InvalidInput(
                 f"`history` has {len(targets)} rows, and this model needs at least "
-                f"{self.model.min_history}. Give more of the past, or use `initial`.",
+                f"{self.model.min_history}. Give more of the past.",
                 "/history",
             )
         counts = np.count_nonzero(~np.isnan(targets), axis=0)
@@ -344,6 +344,6 @@ class Starter:
             raise InvalidInput(
                 f"`history.outputs` has {counts.min()} measurements of "
                 f"{self.targets.signal_names[counts.argmin()]!r}, and this model needs at least "
-                f"{needed}. Give more of the past, or use `initial`.",
+                f"{needed}. Give more of the past.",
                 "/history/outputs",
             )

@@ -155,6 +155,13 @@ def test_a_mistake_is_pointed_at(fields, pointer):
     assert refusal.value.pointer == pointer
 
 
+@pytest.mark.parametrize("outputs", [[[6]], [[None]] * 5])
+def test_too_little_history_gets_advice_that_a_plan_can_follow(outputs):
+    history = {"inputs": [[2]] * len(outputs), "outputs": outputs}
+    with pytest.raises(InvalidInput, match=r"Give more of the past\.$"):
+        plan_for(1, linear_model({1: 0.6}, {1: 0.5, 2: 0.2}), history=history)
+
+
 def test_what_cannot_be_planned_is_refused():
     with pytest.raises(InvalidInput, match="Use `optimize`"):
         plan_for(1, linear_model({0: 1.0}))

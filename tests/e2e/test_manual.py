@@ -36,6 +36,8 @@ def test_the_commands_on_the_page_work(page, service, tmp_path):
 def test_the_guide_runs(guide, service, tmp_path):
     manual = Manual(ROOT, service, tmp_path)
     assert manual.run_python(manual.blocks(guide, "python"))
+    if manual.blocks(guide, "sh"):
+        assert manual.run_shell(guide)
 
 
 def test_every_other_example_is_run_as_part_of_the_released_manual():

@@ -6,6 +6,7 @@ from netfit.documents import Document
 from netfit.limits import LocalLimits
 from netfit.monitor import LocalMonitor
 from netfit.trial_pool import TrialPool
+from netfit.trial_process import start_ahead
 from netfit_engine.data.table import Table
 from netfit_engine.equations.loading import compile_kernels
 from netfit_engine.fitting.fit import fit
@@ -17,6 +18,8 @@ from netfit_engine.search.search import advance
 from netfit_engine.search.trials import Trial, TrialResult
 from netfit_engine.training.monitor import stop_check
 
+_EARLY_PROCESSES = 3
+"""Any more start once there are trials for them."""
 _LOADING = "Loading the numerical kernels. The first time, compiling them can take a minute."
 
 
@@ -36,6 +39,8 @@ class LocalJob:
         self._has_started = False
 
     def run(self) -> Outcome:
+        if self._plan.is_search:  # they take a second, and this process has work meanwhile
+            start_ahead(min(self._slots - 1, _EARLY_PROCESSES))
         compile_kernels()  # before the clock starts
         self._monitor.set_clock(0.0)
         samples = training_samples(self._plan, self._tables, self._initial)

@@ -111,6 +111,15 @@ class TrialProcess:
         self._replies.put(None)
 
 
+def start_ahead(count: int) -> None:
+    """So that this many processes are idle, or on their way to it."""
+    processes: list[TrialProcess] = []
+    with suppress(ProcessLost):
+        while len(processes) < count:
+            processes.append(_take_idle() or TrialProcess())
+    _idle.extend(reversed(processes))
+
+
 def _take_idle() -> TrialProcess | None:
     with suppress(IndexError):
         while True:

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import netfit
-from netfit import trial_process
+from netfit import local_job, trial_process
 from tests.support.processes import Process, environment, is_alive, wait_for
 
 pytestmark = pytest.mark.filterwarnings("ignore::netfit.NetfitWarning")
@@ -67,6 +67,22 @@ def test_another_process_gives_a_trials_own_result_and_its_loss_changes_nothing(
 
     assert netfit.fit(table, "y", **SEARCH).export() == alone.export()
     assert there[0].folds
+
+
+def test_a_searchs_processes_start_before_its_samples_are_made(table, monkeypatch):
+    idle, seen, training_samples = [], [], local_job.training_samples
+
+    def counting(*arguments):
+        seen.append(len(idle))
+        return training_samples(*arguments)
+
+    monkeypatch.setenv("NETFIT_CORES", "2")
+    monkeypatch.setattr(trial_process, "_idle", idle)
+    monkeypatch.setattr(local_job, "training_samples", counting)
+    netfit.fit(table, "y", network={"hidden": []})
+    netfit.fit(table, "y", **SEARCH)
+
+    assert seen == [0, 1]
 
 
 @pytest.mark.parametrize(

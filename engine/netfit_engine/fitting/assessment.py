@@ -17,7 +17,7 @@ from netfit_engine.model.metrics import score
 from netfit_engine.model.model import Model
 from netfit_engine.planning.plan import Plan
 from netfit_engine.training.held_out import Validated, error_quantiles
-from netfit_engine.training.kalman import tuned_noises, with_observers
+from netfit_engine.training.kalman import Observers
 from netfit_engine.training.split import Reserve, reserved_rows
 
 _LEAST_ITERATIONS = 10
@@ -66,10 +66,9 @@ def assess(plan: Plan, model: Model, initial: Model | None, unseen: Unseen) -> A
     notes: list[str] = []
     if plan.dynamic and plan.task == "regression":
         if not plan.preset:
-            known = reserve.known
-            noises = tuned_noises(tested, known)
-            model = with_observers(model, samples, noises)
-            tested = with_observers(tested, known, noises) if reserve.rows.any() else model
+            observers = Observers(tested, reserve.known)
+            model = observers.added_to(model, samples)
+            tested = observers.added_to(tested, reserve.known) if reserve.rows.any() else model
         model = replace(model, feedback=samples.feedback or samples.hidden_gains)
         gains, notes = steady_gains(model, samples)
         model = replace(model, steady_gain=gains)

@@ -6,7 +6,7 @@ from math import ceil, sqrt
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from netfit_engine.base.arrays import Floats, Ints
+from netfit_engine.base.arrays import Floats, Ints, Mask
 from netfit_engine.data.encoding import CategoryCoding, spans
 from netfit_engine.data.gaps import interpolated
 from netfit_engine.data.samples import Samples
@@ -24,6 +24,8 @@ _MOST_NUMBERS = 12_000
 _MOST_ROWS = 5_000
 _MOST_VALUES = 500_000
 _FOLDS = 5
+_PASSES = 4
+"""Of k-means. More tell unfamiliar rows no better."""
 _FAMILIAR_SHARE = 0.98
 _POOLED_ROWS = 3.0
 """An ellipsoid takes on the shape that all have in common, with the weight of this many rows."""
@@ -33,6 +35,8 @@ _BOX_MARGIN = 0.05
 _BLOCKS = 25
 _LEAST_RADIUS = 1.9
 _DRAWN_SPREAD = 2.2
+_CACHED_ROWS = 256
+"""Their distances to all centres stay in the processor's cache."""
 
 
 def domain_of(model: Model, samples: Samples, *, serial: bool) -> Domain | None:
@@ -145,9 +149,11 @@ def _cover(points: Floats, folds: Ints, rng: np.random.Generator) -> list[Ellips
 
 
 def _nearest(points: Floats, centres: Floats) -> Ints:
-    closeness = points @ centres.T
-    closeness -= 0.5 * np.square(centres).sum(axis=1)
-    nearest: Ints = closeness.argmax(axis=1)
+    halves, nearest = 0.5 * np.square(centres).sum(axis=1), np.empty(len(points), np.int64)
+    for start in range(0, len(points), _CACHED_ROWS):
+        closeness = points[start : start + _CACHED_ROWS] @ centres.T
+        closeness -= halves
+        nearest[start : start + _CACHED_ROWS] = closeness.argmax(axis=1)
     return nearest
 
 
@@ -158,7 +164,7 @@ def _centres(points: Floats, rng: np.random.Generator) -> Floats:
     most = min(_MOST_NEW_ELLIPSOIDS, _MOST_NUMBERS // (axes * columns))
     count = max(min(rows // max(_ROWS_PER_ELLIPSOID, 2 * axes), most), 1)
     centres = points[rng.choice(rows, count, replace=False)]
-    for _ in range(10):
+    for _ in range(_PASSES):
         nearest = _nearest(points, centres)
         sizes = np.bincount(nearest, minlength=len(centres))
         cells = (nearest[:, None] * columns + np.arange(columns)).ravel()
@@ -175,32 +181,41 @@ def _ellipsoids(
 
     `misses` lead to held-out rows from their nearest centres: the shape that groups have in common.
     """
-    pooled = _summary(misses / sqrt(len(misses)), rng)
-    nearest, found = _nearest(points, centres), []
-    for number in np.flatnonzero(np.bincount(nearest) >= _FEWEST_ROWS):
-        own = points[nearest == number]
-        centre = own.mean(axis=0)
-        spread = np.vstack([own - centre, np.sqrt(_POOLED_ROWS) * pooled])
-        spread /= np.sqrt(len(own) - 1 + _POOLED_ROWS)
-        axes, variances = _principal_axes(spread, rng)
-        # However many directions lie across the axes, they weigh no more than the axes do.
-        across = min(max(len(centre) - len(axes), 1), len(axes))
-        rest = max(np.square(spread).sum() - variances.sum(), 0.0) / across
-        radii = np.sqrt(np.append(variances, rest).clip(rest) + _THINNEST**2)
-        found.append(Ellipsoid(centre, axes, radii))
-    return found
+    pooled = sqrt(_POOLED_ROWS) * _summary(misses / sqrt(len(misses)), rng)
+    groups, is_row = _grouped(points, _nearest(points, centres))
+    sizes = is_row.sum(axis=1, keepdims=True)
+    means = np.einsum("grc->gc", groups)[:, None] / sizes
+    shared = np.broadcast_to(pooled, (len(groups), *pooled.shape))
+    spreads = np.hstack([(groups - means) * is_row, shared]) / np.sqrt(sizes - 1 + _POOLED_ROWS)
+    axes, variances = _principal_axes(spreads, rng)
+    # However many directions lie across the axes, they weigh no more than the axes do.
+    across = min(max(points.shape[1] - MOST_AXES, 1), MOST_AXES)
+    rest = (np.square(spreads).sum(axis=(1, 2)) - variances.sum(axis=1))[:, None].clip(0.0) / across
+    radii = np.sqrt(np.hstack([variances, rest]).clip(rest) + _THINNEST**2)
+    return list(map(Ellipsoid, means[:, 0], axes, radii))
 
 
-def _principal_axes(spread: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """The leading eigenvectors of `spreadᵀ spread`, as rows, and their eigenvalues."""
-    if spread.shape[1] <= MOST_AXES:
-        variances, axes = np.linalg.eigh(spread.T @ spread)
-        return axes.T[::-1], variances[::-1]
-    basis = rng.standard_normal((spread.shape[1], MOST_AXES))
+def _grouped(points: Floats, numbers: Ints) -> tuple[Floats, Mask]:
+    """The (groups, rows, columns) of those with enough rows, padded with zeros, and which rows are
+    their own."""
+    sizes = np.bincount(numbers)
+    is_row = np.arange(sizes.max()) < sizes[:, None]
+    groups, kept = np.zeros((*is_row.shape, points.shape[1])), sizes >= _FEWEST_ROWS
+    groups[is_row] = points[np.argsort(numbers, kind="stable")]
+    return groups[kept], is_row[kept, :, None]
+
+
+def _principal_axes(spreads: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """For each group, the leading eigenvectors of `spreadᵀ spread`, as rows, and their values."""
+    groups, _, columns = spreads.shape
+    if columns <= MOST_AXES:
+        variances, axes = np.linalg.eigh(spreads.mT @ spreads)
+        return axes.mT[:, ::-1], variances[:, ::-1]
+    bases = rng.standard_normal((groups, columns, MOST_AXES))
     for _ in range(2):
-        basis = np.linalg.qr(spread.T @ (spread @ basis)).Q
-    axes, variances = _principal_axes(spread @ basis, rng)
-    return axes @ basis.T, variances
+        bases = np.linalg.qr(spreads.mT @ (spreads @ bases)).Q
+    axes, variances = _principal_axes(spreads @ bases, rng)
+    return axes @ bases.mT, variances
 
 
 def _summary(spread: Floats, rng: np.random.Generator) -> Floats:

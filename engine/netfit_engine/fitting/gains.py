@@ -33,6 +33,8 @@ def steady_gains(model: Model, samples: Samples) -> tuple[SteadyGains, list[str]
     rests = np.isfinite(gains).all(axis=(1, 2))
     if rests.mean() <= 0.5:
         return dict.fromkeys(target.name for target in model.targets), []
+    if not model.inputs:
+        return {target.name: {} for target in model.targets}, []
     gains = gains[rests]
     values = combined(model, list(gains))
     disagreement = np.median(np.abs(gains - values), axis=0)
@@ -78,8 +80,6 @@ def _propagated_errors(member: Member, row: Floats, gains: Floats) -> Floats | N
     """Where the weights' own errors are known: how far a nudge along each moves the gains."""
     if member.weight_errors is None:
         return None
-    if not gains.size:
-        return gains
     nudged = (replace(member, weights=member.weights + _NUDGE * e) for e in member.weight_errors)
     changes = [np.zeros_like(gains), *(_member_gain(each, row, 0)[0] - gains for each in nudged)]
     return np.asarray(np.linalg.norm(changes, axis=0) / _NUDGE)

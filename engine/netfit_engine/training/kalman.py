@@ -6,12 +6,14 @@ model forecasts the record, at short leads and at long ones.
 """
 
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
+from math import isfinite, log
 from typing import NamedTuple
 
 import numpy as np
 
-from netfit_engine.base.arrays import Floats, Mask
+from netfit_engine.base.arrays import Floats, Ints, Mask
 from netfit_engine.data.samples import Samples
 from netfit_engine.dynamics.observed import START_ROWS, Observed
 from netfit_engine.kernels.observer import FAST, GAPS, PARTS, SLOW, Observer
@@ -51,33 +53,28 @@ _CHOICES = {
 }
 
 
-def tuned_noises(model: Model, samples: Samples) -> Noises:
-    """For the first member that needs an observer, by a search along each ratio in turn."""
-    if (first := next(filter(_can_observe, model.members), None)) is None:
-        return Noises()
-    design, best = _Design(first, samples, model.min_history), Noises()
-    scores = {best: design.score(best)}
-    for name in (*_CHOICES, "state", "slow"):
-        for value in _CHOICES[name]:
-            if (noises := best._replace(**{name: value})) not in scores:
-                scores[noises] = design.score(noises)
-        best = min(scores, key=scores.__getitem__)
-    return best
+class Observers:
+    """Designs them with the noises that suit the first member of this model that needs one."""
 
+    def __init__(self, model: Model, samples: Samples) -> None:
+        first = next(filter(_can_observe, model.members), None)
+        self._tuned = first and _Design(first, samples, model.min_history)
+        self._noises = self._tuned.best_noises() if self._tuned else Noises()
 
-def with_observers(model: Model, samples: Samples, noises: Noises) -> Model:
-    """A constant gain can unsettle a nonlinear member. That one corrects only its disturbances,
-    and one that fits better than the first may correct even less."""
-    members = []
-    for member in model.members:
+    def added_to(self, model: Model, samples: Samples) -> Model:
+        members = (self._observed(member, samples, model.min_history) for member in model.members)
+        return replace(model, members=tuple(members))
+
+    def _observed(self, member: Member, samples: Samples, min_history: int) -> Member:
+        """A constant gain can unsettle a nonlinear member. That one corrects only its disturbances,
+        and one that fits better than the first may correct even less."""
         if not _can_observe(member):
-            members.append(member)
-            continue
-        design = _Design(member, samples, model.min_history)
-        choices = dict.fromkeys([noises, noises._replace(state=0.0), Noises(state=0.0)])
-        chosen = min(choices, key=design.score)
-        members.append(design.member(chosen))
-    return replace(model, members=tuple(members))
+            return member
+        design, noises = self._tuned, self._noises
+        if not (design and design.is_for(member, samples)):
+            design = _Design(member, samples, min_history)
+        choices = [noises, noises._replace(state=0.0), Noises(state=0.0)]
+        return design.member(min(choices, key=design.score))
 
 
 def _can_observe(member: Member) -> bool:
@@ -88,7 +85,8 @@ def _can_observe(member: Member) -> bool:
 
 class _Design:
     def __init__(self, member: Member, samples: Samples, min_history: int) -> None:
-        self._member, self._count = member, member.dynamics.outputs
+        self._member, self._samples, self._count = member, samples, member.dynamics.outputs
+        self._scores: dict[Noises, float] = {}
         longest = max(samples.sequences, key=len)
         share = max(float(np.mean(~np.isnan(samples.targets[longest.start : longest.stop]))), 1e-9)
         self._stride = max(round(1.0 / share), 1)
@@ -100,6 +98,17 @@ class _Design:
         self._start = member_state(member, inputs[:first], targets[:first], None, first)
         self._inputs, self._targets = inputs[first:], targets[first:]
         self._transition, self._state_noise, self._sensor = self._linear_model()
+
+    def is_for(self, member: Member, samples: Samples) -> bool:
+        return member is self._member and samples is self._samples
+
+    def best_noises(self) -> Noises:
+        """By a search along each ratio in turn."""
+        best = Noises()
+        for name in (*_CHOICES, "state", "slow"):
+            others = (best._replace(**{name: value}) for value in _CHOICES[name])
+            best = min(best, *others, key=self.score)
+        return best
 
     def _linear_model(self) -> tuple[Floats, Floats, Floats]:
         """The mean transition along the record, and the variances that the ratios multiply."""
@@ -154,34 +163,50 @@ class _Design:
             gains[:, level:, : len(transition)] = gain.T[:, None]
         return Observer(_finite(gains), _FAST_DECAY, noises.slow_decay, np.full(count, np.inf))
 
-    def _errors(self, observer: Observer, is_shown: Mask) -> Floats:
-        dynamics = Observed(self._member.dynamics, observer)
+    def _outputs(self, observer: Observer, measured: Floats) -> Floats:
+        dynamics, weights = Observed(self._member.dynamics, observer), self._member.weights
         state = dynamics.extended(self._start, np.zeros((1, self._count)))
-        measured = np.where(is_shown[:, None], self._targets, np.nan)
-        run = dynamics.simulate(self._member.weights, self._inputs, state, measured=measured)
-        return run.outputs - self._targets
+        return dynamics.simulate(weights, self._inputs, state, measured=measured).outputs
+
+    @cached_property
+    def _trials(self) -> list[tuple[Floats, list[Ints]]]:
+        """The measurements that each run is shown, and for each target's band of leads, its places
+        among the flattened errors."""
+        targets, steps = self._targets, np.arange(len(self._inputs)) // self._stride
+
+        def places(*bands: Mask) -> list[Ints]:
+            found = (
+                np.flatnonzero(rows & known) * self._count + target
+                for rows in bands
+                for target, known in enumerate(~np.isnan(targets.T))
+            )
+            return [each for each in found if len(each)]
+
+        trials = [(targets, 2 * places(steps >= 0))]  # it weighs as each band below
+        if self._inputs.shape[1]:  # a series has no long free run to keep
+            for offset in (0, (_SEEN + _UNSEEN) // 2):
+                leads = (steps + offset) % (_SEEN + _UNSEEN) - _SEEN
+                if bands := places((leads > 0) & (leads < 12), leads >= 12):
+                    trials.append((np.where(leads[:, None] < 0, targets, np.nan), bands))
+        return trials
 
     def score(self, noises: Noises) -> float:
         """The mean log of the squared errors, over the targets and over bands of leads."""
+        if noises not in self._scores:
+            self._scores[noises] = self._new_score(noises)
+        return self._scores[noises]
+
+    def _new_score(self, noises: Noises) -> float:
         try:
             observer = self._observer(noises, 1 if self._stride == 1 else len(GAPS))
         except np.linalg.LinAlgError:
             return np.inf
-        steps = np.arange(len(self._inputs)) // self._stride
-        bands = [(self._errors(observer, steps >= 0), self._targets)] * 2  # as each band below
-        if self._inputs.shape[1]:  # a series has no long free run to keep
-            for offset in (0, (_SEEN + _UNSEEN) // 2):
-                leads = (steps + offset) % (_SEEN + _UNSEEN) - _SEEN
-                errors = self._errors(observer, leads < 0)
-                for rows in ((leads > 0) & (leads < 12), leads >= 12):
-                    bands.append((errors[rows], self._targets[rows]))
-        logs = [
-            np.log(np.mean(errors[known, target] ** 2) + 1e-30)
-            for errors, targets in bands
-            for target, known in enumerate(~np.isnan(targets.T))
-            if known.any()
-        ]
-        return float(np.nan_to_num(np.mean(logs or [0.0]), nan=np.inf, posinf=np.inf))
+        logs = []
+        for measured, bands in self._trials:
+            squares = np.square(self._outputs(observer, measured) - self._targets).ravel()
+            logs += [log(squares.take(band).sum() / len(band) + 1e-30) for band in bands]
+        score = sum(logs) / max(len(logs), 1)
+        return score if isfinite(score) else np.inf
 
     def member(self, noises: Noises) -> Member:
         plant, weights = self._member.dynamics, self._member.weights
@@ -224,12 +249,14 @@ def _steady_covariance(transition: Floats, noise: Floats, sensor: Floats) -> Flo
     section 6.7). Unlike SciPy's solver it copes with modes that no noise reaches."""
     a, information = transition.T, np.zeros_like(transition)
     information[-len(sensor) :, -len(sensor) :] = np.diag(1.0 / sensor)
+    identity = np.eye(len(a))
     for _ in range(12):
-        inverse = np.linalg.inv(np.eye(len(a)) + information @ noise)
+        inverse = np.linalg.inv(identity + information @ noise)
+        damped = a @ inverse
         noise, information, a = (
             noise + a.T @ noise @ inverse @ a,
-            information + a @ inverse @ information @ a.T,
-            a @ inverse @ a,
+            information + damped @ information @ a.T,
+            damped @ a,
         )
         if np.abs(a).max() < 1e-4:
             break

@@ -1,6 +1,6 @@
 """Whether a miss is gross: beyond what its tail extrapolates to, and alone in that."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import ceil
 from typing import NamedTuple
 
@@ -28,10 +28,18 @@ RULES = {"auto": Rule(0.3, keeps_tails=True), "robust": Rule(0.01, keeps_tails=F
 """By `training.loss`."""
 
 
+def quantiles(values: Floats, shares: Sequence[float] | Floats) -> Floats:
+    """As `np.quantile`, whose partition takes three times as long as a sort."""
+    places = np.multiply(shares, len(values) - 1)
+    ranked, below = np.sort(values), places.astype(np.int64)
+    low, high = ranked[below], ranked[np.ceil(places).astype(np.int64)]
+    return np.asarray(low + (places - below) * (high - low))
+
+
 def standardized(values: Floats) -> Floats:
     """About the median, in a standard deviation that a few wild values do not change."""
     known = values[~np.isnan(values)]
-    low, middle, high = np.quantile(known / 4, [0.06, 0.5, 0.94]) if len(known) else np.zeros(3)
+    low, middle, high = quantiles(known / 4, [0.06, 0.5, 0.94]) if len(known) else np.zeros(3)
     spread = (high - low) / 3.1 or np.abs(known / 4 - middle).max(initial=0.0) or 1.0
     scaled: Floats = np.clip((values / 4 - middle) / spread, -1e6, 1e6)
     return scaled
@@ -47,7 +55,7 @@ def active(column: Floats) -> Mask:
 def noise_of(misses: Floats) -> float:
     """A standard deviation that up to a tenth of wild values change little."""
     sizes = np.abs(misses[~np.isnan(misses)])
-    return float(np.quantile(sizes, 0.8)) / 1.28 if len(sizes) else 0.0
+    return float(quantiles(sizes, [0.8])[0]) / 1.28 if len(sizes) else 0.0
 
 
 def far_out(column: Floats) -> Mask:
@@ -55,7 +63,7 @@ def far_out(column: Floats) -> Mask:
     judged = active(column)
     if judged.sum() < FEWEST_ROWS:
         return np.zeros(len(column), bool)
-    lowest, low, high, highest = np.quantile(column[judged], [*(1 - _SHOULDERS[::-1]), *_SHOULDERS])
+    lowest, low, high, highest = quantiles(column[judged], [*(1 - _SHOULDERS[::-1]), *_SHOULDERS])
     below, above = (3 * max(gap, (highest - lowest) / 8) for gap in (low - lowest, highest - high))
     far: Mask = judged & ((column < lowest - below) | (column > highest + above))
     return far
@@ -66,12 +74,12 @@ def beyond_tail(misses: Floats, rule: Rule) -> Mask:
     gross, known = np.zeros(len(misses), bool), misses[~np.isnan(misses)]
     if len(known) < FEWEST_ROWS:
         return gross
-    middle = np.median(known)
+    (middle,) = quantiles(known, [0.5])
     least = max(rule.least, 5.0 * noise_of(known - middle))
     for side in (misses - middle, middle - misses):
         rows = np.flatnonzero(side > least)
         if len(rows) and rule.keeps_tails:
-            near, far = np.maximum(np.nanquantile(side, _SHOULDERS), least / 100)
+            near, far = np.maximum(quantiles(side[~np.isnan(side)], _SHOULDERS), least / 100)
             z_near, z_far = ndtri(_SHOULDERS)
             slope = max(np.log(far / near), 0.3) / (z_far - z_near)
             rows = rows[np.argsort(-side[rows], kind="stable")]

@@ -9,10 +9,10 @@ from functools import partial
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter
-from scipy.signal import lfilter
 from scipy.sparse.linalg import LinearOperator, cg
 
 from netfit_engine.base.arrays import Floats, Ints, Mask
+from netfit_engine.base.recursion import recursion
 from netfit_engine.data.gaps import interpolated
 from netfit_engine.screening.findings import Findings
 from netfit_engine.screening.gross import (
@@ -24,6 +24,7 @@ from netfit_engine.screening.gross import (
     far_out,
     matter,
     noise_of,
+    quantiles,
 )
 
 _MOST_LAGS = 20
@@ -97,8 +98,8 @@ class SeriesScreen:
             values = interpolated(table[:, column])
             smooth = median_filter(values, 5, mode="mirror")
             gaps = np.abs(values - smooth)
-            doubted = gaps > max(3.0 * np.quantile(gaps, 0.9), found.rule.least)
-            jump = np.quantile(np.abs(np.diff(smooth)), 0.995)
+            doubted = gaps > max(3.0 * quantiles(gaps, [0.9])[0], found.rule.least)
+            (jump,) = quantiles(np.abs(np.diff(smooth)), [0.995])
             # With rows on one side only, the median lags behind any slope.
             doubted &= (self.age > 1) | (gaps > 3.0 * jump)
             if column in found.inputs:  # it may jump as it often does, if only for one step
@@ -226,7 +227,7 @@ class SeriesScreen:
         def drift(rows: slice) -> float:
             """Of a free run's error, a little later, since the plant takes time to answer."""
             delay = (rows.stop - rows.start) // 4
-            errors = lfilter([1.0], pilot.filters[-1], misses[rows.start : rows.stop + delay])
+            errors = recursion(-pilot.filters[-1, 1:], misses[rows.start : rows.stop + delay])
             return float(errors[delay:].std())
 
         def jitter(rows: slice) -> float:

@@ -1,9 +1,9 @@
 """Whether a season tells more of a target than its inputs and its recent past do."""
 
 import numpy as np
-from scipy.signal import lfilter
 
 from netfit_engine.base.arrays import Floats
+from netfit_engine.base.recursion import recursion
 from netfit_engine.training.schedules.regressors import ridge
 
 MOST_TARGETS = 16
@@ -25,7 +25,7 @@ def features_of(inputs: Floats) -> Floats:
     plain = inputs[:, :most] - inputs[:, :most].mean(axis=0)
     both = np.hstack([plain, np.abs(plain) - np.abs(plain).mean(axis=0)])
     count = max(most // max(both.shape[1], 1) - 1, 0)
-    lagged = [lfilter([1 - decay], [1, -decay], both, axis=0) for decay in _DECAYS[:count]]
+    lagged = [recursion([decay], (1 - decay) * both) for decay in _DECAYS[:count]]
     return np.hstack([both, *lagged])[:, :most]
 
 

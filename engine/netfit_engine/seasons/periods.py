@@ -121,7 +121,8 @@ def _dips(variogram: Floats, shortest: int, longest: int) -> list[int]:
     lags = np.arange(shortest, longest + 1)
     peaks = np.maximum.accumulate(np.where(np.isfinite(variogram), variogram, 0.0))
     depths = variogram / (peaks + 1e-9) + 1e-9 * np.arange(len(variogram))  # ties go to the first
-    lags = lags[(depths[lags] < _LEAST_DEPTH) & (depths[lags] < depths[lags - 1])]
+    own, following = depths[lags], depths.take(lags + 1, mode="clip")
+    lags = lags[(own < _LEAST_DEPTH) & (own < depths[lags - 1]) & (own <= following)]
     dips = [k for k in lags.tolist() if depths[k] <= depths[k - k // 3 : k + k // 3 + 2].min()]
     return sorted({*dips[:_TESTED_DIPS], *sorted(dips, key=depths.__getitem__)[:_TESTED_DIPS]})
 

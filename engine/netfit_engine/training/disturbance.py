@@ -85,17 +85,19 @@ def has_feedback(samples: Samples, pilot: Pilot) -> bool:
     settled = _aftermath(shocks, coefficients)
     lasts = (left_alone > _LASTING[0]) & (left_alone < _LASTING[1])
     left = np.abs(settled[:, inputs:].diagonal()) / left_alone
+    if not len(suspects := np.flatnonzero(lasts & (left < _LEFT_AT_ONCE))):
+        return False
 
     moves, own_past = changes[rows, :inputs], lagged(changes[:, :inputs], rows, 1, order)
     surprises = pilot.innovations(samples)
-    for target in np.flatnonzero(lasts & (left < _LEFT_AT_ONCE)):
+    for target in suspects:
         earlier = lagged(surprises[:, [target]], rows, 1, _REACTION_STEPS)
         if left[target] < _LEFT_LATER and _explains(earlier, moves, own_past).any():
             return True
         # A controller that answers within the row moves in most rows, and holds its answer.
         holds = settled[target, :inputs] / shocks[target, :inputs] > _HELD
-        reacts_at_once = _explains(news[:, [inputs + target]], moves, past)
-        if (reacts_at_once & holds & (np.mean(moves != 0, axis=0) > 0.5)).any():
+        may_react = holds & (np.mean(moves != 0, axis=0) > 0.5)
+        if may_react.any() and _explains(news[:, [inputs + target]], moves, past)[may_react].any():
             return True
     return False
 
@@ -114,7 +116,8 @@ def _aftermath(shocks: Floats, coefficients: Floats) -> Floats:
 
 def _explains(causes: Floats, effects: Floats, known: Floats) -> Mask:
     """For each effect, whether the causes add more to what is known than chance would."""
-    causes, effects = (x - known @ ridge(known, x) for x in (causes, effects))
+    both = np.hstack([causes, effects])
+    causes, effects = np.hsplit(both - known @ ridge(known, both), [causes.shape[1]])
     explained = causes @ ridge(causes, effects)
     by_chance = chdtri(causes.shape[1], _FALSE_ALARM) / len(effects)
     is_more: Mask = (explained**2).sum(axis=0) > by_chance * (effects**2).sum(axis=0)

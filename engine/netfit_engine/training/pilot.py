@@ -29,13 +29,17 @@ _RUNAWAY = 100.0
 
 def levels_of(samples: Samples) -> Floats:
     """Of the inputs and then the targets, about their means. Short gaps are bridged."""
-    signals = np.hstack([samples.inputs, interpolated(samples.targets)])
-    return np.asarray(signals - signals.mean(axis=0))
+    signals = _signals(samples)
+    return np.asarray(signals - np.einsum("ij->j", signals) / len(signals))  # quicker than `mean`
 
 
 def changes_of(samples: Samples) -> Floats:
-    levels = levels_of(samples)
-    return np.diff(levels, axis=0, prepend=levels[:1])
+    signals = _signals(samples)
+    return np.diff(signals, axis=0, prepend=signals[:1])
+
+
+def _signals(samples: Samples) -> Floats:
+    return np.hstack([samples.inputs, interpolated(samples.targets)])
 
 
 def rows_with_a_past(samples: Samples, steps: int) -> Ints:
@@ -86,14 +90,15 @@ class Pilot:
         gram += np.diag(1e-9 * gram.diagonal() + 1e-12)
         # The factor's leading blocks solve every lower order too.
         factor = cho_factor(gram, lower=True)[0]
-        parts = solve_triangular(factor, known.T @ wanted, lower=True)
+        products = known.T @ wanted
+        parts = solve_triangular(factor, products, lower=True)
         explained = np.cumsum(parts**2, axis=0)[channels - 1 :: channels]
         variances = np.maximum((wanted**2).sum(axis=0) - explained, 1e-20) / len(rows)
         costs = 2 * channels * np.arange(most) + len(rows) * np.log(variances).mean(axis=1)
         order = int(costs.argmin()) + 1
         size = order * channels
         inverse = cho_solve((factor[:size, :size], True), np.eye(size))
-        coefficients = inverse @ (known[:, :size].T @ wanted)
+        coefficients = inverse @ products[:size]
         return cls(
             coefficients.reshape(order, channels, -1), inverse, variances[order - 1], signals_of
         )

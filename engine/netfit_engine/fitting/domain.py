@@ -6,7 +6,7 @@ from math import ceil, sqrt
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from netfit_engine.base.arrays import Floats, Ints, Mask
+from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.data.encoding import CategoryCoding, spans
 from netfit_engine.data.gaps import interpolated
 from netfit_engine.data.samples import Samples
@@ -182,39 +182,32 @@ def _ellipsoids(
     `misses` lead to held-out rows from their nearest centres: the shape that groups have in common.
     """
     pooled = sqrt(_POOLED_ROWS) * _summary(misses / sqrt(len(misses)), rng)
-    groups, is_row = _grouped(points, _nearest(points, centres))
-    sizes = is_row.sum(axis=1, keepdims=True)
-    means = np.einsum("grc->gc", groups)[:, None] / sizes
-    shared = np.broadcast_to(pooled, (len(groups), *pooled.shape))
-    spreads = np.hstack([(groups - means) * is_row, shared]) / np.sqrt(sizes - 1 + _POOLED_ROWS)
+    nearest = _nearest(points, centres)
+    groups = np.split(points[nearest.argsort(kind="stable")], np.bincount(nearest).cumsum())
+    groups = [own for own in groups if len(own) >= _FEWEST_ROWS]
+    means = [own.sum(axis=0) / len(own) for own in groups]
+    spreads = [
+        np.concatenate([own - mean, pooled]) / sqrt(len(own) - 1 + _POOLED_ROWS)
+        for own, mean in zip(groups, means, strict=True)
+    ]
     axes, variances = _principal_axes(spreads, rng)
+    totals = np.array([np.vdot(spread, spread) for spread in spreads])
     # However many directions lie across the axes, they weigh no more than the axes do.
     across = min(max(points.shape[1] - MOST_AXES, 1), MOST_AXES)
-    rest = (np.square(spreads).sum(axis=(1, 2)) - variances.sum(axis=1))[:, None].clip(0.0) / across
+    rest = (totals - variances.sum(axis=1)).clip(0.0)[:, None] / across
     radii = np.sqrt(np.hstack([variances, rest]).clip(rest) + _THINNEST**2)
-    return list(map(Ellipsoid, means[:, 0], axes, radii))
+    return list(map(Ellipsoid, means, axes, radii))
 
 
-def _grouped(points: Floats, numbers: Ints) -> tuple[Floats, Mask]:
-    """The (groups, rows, columns) of those with enough rows, padded with zeros, and which rows are
-    their own."""
-    sizes = np.bincount(numbers)
-    is_row = np.arange(sizes.max()) < sizes[:, None]
-    groups, kept = np.zeros((*is_row.shape, points.shape[1])), sizes >= _FEWEST_ROWS
-    groups[is_row] = points[np.argsort(numbers, kind="stable")]
-    return groups[kept], is_row[kept, :, None]
-
-
-def _principal_axes(spreads: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """For each group, the leading eigenvectors of `spreadᵀ spread`, as rows, and their values."""
-    groups, _, columns = spreads.shape
-    if columns <= MOST_AXES:
-        variances, axes = np.linalg.eigh(spreads.mT @ spreads)
+def _principal_axes(spreads: list[Floats], rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """For each, the leading eigenvectors of `spreadᵀ spread`, as rows, and their eigenvalues."""
+    if (columns := spreads[0].shape[1]) <= MOST_AXES:
+        variances, axes = np.linalg.eigh([spread.T @ spread for spread in spreads])
         return axes.mT[:, ::-1], variances[:, ::-1]
-    bases = rng.standard_normal((groups, columns, MOST_AXES))
+    bases = rng.standard_normal((len(spreads), columns, MOST_AXES))
     for _ in range(2):
-        bases = np.linalg.qr(spreads.mT @ (spreads @ bases)).Q
-    axes, variances = _principal_axes(spreads @ bases, rng)
+        bases = np.linalg.qr([s.T @ (s @ basis) for s, basis in zip(spreads, bases, strict=True)]).Q
+    axes, variances = _principal_axes(list(map(np.matmul, spreads, bases)), rng)
     return axes @ bases.mT, variances
 
 

@@ -17,7 +17,7 @@ _SHARE = 0.3
 _PASSES = 4
 _ROW_SECONDS = 1.5e-7
 _SEQUENCE_SECONDS = 4e-4
-_START_SECONDS, _FITTED_START_SECONDS = 4e-4, 1e-2
+_START_SECONDS, _FITTED_START_SECONDS = 4e-4, 4e-3
 
 
 def pass_seconds(dynamics: Dynamics, rows: int) -> float:

@@ -125,8 +125,9 @@ class SeriesScreen:
 
     def _rows(self, target: int) -> Ints:
         """Those that the pilot is fitted to."""
-        held = self.found.held[:, [*self.found.inputs, target]].any(axis=1)
-        near = np.convolve(held, np.ones(self.lags + 1))[: len(self.age)] > 0
+        near = self.found.held[:, [*self.found.inputs, target]].any(axis=1)
+        if near.any():
+            near = np.convolve(near, np.ones(self.lags + 1))[: len(self.age)] > 0
         unknown = np.isnan(self.found.table[:, target]) | self.doubted[:, target]
         rows = np.flatnonzero((self.age >= self.lags) & ~near & ~unknown)
         return rows[np.linspace(0, len(rows) - 1, min(len(rows), _PILOT_ROWS), dtype=int)]

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.spatial import KDTree
 
-from netfit_engine.base.arrays import Floats, Ints, Mask
+from netfit_engine.base.arrays import Floats, Mask
 from netfit_engine.base.cores import Cores
 from netfit_engine.data.encoding import NumberCoding
 from netfit_engine.data.samples import Samples
@@ -39,6 +39,15 @@ _EVIDENCE_PER_ROW = 0.3
 """Over many rows, a small error of the pilot would add up to that."""
 
 
+class _Usual:
+    """The rows that the pilot was fitted to."""
+
+    def __init__(self, inputs: Floats, targets: Floats, misses: Floats) -> None:
+        self.inputs, self.targets = inputs, targets
+        self.range = inputs.min(axis=0), inputs.max(axis=0)
+        self.noises = [1.5 * noise_of(own) + 0.01 for own in misses.T]
+
+
 def screen_rows(found: Findings) -> None:
     inputs, targets = np.hsplit(found.table, [len(found.inputs)])
     far = np.zeros(inputs.shape, bool)
@@ -56,9 +65,10 @@ def screen_rows(found: Findings) -> None:
     for column, run in found.holds:
         for target, own in zip(found.targets, misses.T, strict=True):
             found.judge_hold(column, run, target, [partial(_unrest, own)])
+    usual = _Usual(inputs[sample], targets[sample], targets[sample] - predicted[sample])
     for column in np.flatnonzero(far.any(axis=0)).tolist():
         rows = np.flatnonzero(far[:, column])
-        if _are_unfelt(pilot, inputs, targets, rows, far[rows], sample):
+        if _are_unfelt(pilot, inputs[rows], targets[rows], far[rows], usual):
             found.spikes[rows, column] = True
     judged = np.where(np.expand_dims(trusted, 1), targets, np.nan)
     found.spikes[:, found.targets] = _gross(inputs, judged, predicted, found.rule)
@@ -116,25 +126,19 @@ def _gross(inputs: Floats, targets: Floats, predicted: Floats, rule: Rule) -> Ma
     return gross
 
 
-def _are_unfelt(
-    pilot: Pilot, inputs: Floats, targets: Floats, rows: Ints, far: Mask, sample: Ints
-) -> bool:
+def _are_unfelt(pilot: Pilot, inputs: Floats, targets: Floats, far: Mask, usual: _Usual) -> bool:
     """Whether the targets of rows with `far` inputs look as if those inputs had been ordinary.
 
     If the inputs are real, the targets are unusual too, or as at the edge of the usual inputs.
     """
-    usual = inputs[sample]
-    at_edge = targets[rows] - pilot(
-        np.where(far, inputs[rows].clip(usual.min(0), usual.max(0)), inputs[rows])
-    )
-    without = targets[rows] - pilot(np.where(far, 0.0, inputs[rows]))
-    usually_without = targets[sample] - pilot(np.where(np.resize(far, usual.shape), 0.0, usual))
-    usual_misses = targets[sample] - pilot(usual)
+    at_edge = targets - pilot(np.where(far, inputs.clip(*usual.range), inputs))
+    without = targets - pilot(np.where(far, 0.0, inputs))
+    hidden = far[np.arange(len(usual.inputs)) % len(far)]
+    usually_without = usual.targets - pilot(np.where(hidden, 0.0, usual.inputs))
     # The wilder a reading, the less it takes to doubt it.
-    evidence = float(np.log(np.maximum(np.abs(inputs[rows][far]) / 10, 1.0)).sum())
-    for target in range(targets.shape[1]):
+    evidence = float(np.log(np.maximum(np.abs(inputs[far]) / 10, 1.0)).sum())
+    for target, noise in enumerate(usual.noises):
         known, ordinary = ~np.isnan(without[:, target]), usually_without[:, target]
-        noise = 1.5 * noise_of(usual_misses[:, target]) + 0.01
         if not known.any() or np.isnan(ordinary).all():
             continue
         middle = np.nanmedian(ordinary)
@@ -147,4 +151,4 @@ def _are_unfelt(
         # Student's t, so that no one row decides.
         odds = np.log1p((at_edge[known, target] / noise) ** 2 / 4) - np.log1p(scores**2 / 4)
         evidence += (2.5 * odds - np.log(spread / noise)).sum()
-    return evidence > _EVIDENCE + _EVIDENCE_PER_ROW * len(rows)
+    return evidence > _EVIDENCE + _EVIDENCE_PER_ROW * len(inputs)

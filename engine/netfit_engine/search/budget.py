@@ -135,5 +135,5 @@ class Budget:
         """Leaves the time that scoring a model of these members takes."""
         networks = list(map(self._dynamics, members))
         scoring = min(scoring_seconds(networks, self.samples), allowed_seconds(self.seconds))
-        scoring += 0.08 * sum(dynamics.is_recurrent for dynamics in networks)
+        scoring += 0.04 * sum(dynamics.is_recurrent for dynamics in networks)
         return max(0.98 * self.seconds - scoring - 0.05, 0.6 * self.seconds)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import lfilter
 
 from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.base.interruption import check
+from netfit_engine.base.recursion import recursion
 from netfit_engine.data.gaps import interpolated
 from netfit_engine.training.schedules.regressors import lagged, ridge
 
@@ -111,7 +111,8 @@ def filter_bank(
         check()
         rows = slice(sequence.start, min(sequence.stop, sequence.start + most))
         u = inputs[rows]
-        filtered = [lfilter([0.0, 1.0 - pole], [1.0, -pole], u, axis=0) for pole in poles]
+        earlier = np.vstack([np.zeros_like(u[:1]), u[:-1]])
+        filtered = [recursion([pole], (1.0 - pole) * earlier) for pole in poles]
         table = np.hstack([*filtered, u, np.ones((len(u), 1)), targets[rows]])
         decays = poles ** np.arange(len(u), dtype=np.float64)[:, None]
         tables.append(table - decays @ ridge(decays, table, 1e-4))  # its own initial state's share

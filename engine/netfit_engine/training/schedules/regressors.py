@@ -79,5 +79,5 @@ def ridge(inputs: Floats, targets: Floats, strength: float = 1e-9) -> Floats:
 
 def lagged(signals: Floats, rows: Ints, first: int, last: int) -> Floats:
     """For each row, the signals at those delays, side by side."""
-    windows: Floats = signals[rows[:, None] - np.arange(first, last + 1)]
+    windows: Floats = signals.take(rows[:, None] - np.arange(first, last + 1), axis=0)
     return windows.reshape(len(rows), (last - first + 1) * signals.shape[1])

@@ -68,17 +68,17 @@ def instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any
     return define
 
 
-def _repeat(builder: Any, value: Any) -> Any:
+def repeat(builder: Any, value: Any, count: int = LANES) -> Any:
     if value.type == DOUBLES:
         return value
-    empty = ir.Constant(ir.VectorType(value.type, LANES), ir.Undefined)
+    empty = ir.Constant(ir.VectorType(value.type, count), ir.Undefined)
     first = builder.insert_element(empty, value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, empty, ir.Constant(_INDICES, [0] * LANES))
+    return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), count)(None))
 
 
 @instruction(LANES_TYPE)
 def splat(builder: Any, value: Any) -> Any:
-    return _repeat(builder, value)
+    return repeat(builder, value)
 
 
 @instruction(types.float64)
@@ -117,8 +117,8 @@ def prefetch(builder: Any, data: Any, index: Any) -> None:
 def call(builder: Any, name: str, *arguments: Any) -> Any:
     vector = arguments[0].type
     signature = ir.FunctionType(vector, [vector] * len(arguments))
-    function = builder.module.declare_intrinsic(f"llvm.{name}.v{vector.count}f64", fnty=signature)
-    return builder.call(function, arguments)
+    name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
+    return builder.call(builder.module.declare_intrinsic(name, fnty=signature), arguments)
 
 
 @instruction(LANES_TYPE)
@@ -139,15 +139,15 @@ def total(builder: Any, lanes: Any) -> Any:
 @instruction(LANES_TYPE)
 def head(builder: Any, lanes: Any, count: Any) -> Any:
     """The first `count` lanes, then zeros."""
-    kept = builder.icmp_signed("<", _LANE_NUMBERS, _repeat(builder, count))
+    kept = builder.icmp_signed("<", _LANE_NUMBERS, repeat(builder, count))
     return builder.select(kept, lanes, _ZEROS)
 
 
 @instruction(LANES_TYPE)
 def only(builder: Any, value: Any, lane: Any) -> Any:
     """`value`, or that lane of it, in one lane and zeros in the rest."""
-    is_lane = builder.icmp_signed("==", _LANE_NUMBERS, _repeat(builder, lane))
-    return builder.select(is_lane, _repeat(builder, value), _ZEROS)
+    is_lane = builder.icmp_signed("==", _LANE_NUMBERS, repeat(builder, lane))
+    return builder.select(is_lane, repeat(builder, value), _ZEROS)
 
 
 @instruction(types.void)

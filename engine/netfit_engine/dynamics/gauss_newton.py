@@ -14,6 +14,7 @@ from netfit_engine.dynamics.passes import GraphPasses
 from netfit_engine.dynamics.rollout import chunks
 from netfit_engine.dynamics.structured import StructuredGram, is_worthwhile
 from netfit_engine.dynamics.workspace import workspace
+from netfit_engine.kernels.gram import gram_of
 from netfit_engine.kernels.jacobian import pull_back, write_jacobian
 from netfit_engine.kernels.program import Records, whole_vectors
 from netfit_engine.kernels.segments import CARRY_ON, Scratch, new_scratch
@@ -165,8 +166,7 @@ class GaussNewton:
             return self._block(unpacked, self._chunks[number], memory, out, row_filter)
 
         def multiply(block: _Block) -> tuple[_Block, Floats]:
-            jacobian = block.rows[:, : self._columns]
-            return block, jacobian.T @ jacobian
+            return block, gram_of(block.rows, self._columns)
 
         def add(result: tuple[_Block, Floats]) -> None:
             nonlocal gram, gradient, sequence

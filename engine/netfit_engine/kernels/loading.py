@@ -5,6 +5,7 @@ from netfit_engine.kernels import (
     adam,
     batches,
     gradient,
+    gram,
     jacobian,
     novelty,
     products,
@@ -16,6 +17,7 @@ from netfit_engine.kernels import (
 
 def kernels() -> list[Kernel]:
     """Those that share the parts of a step come first."""
-    modules = (gradient, jacobian, running, products, batches, adam, novelty, scaling, whitening)
+    stepping = (gradient, jacobian, running, products)
+    modules = (*stepping, gram, batches, adam, novelty, scaling, whitening)
     found = (member for module in modules for member in vars(module).values())
     return [member for member in found if isinstance(member, Kernel)]

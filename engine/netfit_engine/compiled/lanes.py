@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from llvmlite import ir
 from numba import types
-from numba.core import typing
+from numba.core import cgutils, typing
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 8
@@ -60,8 +60,11 @@ def instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any
         def ternary(_: Any, a: Any, b: Any, c: Any) -> Any:
             return typing.signature(result, a, b, c), generate
 
+        def quaternary(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+            return typing.signature(result, a, b, c, d), generate
+
         function: Callable[..., Any] = intrinsic(
-            (unary, binary, ternary)[emit.__code__.co_argcount - 2]
+            (unary, binary, ternary, quaternary)[emit.__code__.co_argcount - 2]
         )
         return function
 
@@ -87,21 +90,22 @@ def peek(builder: Any, data: Any, index: Any) -> Any:
     return builder.load(builder.gep(data, [index]))
 
 
-@instruction(LANES_TYPE)
-def load(builder: Any, data: Any, index: Any) -> Any:
+def _load(builder: Any, data: Any, index: Any) -> Any:
     """Widens float32, where the array holds that."""
     stored = ir.VectorType(data.type.pointee, LANES)
     lanes = builder.load(builder.bitcast(builder.gep(data, [index]), stored.as_pointer()), align=4)
     return lanes if stored == DOUBLES else builder.fpext(lanes, DOUBLES)
 
 
-@instruction(types.void)
-def store(builder: Any, data: Any, index: Any, lanes: Any) -> None:
+def _store(builder: Any, data: Any, index: Any, lanes: Any) -> None:
     """Rounds to float32 where the array holds that."""
     if isinstance(data.type.pointee, ir.FloatType):
         lanes = builder.fptrunc(lanes, ir.VectorType(ir.FloatType(), LANES))
     address = builder.bitcast(builder.gep(data, [index]), lanes.type.as_pointer())
     builder.store(lanes, address, align=4)
+
+
+load, store = instruction(LANES_TYPE)(_load), instruction(types.void)(_store)
 
 
 @instruction(types.void)
@@ -151,11 +155,9 @@ def only(builder: Any, value: Any, lane: Any) -> Any:
 
 
 @instruction(types.void)
-def transpose(builder: Any, data: Any) -> None:
-    """The first eight vectors, in place. Each round swaps the blocks of one size."""
-    vectors = builder.bitcast(data, DOUBLES.as_pointer())
-    addresses = [builder.gep(vectors, [ir.IntType(32)(row)]) for row in range(LANES)]
-    rows = [builder.load(address, align=8) for address in addresses]
+def store_transposed(builder: Any, data: Any, index: Any, places: Any, vectors: Any) -> None:
+    """Lane k of eight vectors goes to `index + places[k]`. Each round swaps blocks of one size."""
+    rows = cgutils.unpack_tuple(builder, vectors)
     for size in (1, 2, 4):
         before = rows.copy()
         for row in range(LANES):
@@ -164,8 +166,15 @@ def transpose(builder: Any, data: Any) -> None:
             ]
             pair = before[row & ~size], before[row | size]
             rows[row] = builder.shuffle_vector(*pair, ir.Constant(_INDICES, picks))
-    for address, row_values in zip(addresses, rows, strict=True):
-        builder.store(row_values, address, align=8)
+    for row, lanes in enumerate(rows):
+        place = builder.load(builder.gep(places, [index.type(row)]))
+        _store(builder, builder.gep(data, [index]), place, lanes)
+
+
+@instruction(types.UniTuple(LANES_TYPE, LANES))
+def load_eight(builder: Any, data: Any, index: Any, pitch: Any) -> Any:
+    places = (builder.add(index, builder.mul(pitch, pitch.type(row))) for row in range(LANES))
+    return cgutils.pack_array(builder, [_load(builder, data, place) for place in places])
 
 
 def _define_operator(python_operator: Callable[..., Any], name: str) -> None:

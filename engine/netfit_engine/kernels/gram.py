@@ -13,9 +13,9 @@ from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 
-from netfit_engine.base.arrays import Floats
-from netfit_engine.compiled.compiling import EITHER_MATRIX, VECTOR, kernel
-from netfit_engine.compiled.lanes import LANES, call, instruction, load, repeat, store, transpose
+from netfit_engine.base.arrays import Floats, Ints
+from netfit_engine.compiled.compiling import EITHER_MATRIX, INDICES, kernel
+from netfit_engine.compiled.lanes import LANES, call, instruction, load_eight, repeat, store_transposed
 from netfit_engine.kernels.program import aligned_zeros
 
 _VECTOR_BYTES = 64
@@ -55,10 +55,10 @@ def _tile(vectors: int) -> Any:
 _add_tile, _add_wide_tile = _tile(1), _tile(2)
 
 
-@kernel(*[(matrix, matrix, VECTOR) for matrix in EITHER_MATRIX], short_loops=True)
-def write_gram(matrix: Floats, out: Floats, block: Floats) -> None:
-    """Sums the lower triangle into zeros, and mirrors it. In float32, it reads up to eight values
-    past the matrix's end, and needs eight more columns in `out`."""
+@kernel(*[(matrix, matrix, INDICES) for matrix in EITHER_MATRIX], short_loops=True)
+def write_gram(matrix: Floats, out: Floats, starts: Ints) -> None:
+    """Sums the lower triangle into zeros, and mirrors it. `starts` has the places of the first
+    eight rows of `out`. In float32, a tile reaches eight values past each row of both matrices."""
     stride, pitch, count = matrix.shape[1], out.shape[1], _VECTOR_BYTES // matrix.itemsize
     for start in range(0, matrix.size, _ROWS_AT_ONCE * stride):
         stop = min(start + _ROWS_AT_ONCE * stride, matrix.size)
@@ -71,11 +71,8 @@ def write_gram(matrix: Floats, out: Floats, block: Floats) -> None:
                     _add_tile(matrix, out, where)
     for row in range(0, stride, LANES):
         for column in range(0, row, LANES):
-            for lane in range(LANES):
-                store(block, lane * LANES, load(out, (row + lane) * pitch + column))
-            transpose(block)
-            for lane in range(LANES):
-                store(out, (column + lane) * pitch + row, load(block, lane * LANES))
+            block = load_eight(out, row * pitch + column, pitch)
+            store_transposed(out, column * pitch + row, starts, block)
 
 
 @cache
@@ -90,7 +87,6 @@ def gram_of(rows: Floats, columns: int) -> Floats:
     if columns > _MOST_COLUMNS or not _has_registers():
         return rows[:, :columns].T @ rows[:, :columns]
     pitch = stride + 2 * LANES - stride % (2 * LANES)
-    room = aligned_zeros(LANES**2 + stride * pitch * rows.itemsize // 8)
-    out = room[LANES**2 :].view(rows.dtype).reshape(stride, pitch)
-    write_gram(rows, out, room)
+    out = aligned_zeros(stride * pitch * rows.itemsize // 8).view(rows.dtype).reshape(stride, pitch)
+    write_gram(rows, out, np.arange(0, LANES * pitch, pitch))
     return out[:columns, :columns]

@@ -24,11 +24,12 @@ from netfit_engine.compiled.lanes import (
     Lanes,
     fma,
     load,
+    load_eight,
     only,
     peek,
     splat,
     store,
-    transpose,
+    store_transposed,
 )
 from netfit_engine.graph import Graph, Layer
 from netfit_engine.kernels.program import (
@@ -48,17 +49,20 @@ _STEP_WORK, _TRANSPOSING_WORK = 2.5, 3.0
 """For a weight and a vector of seeds, where an entry of the state counts as 1."""
 _AT_ONCE = 4
 """Sums that run side by side, so that none waits for its last term."""
-_UNREAD, _ZERO = 0, 1
-"""Columns that pad the tables: nothing reads the constant's adjoint, and zeros follow it."""
+_UNREAD = 0
+"""The column that pads the flows: nothing reads the constant's adjoint."""
 
-_FACTORS = record_type("signal", "delta")
+Four = tuple[Lanes, Lanes, Lanes, Lanes]
+
+_FACTORS = record_type("column", "signal", "delta", "shares_delta")
 _FLOW = record_type("offset", "weights")
 _RING = record_type("first", "length", "depth", "next")
 
 
 class Window(NamedTuple):
     factors: Records
-    """For each column of S, the places of the signal and the δ whose product it sums."""
+    """For four columns of S, the places of the first signal and δ whose products they sum. They
+    share the signal or, in a layer of one unit, the δ."""
     flows: Records
     """Each unit that a layer reads, and its weights to that layer."""
     flow_bounds: Ints
@@ -73,20 +77,24 @@ class Window(NamedTuple):
     places: Ints
     """Of those rows."""
     seeds: Ints
-    """The places of the seeds' rows."""
-    block: Floats
+    """The places of the seeds' rows. Idle lanes go to a spare row after the rings."""
+    sums: Floats
+    """A vector for each column of S."""
     steps: int
     stride: int
 
 
-def _factors(program: Program, weights: int, stride: int) -> Records:
-    factors = np.full(stride if len(program.feeds) else 0, _ZERO, _FACTORS)
-    for layer in program.layers if weights and len(factors) else ():
+def _factors(program: Program) -> Records:
+    factors = []
+    for layer in program.layers:
+        deltas, units = int(layer["column"]), int(layer["units"])
         for offset, sources, first, _ in program.links[layer["first_link"] : layer["end_link"]]:
-            own = factors[first : first + sources * layer["units"]].reshape(sources, -1)
-            own["signal"] = offset + np.arange(sources)[:, None]
-            own["delta"] = layer["column"] + np.arange(layer["units"])
-    return factors
+            factors += [
+                (first + source * units + unit, offset + source, deltas + unit, units == 1)
+                for source in range(0, sources, _AT_ONCE if units == 1 else 1)
+                for unit in range(0, units, _AT_ONCE)
+            ]
+    return np.array(factors, _FACTORS)
 
 
 def _flows(program: Program) -> tuple[Records, Ints]:
@@ -125,24 +133,23 @@ def _cheapest_window(program: Program) -> tuple[int, Records, Records]:
 
 
 @lru_cache(maxsize=512)
-def _tables(
-    graph: Graph, weights: int, stride: int
-) -> tuple[Records, Records, Ints, int, Records, Records]:
+def _tables(graph: Graph) -> tuple[Records, Records, Ints, int, Records, Records]:
     program = program_of(graph)
-    return _factors(program, weights, stride), *_flows(program), *_cheapest_window(program)
+    factors = _factors(program) if len(program.feeds) else np.empty(0, _FACTORS)
+    return factors, *_flows(program), *_cheapest_window(program)
 
 
 def new_window(graph: Graph, weights: int, columns: int) -> Window:
     """Of the columns, the first `weights` are the graph's weights: all of them, or none."""
     stride = whole_vectors(columns)
-    factors, flows, bounds, steps, entries, rings = _tables(graph, weights, stride)
+    factors, flows, bounds, steps, entries, rings = _tables(graph)
     terms, width = max(len(entries), graph.outputs), program_of(graph).width
-    rows = int(rings["first"][-1] + rings["length"][-1]) * stride + LANES
+    rows = int(rings["first"][-1] + rings["length"][-1] + 1) * stride + LANES
     adjoints = rows + (graph.memory + steps) * width * LANES * (len(entries) > 0)
     gains = adjoints + terms * LANES
-    room = aligned_zeros(gains + LANES**2)
+    room = aligned_zeros(gains + (stride + _AT_ONCE) * LANES * (len(entries) > 0))
     return Window(
-        factors, flows, bounds, entries, rings.copy(),
+        factors if weights else factors[:0], flows, bounds, entries, rings.copy(),
         room[:rows], room[rows:adjoints], room[adjoints:gains],
         np.empty(terms, np.int64), np.empty(LANES, np.int64), room[gains:], steps, stride,
     )  # fmt: skip
@@ -200,30 +207,55 @@ def _four(records: Records, index: int) -> tuple[Any, Any, Any, Any]:
 
 
 @inlined
-def _sum_columns(
-    program: Program, tape: Floats, now: int, steps: int, window: Window, column: int
-) -> None:
-    """Writes four columns of the seeds' rows to their half of the block."""
-    adjoints, rows, at = window.adjoints, window.rows, program.memory * program.width
-    i, j, k, m = _four(window.factors, column)
-    a = b = c = d = splat(0.0)
-    for _ in range(steps):
-        a = fma(splat(peek(tape, now + i["signal"])), load(adjoints, (at + i["delta"]) * LANES), a)
-        b = fma(splat(peek(tape, now + j["signal"])), load(adjoints, (at + j["delta"]) * LANES), b)
-        c = fma(splat(peek(tape, now + k["signal"])), load(adjoints, (at + k["delta"]) * LANES), c)
-        d = fma(splat(peek(tape, now + m["signal"])), load(adjoints, (at + m["delta"]) * LANES), d)
-        now, at = now + program.width, at + program.width
-    for term in range(len(window.entries)):
-        gains, place = load(window.gains, term * LANES), window.places[np.uint64(term)] + column
-        a = fma(splat(peek(rows, place)), gains, a)
-        b = fma(splat(peek(rows, place + 1)), gains, b)
-        c = fma(splat(peek(rows, place + 2)), gains, c)
-        d = fma(splat(peek(rows, place + 3)), gains, d)
-    half = (column & _AT_ONCE) * LANES
-    store(window.block, half, a)
-    store(window.block, half + LANES, b)
-    store(window.block, half + 2 * LANES, c)
-    store(window.block, half + 3 * LANES, d)
+def _plus_four(sums: Any, scalars: Floats, first: int, lanes: Lanes) -> Four:
+    """Each sum gains the next of the scalars times the lanes."""
+    return (
+        fma(splat(peek(scalars, first)), lanes, sums[0]),
+        fma(splat(peek(scalars, first + 1)), lanes, sums[1]),
+        fma(splat(peek(scalars, first + 2)), lanes, sums[2]),
+        fma(splat(peek(scalars, first + 3)), lanes, sums[3]),
+    )
+
+
+@inlined
+def _sum_steps(program: Program, tape: Floats, now: int, steps: int, window: Window) -> None:
+    """Σ signal · δ, four columns at a time. What runs over is mended by the next four."""
+    adjoints, width = window.adjoints, program.width
+    for index in range(len(window.factors)):
+        factors = window.factors[np.uint64(index)]
+        signal, at = now + factors["signal"], (program.memory * width + factors["delta"]) * LANES
+        a = b = c = d = splat(0.0)
+        end = signal + steps * width
+        if factors["shares_delta"]:
+            while signal < end:
+                a, b, c, d = _plus_four((a, b, c, d), tape, signal, load(adjoints, at))
+                signal, at = signal + width, at + width * LANES
+        while signal < end:
+            shared = splat(peek(tape, signal))
+            a = fma(shared, load(adjoints, at), a)
+            b = fma(shared, load(adjoints, at + LANES), b)
+            c = fma(shared, load(adjoints, at + 2 * LANES), c)
+            d = fma(shared, load(adjoints, at + 3 * LANES), d)
+            signal, at = signal + width, at + width * LANES
+        place = factors["column"] * LANES
+        store(window.sums, place, a)
+        store(window.sums, place + LANES, b)
+        store(window.sums, place + 2 * LANES, c)
+        store(window.sums, place + 3 * LANES, d)
+
+
+@inlined
+def _add_entries(window: Window) -> None:
+    """Adds Σ A · S to the sums, and turns them into the seeds' rows."""
+    for column in range(0, window.stride, LANES):
+        sums, term = load_eight(window.sums, column * LANES, LANES), 0
+        low, high = sums[:4], sums[4:]
+        while term < len(window.entries):
+            gains, place = load(window.gains, term * LANES), window.places[np.uint64(term)] + column
+            low = _plus_four(low, window.rows, place, gains)
+            high = _plus_four(high, window.rows, place + 4, gains)
+            term += 1
+        store_transposed(window.rows, column, window.seeds, low + high)
 
 
 @inlined
@@ -244,13 +276,10 @@ def _write_seeds(
         place = (first + window.entries[np.uint64(term)]["offset"]) * LANES
         store(window.gains, term * LANES, load(adjoints, place))
         store(adjoints, place, splat(0.0))
-    for column in range(0, window.stride, _AT_ONCE):
-        _sum_columns(program, scratch.tape, now, steps, window, column)
-        if column & _AT_ONCE:
-            transpose(window.block)
-            for seed in range(seeds):
-                place = window.seeds[np.uint64(seed)] + column - _AT_ONCE
-                store(window.rows, place, load(window.block, seed * LANES))
+    for seed in range(seeds, LANES):
+        window.seeds[np.uint64(seed)] = len(window.rows) - window.stride - LANES
+    _sum_steps(program, scratch.tape, now, steps, window)
+    _add_entries(window)
     for number in range(len(program.layers)):
         layer = program.layers[np.uint64(number)]
         for unit in range(layer["column"], layer["column"] + layer["units"]):

@@ -5,55 +5,70 @@ excite. That fits the record, and ruins every other run. A network whose linear 
 whose other layers are bounded, stays bounded too.
 """
 
-from functools import cached_property
-from typing import Self
+from functools import cached_property, lru_cache
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg.lapack import dgeev
 
-from netfit_engine.base.arrays import Floats
+from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.dynamics.colored import ColoredLoss
 from netfit_engine.dynamics.graph_dynamics import GraphLoss
 from netfit_engine.dynamics.loss import Loss
-from netfit_engine.graph import Graph, Link
+from netfit_engine.graph import Graph
 from netfit_engine.optimizers.interface import Overstep
 
 _MOST_POLES = 100
 
 
+class _Companion(NamedTuple):
+    """The matrix whose eigenvalues are the poles."""
+
+    shifts: Floats
+    entries: Ints
+    weights: Ints
+    """Those that fill the entries."""
+
+    def at(self, point: Floats) -> Floats:
+        matrix = self.shifts.copy()
+        matrix.put(self.entries, point[self.weights])
+        return matrix
+
+
+@lru_cache(maxsize=128)
+def _companion(graph: Graph) -> _Companion | None:
+    """Only where one layer reads itself, and that one is linear."""
+    loops = [link for link in graph.links if link.source == link.target]
+    is_simple = len({link.source for link in loops}) == 1
+    if not (is_simple and graph.layers[loops[0].source].activation == "linear"):
+        return None
+    size = graph.size(loops[0].source)
+    poles = size * max(link.delay for link in loops)
+    if poles > _MOST_POLES:
+        return None
+    blocks = np.arange(poles**2).reshape(-1, size, poles)[..., :size]
+    entries = blocks[[link.delay - 1 for link in loops]].ravel()
+    weights = np.concatenate([np.arange(link.span.start, link.span.stop) for link in loops])
+    return _Companion(np.eye(poles, k=size), entries, weights)
+
+
 class PoleLimit:
     """For the steps from one point. A network that is beyond it may stay, but go no further."""
 
-    def __init__(self, graph: Graph, links: list[Link], origin: Floats, slowest: float) -> None:
-        """`links` lead from one layer to itself. `slowest` is a time constant, in steps."""
-        self._graph, self._links, self._size = graph, links, graph.size(links[0].source)
-        self._poles = self._size * max(link.delay for link in links)
-        self._origin, self._allowed = origin, np.exp(-1.0 / slowest)
+    def __init__(self, companion: _Companion, origin: Floats, slowest: float) -> None:
+        """`slowest` is a time constant, in steps."""
+        self._companion, self._origin, self._allowed = companion, origin, np.exp(-1.0 / slowest)
 
     @classmethod
     def of(cls, loss: Loss, origin: Floats, slowest: float | None) -> Self | None:
         plain = loss.pilot if isinstance(loss, ColoredLoss) else loss
         if not (isinstance(plain, GraphLoss) and plain.graph.inputs):
             return None
-        graph = plain.graph
-        loops = [link for link in graph.links if link.source == link.target]
-        is_simple = len({link.source for link in loops}) == 1
-        if not (is_simple and graph.layers[loops[0].source].activation == "linear"):
-            return None
-        limit = cls(graph, loops, origin, slowest or np.inf)
-        return limit if limit._poles <= _MOST_POLES else None
-
-    def _block(self, link: Link) -> tuple[slice, slice]:
-        return slice((link.delay - 1) * self._size, link.delay * self._size), slice(self._size)
-
-    def _companion(self, point: Floats) -> Floats:
-        matrix = np.eye(self._poles, k=self._size)
-        for link in self._links:
-            matrix[self._block(link)] = self._graph.matrix(point, link)
-        return matrix
+        companion = _companion(plain.graph)
+        return cls(companion, origin, slowest or np.inf) if companion else None
 
     def _radius(self, point: Floats) -> float:
-        real, imaginary, *_ = dgeev(self._companion(point), compute_vl=0, compute_vr=0)
+        real, imaginary, *_ = dgeev(self._companion.at(point), compute_vl=0, compute_vr=0)
         return float(np.hypot(real, imaginary).max())
 
     @cached_property
@@ -65,11 +80,14 @@ class PoleLimit:
             return None
         if (radius := self._radius(point)) <= self._allowed or radius <= self._limit:
             return None
-        poles, modes = np.linalg.eig(self._companion(point))
-        slowest = np.abs(poles).argmax()
-        by_entry = np.outer(np.linalg.pinv(modes)[slowest], modes[:, slowest])
-        slopes = by_entry * poles[slowest].conj() / radius
+        real, imaginary, lefts, rights, _ = dgeev(self._companion.at(point))
+        # Of a complex pair, this is the first. The next column has its vectors' imaginary part.
+        slowest = np.hypot(real, imaginary).argmax()
+        left, right = lefts[:, slowest], rights[:, slowest]
+        if imaginary[slowest]:
+            left, right = left - 1j * lefts[:, slowest + 1], right + 1j * rights[:, slowest + 1]
+        outwards = complex(real[slowest], -imaginary[slowest]) / radius
+        slopes = np.outer(left, right * (outwards / (left @ right or 1.0)))
         gradient = np.zeros(len(point))
-        for link in self._links:
-            self._graph.matrix(gradient, link)[:] = slopes.real[self._block(link)]
+        gradient[self._companion.weights] = slopes.take(self._companion.entries).real
         return Overstep(radius - self._limit, gradient)

@@ -15,6 +15,7 @@ from netfit_engine.dynamics.passes import GraphPasses
 from netfit_engine.dynamics.rollout import chunks
 from netfit_engine.dynamics.workspace import workspace
 from netfit_engine.graph import Graph
+from netfit_engine.kernels.gram import beats_blas
 from netfit_engine.kernels.products import multiply_pairs, write_signals
 from netfit_engine.kernels.program import Program, Records, program_of, whole_vectors
 from netfit_engine.kernels.segments import new_scratch
@@ -27,6 +28,7 @@ _SEGMENT_ROWS = 64
 _COLUMN_COST, _PAIR_COST, _ENTRY_COST, _GRADIENTS_COST = 100, 30, 300, 60
 """In BLAS's flops: writing and packing a value of J, and a pair's; putting an entry of JᵀJ in its
 place; and for each weight, the further gradients that a step takes with no J at hand."""
+_OWN_PRODUCT_SHARE = 0.75
 _NO_SHIFTS = np.empty(0, np.int64)
 
 
@@ -85,7 +87,8 @@ def _paired(first: range, second: range, shifts: Ints) -> tuple[_Pairs, Ints]:
 def is_worthwhile(graph: Graph, rows: int) -> bool:
     """Whether this form needs less work than the plain product."""
     weights = graph.weight_count
-    plain = graph.outputs * weights * (weights + _COLUMN_COST)
+    plain: float = graph.outputs * weights * (weights + _COLUMN_COST)
+    plain *= _OWN_PRODUCT_SHARE if beats_blas(weights + 1) else 1.0
     structured = weights * (_GRADIENTS_COST + _ENTRY_COST * weights / rows)
     for a, b in _layer_pairs(graph):
         deltas, taps = _pair_count(a.units, b.units), _pair_count(a.taps, b.taps)

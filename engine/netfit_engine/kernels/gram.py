@@ -76,15 +76,16 @@ def write_gram(matrix: Floats, out: Floats, starts: Ints) -> None:
 
 
 @cache
-def _has_registers() -> bool:
-    """A tile's sums take half of AVX-512's."""
-    return "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
+def beats_blas(columns: int) -> bool:
+    """Only AVX-512 has the registers for a tile's sums."""
+    *_, features = cpu_target.target_context.codegen().magic_tuple()
+    return columns <= _MOST_COLUMNS and "+avx512f" in features
 
 
 def gram_of(rows: Floats, columns: int) -> Floats:
     """Of the first columns. The rows are whole vectors, and another vector must follow them."""
     stride = rows.shape[1]
-    if columns > _MOST_COLUMNS or not _has_registers():
+    if not beats_blas(columns):
         return rows[:, :columns].T @ rows[:, :columns]
     pitch = stride + 2 * LANES - stride % (2 * LANES)
     out = aligned_zeros(stride * pitch * rows.itemsize // 8).view(rows.dtype).reshape(stride, pitch)

@@ -27,7 +27,7 @@ from netfit_engine.optimizers.interface import Descent
 
 _TAPE_VALUES = 2**15
 """A tape and its adjoints stay in the core's own cache."""
-_LONG_TAPE_VALUES = 2**18
+_LONG_TAPE_VALUES = 2**20
 """A sequence that fits is run only once for a gradient."""
 _ROW_WORK = 300
 """A row's fixed cost, counted in weights."""
@@ -40,6 +40,28 @@ def finite(value: float) -> float:
     return value if math.isfinite(value) else math.inf
 
 
+class _Cut:
+    """A rollout's chunks of segments, and working memory for one of those segments."""
+
+    def __init__(self, loss: "GraphPasses", longest: int) -> None:
+        work = loss.weight_count + _ROW_WORK
+        rows_each = max(min(_MOST_WORK, max(_LEAST_WORK, loss.steps * work // 4)) // work, 1)
+        segments = loss.rollout.segments(longest)
+        self.chunks = chunks(segments, rows_each, whole_sequences=loss.graph.memory > 0)
+        self._program, self._longest, self._spare = loss.program, longest, list[Scratch]()
+
+    def with_scratch(self, work: Callable[[Scratch], float]) -> float:
+        """Lends working memory. Reusing it saves more time than a short pass takes."""
+        try:
+            scratch = self._spare.pop()
+        except IndexError:
+            scratch = new_scratch(self._program, self._longest)
+        result = work(scratch)
+        if math.isfinite(result):  # an overflow leaves NaN in the padding
+            self._spare.append(scratch)
+        return result
+
+
 class GraphPasses(Loss):
     def __init__(self, graph: Graph, rows: WeightedRows, rollout: Rollout) -> None:
         if (rows.inputs.shape[1], rows.targets.shape[1]) != (graph.inputs, graph.outputs):
@@ -47,15 +69,19 @@ class GraphPasses(Loss):
         super().__init__(rows, rollout, graph.weight_count, graph.state_size)
         self.graph, self.program = graph, program_of(graph)
         self._updates: dict[int, Records] = {}
-        values = _LONG_TAPE_VALUES if graph.memory else _TAPE_VALUES
-        longest = max(values // self.program.width, graph.memory, 1)
-        self.longest = min(longest, max(map(len, rollout.sequences)))
-        self.segments = rollout.segments(self.longest)
-        self._spare: list[Scratch] = []
+        self.longest = self._rows_in(_TAPE_VALUES)
 
-        work = graph.weight_count + _ROW_WORK
-        rows_each = max(min(_MOST_WORK, max(_LEAST_WORK, self.steps * work // 4)) // work, 1)
-        self.chunks = chunks(self.segments, rows_each, whole_sequences=graph.memory > 0)
+    def _rows_in(self, tape_values: int) -> int:
+        rows = max(tape_values // self.program.width, self.graph.memory, 1)
+        return min(rows, max(map(len, self.rollout.sequences)))
+
+    @cached_property
+    def _short(self) -> _Cut:
+        return _Cut(self, self.longest)
+
+    @cached_property
+    def _long(self) -> _Cut:
+        return _Cut(self, self._rows_in(_LONG_TAPE_VALUES)) if self.graph.memory else self._short
 
     def unpack(self, point: Floats) -> tuple[Floats, Floats]:
         """The padded weights and the initial states, as kernels take them."""
@@ -64,32 +90,21 @@ class GraphPasses(Loss):
         weights, states = point[: self.graph.weight_count], point[self.graph.weight_count :]
         return padded(weights), states.reshape(self.learned_states, self.graph.state_size)
 
-    def with_scratch(self, work: Callable[[Scratch], float]) -> float:
-        """Lends working memory. Reusing it saves more time than a short pass takes."""
-        try:
-            scratch = self._spare.pop()
-        except IndexError:
-            scratch = new_scratch(self.program, self.longest)
-        result = work(scratch)
-        if math.isfinite(result):  # an overflow leaves NaN in the padding
-            self._spare.append(scratch)
-        return result
-
     def value(self, point: Floats, cores: Cores, outputs: Floats = NO_OUTPUTS) -> float:
-        weights, initial = self.unpack(point)
+        (weights, initial), cut = self.unpack(point), self._short
 
         def of_chunk(chunk: Records) -> float:
             arguments = (self.program, weights, self.rows, chunk, initial)
-            return self.with_scratch(lambda scratch: sum_loss(*arguments, scratch, outputs))
+            return cut.with_scratch(lambda scratch: sum_loss(*arguments, scratch, outputs))
 
         parts: list[float] = []
-        cores.each(self.chunks, of_chunk, parts.append, len(self.chunks))
+        cores.each(cut.chunks, of_chunk, parts.append, len(cut.chunks))
         return finite(sum(parts))
 
     def gradient(
         self, point: Floats, cores: Cores, outputs: Floats = NO_OUTPUTS
     ) -> tuple[float, Floats]:
-        weights, initial = self.unpack(point)
+        (weights, initial), cut = self.unpack(point), self._long
         total = np.zeros(self.size + 1)
         count = self.graph.weight_count
         by_state = total[count:-1].reshape(initial.shape)
@@ -102,14 +117,14 @@ class GraphPasses(Loss):
                 part[-1] = sum_gradient(*arguments, outputs, starts, part, by_state)
                 return float(part.sum())
 
-            self.with_scratch(work)
+            cut.with_scratch(work)
             return part
 
         def add(part: Floats) -> None:
             total[:count] += part[:count]
             total[-1] += part[-1]
 
-        cores.each(self.chunks, of_chunk, add, len(self.chunks))
+        cores.each(cut.chunks, of_chunk, add, len(cut.chunks))
         return finite(float(total[-1])), total[:-1]
 
     def _segments_between_updates(self, truncation: int) -> Records:

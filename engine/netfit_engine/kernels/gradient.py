@@ -97,10 +97,12 @@ def backpropagate(
         adjoints[now + program.slots[index]["offset"]] = scratch.carry[index]
     for stop in range(segment["stop"], segment["start"], -_SUMMED_STEPS):
         steps = min(_SUMMED_STEPS, stop - segment["start"])
+        for back in range(1, steps + 1):  # ahead of the steps, which wait for each other
+            if program.memory or rows.weights[stop - back]:
+                _seed(program, rows, stop - back, scratch, now - back * program.width, outputs)
         for row in range(stop - 1, stop - steps - 1, -1):
             now -= program.width
             if program.memory or rows.weights[row]:
-                _seed(program, rows, row, scratch, now, outputs)
                 backward(program, weights, tape, now, adjoints, now, FROM_LAYER)
         write_summed_derivatives(program, tape, adjoints, now, steps, scratch.derivatives)
         for index in range(0, program.weight_count, LANES):

@@ -15,7 +15,14 @@ from numba.core.registry import cpu_target
 
 from netfit_engine.base.arrays import Floats, Ints
 from netfit_engine.compiled.compiling import EITHER_MATRIX, INDICES, kernel
-from netfit_engine.compiled.lanes import LANES, call, instruction, load_eight, repeat, store_transposed
+from netfit_engine.compiled.lanes import (
+    LANES,
+    call,
+    instruction,
+    load_eight,
+    repeat,
+    store_transposed,
+)
 from netfit_engine.kernels.program import aligned_zeros
 
 _VECTOR_BYTES = 64

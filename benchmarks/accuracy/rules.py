@@ -67,7 +67,6 @@ RULES: dict[str, Switch] = {
     "least_rung_gain": policy(least_rung_gain=-inf),
     "new_candidates": policy(new_candidates=0),
     "long_run": policy(long_run_allowance=inf),
-    "slowest": space(slowest=None),
     "penalty": lambda: patch.object(hidden, "_STIFF", Tuning()),
     "drift": space(may_drift=False),
     "integrators": space(is_slow=False),

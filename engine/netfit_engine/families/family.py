@@ -60,8 +60,6 @@ class SearchSpace:
     reach: int
     """The longest delay, dead time aside. It keeps the history that a prediction needs short."""
     dead_times: Sequence[int]
-    slowest: float
-    """The longest time constant that the record can vouch for, in steps."""
     suits_hidden_states: bool
     """Whether a state that is fitted anew for each forecast is worth its cost."""
     has_feedback: bool

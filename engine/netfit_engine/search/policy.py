@@ -50,8 +50,6 @@ class Policy:
     """Against one for each change of tuning."""
     gains: tuple[float, float] = (0.4, 7.0)
     penalty_scales: tuple[float, float] = (0.01, 20.0)
-    slowest_share: float = 1 / 30
-    """Of the longest sequence: the time constants that a first candidate may learn."""
     correlated_steps: tuple[float, ...] = (1.0, 10.0, 100.0)
 
     # Successive halving.

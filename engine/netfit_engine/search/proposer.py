@@ -42,7 +42,6 @@ def search_space(
         horizon=horizon,
         reach=max(min(reach, typical // 5 + 1, _measurements(samples) // 2), 1),
         dead_times=dead_times,
-        slowest=POLICY.slowest_share * max(map(len, samples.sequences)),
         suits_hidden_states=dynamic and looks_far and not samples.is_classification,
         has_feedback=samples.feedback,
         may_drift=is_colored and not samples.feedback and asked.noise == "auto",
@@ -71,8 +70,6 @@ def starting_candidates(space: SearchSpace, *, linear: bool) -> list[Candidate]:
     candidates = []
     for family in FAMILIES.values():
         for network, tuning in family.candidates(space):
-            if space.is_dynamic:
-                tuning = tuning.replace(slowest=space.slowest)
             if space.is_dynamic and network.is_linear:
                 tuning = tuning.replace(correlated_steps=max(POLICY.correlated_steps))
             if tuning.untrained and space.has_feedback:  # it would only copy the pilot
@@ -160,7 +157,6 @@ class Proposer:
         }
         if self._space.is_dynamic:
             changes["correlated_steps"] = list(POLICY.correlated_steps)
-            changes["slowest"] = [None if tuning.slowest else self._space.slowest]
         if self._space.may_drift:
             changes["white_noise"] = [not tuning.white_noise]
         return changes

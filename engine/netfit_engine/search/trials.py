@@ -79,8 +79,6 @@ class Candidate(Packed):
         words = self.network.describe()
         for name, default in Tuning():
             value = getattr(self.tuning, name)
-            if name == "slowest":
-                continue
             if value is True:
                 words.append("least squares" if name == "untrained" else name.replace("_", " "))
             elif value != default and not self.network.is_linear:

@@ -120,8 +120,6 @@ class Tuning(Packed):
     """Scales the penalties that the evidence sets."""
     correlated_steps: float = 10.0
     """The evidence counts up to this many correlated residuals as one."""
-    slowest: float | None = None
-    """The longest time constant of the linear part, in steps. With none, it need only be stable."""
     untrained: bool = False
     """It stays at its first weights, which least squares gives a linear network."""
     white_noise: bool = False

@@ -55,17 +55,16 @@ def _companion(graph: Graph) -> _Companion | None:
 class PoleLimit:
     """For the steps from one point. A network that is beyond it may stay, but go no further."""
 
-    def __init__(self, companion: _Companion, origin: Floats, slowest: float) -> None:
-        """`slowest` is a time constant, in steps."""
-        self._companion, self._origin, self._allowed = companion, origin, np.exp(-1.0 / slowest)
+    def __init__(self, companion: _Companion, origin: Floats) -> None:
+        self._companion, self._origin = companion, origin
 
     @classmethod
-    def of(cls, loss: Loss, origin: Floats, slowest: float | None) -> Self | None:
+    def of(cls, loss: Loss, origin: Floats) -> Self | None:
         plain = loss.pilot if isinstance(loss, ColoredLoss) else loss
         if not (isinstance(plain, GraphLoss) and plain.graph.inputs):
             return None
         companion = _companion(plain.graph)
-        return cls(companion, origin, slowest or np.inf) if companion else None
+        return cls(companion, origin) if companion else None
 
     def _radius(self, point: Floats) -> float:
         real, imaginary, *_ = dgeev(self._companion.at(point), compute_vl=0, compute_vr=0)
@@ -73,12 +72,12 @@ class PoleLimit:
 
     @cached_property
     def _limit(self) -> float:
-        return max(self._allowed, self._radius(self._origin))
+        return max(1.0, self._radius(self._origin))
 
     def overstep(self, point: Floats) -> Overstep | None:
         if not np.isfinite(point).all():
             return None
-        if (radius := self._radius(point)) <= self._allowed or radius <= self._limit:
+        if (radius := self._radius(point)) <= 1.0 or radius <= self._limit:
             return None
         real, imaginary, lefts, rights, _ = dgeev(self._companion.at(point))
         # Of a complex pair, this is the first. The next column has its vectors' imaginary part.

@@ -103,7 +103,7 @@ class Trainer:
         precision = self._optimizer.precision(run.optimizer, run.penalties)
         local = loss.quadratic(point, cores, precision) if precision else None
         # A forecast of a few steps may need any pole.
-        limit = None if self.training.horizon else PoleLimit.of(loss, point, self._tuning.slowest)
+        limit = None if self.training.horizon else PoleLimit.of(loss, point)
         objective = Penalised(loss, self._regularizer(stage).next(run, local), cores, local, limit)
         share_done = run.iteration / self.training.max_iterations
         is_dynamic = self.schedule.dynamics.memory > 0

@@ -7,7 +7,7 @@ from netfit_engine.base.cores import Cores
 from netfit_engine.families.narx import Narx
 from netfit_engine.families.state_space import StateSpace
 from netfit_engine.model.query import History
-from netfit_engine.training.options import FilledTraining, Tuning
+from netfit_engine.training.options import FilledTraining
 from netfit_engine.training.poles import PoleLimit
 from netfit_engine.training.split import Split
 from netfit_engine.training.trainer import Trainer
@@ -34,8 +34,8 @@ def schedule_of(network, seed):
 def test_the_excess_has_the_slope_that_it_states(network):
     schedule = schedule_of(network, 0)
     stage, origin = schedule.resume(np.zeros(schedule.dynamics.weight_count))
-    limit = PoleLimit.of(schedule.loss(stage), origin, slowest=1.0)
-    point = np.random.default_rng(1).normal(size=len(origin))
+    limit = PoleLimit.of(schedule.loss(stage), origin)
+    point = 2 * np.random.default_rng(1).normal(size=len(origin))
     slopes = approx_fprime(point, lambda x: limit.overstep(x).excess)
     np.testing.assert_allclose(limit.overstep(point).gradient, slopes, atol=1e-5)
     assert limit.overstep(origin) is None
@@ -43,13 +43,13 @@ def test_the_excess_has_the_slope_that_it_states(network):
 
 @pytest.mark.parametrize("network", NETWORKS)
 def test_training_learns_within_the_limit(network):
-    trainer = Trainer(schedule_of(network, 0), Tuning(slowest=10.0))
+    trainer = Trainer(schedule_of(network, 0))
     run = trainer.start(0, np.full(trainer.schedule.dynamics.weight_count, 0.1))
     while not run.stop_reason:
         run = trainer.step(run, Cores())
     member = trainer.member(run.best)
     transition = member.dynamics.linearize(member.weights, np.zeros((1, 1)))[2][0]
-    assert np.abs(np.linalg.eigvals(transition)).max() <= np.exp(-1 / 10) + 1e-9
+    assert np.abs(np.linalg.eigvals(transition)).max() <= 1 + 1e-9
     assert run.best.error < 0.1
 
 

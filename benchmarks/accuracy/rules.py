@@ -22,14 +22,12 @@ from benchmarks.accuracy.arx import relative_rmse
 from benchmarks.accuracy.systems import System, system
 from benchmarks.harness import print_table
 from netfit_engine.equations.loading import compile_kernels
-from netfit_engine.families import hidden
 from netfit_engine.model.query import History
 from netfit_engine.search import assembly, auto, proposer
 from netfit_engine.search.policy import POLICY
 from netfit_engine.search.running import run_trial
 from netfit_engine.search.search import advance
 from netfit_engine.search.trials import Round, Trial, TrialResult
-from netfit_engine.training.options import Tuning
 from tests.support.plans import planned_samples
 from tests.support.tables import table
 from tests.support.training import Host, predicted
@@ -59,15 +57,12 @@ def without_candidates(words: str) -> Switch:
 RULES: dict[str, Switch] = {
     "margin": policy(least_gain=-inf),
     "close": policy(close=inf),
-    "price_of_three": policy(price_of_three=inf),
     "astray": policy(astray=inf),
     "least_final_iterations": policy(least_final_iterations=1e-9),
-    "promising": policy(promising=inf),
     "promotions": policy(promotions=0),
-    "least_rung_gain": policy(least_rung_gain=-inf),
     "new_candidates": policy(new_candidates=0),
     "long_run": policy(long_run_allowance=inf),
-    "penalty": lambda: patch.object(hidden, "_STIFF", Tuning()),
+    "dead_times": space(dead_times=()),
     "drift": space(may_drift=False),
     "integrators": space(is_slow=False),
     "long_memory": without_candidates("long memory"),

@@ -8,10 +8,6 @@ from netfit_engine.base.fields import ReadsCalendar, Sizes
 from netfit_engine.dynamics.graph_dynamics import GraphDynamics
 from netfit_engine.families.family import Changes, Family, SearchSpace
 from netfit_engine.graph import Graph
-from netfit_engine.training.options import Tuning
-
-_WIDE = 10
-_STIFF = Tuning(penalty_scale=6.0)
 
 
 class HiddenLayers(Family):
@@ -36,11 +32,6 @@ class HiddenLayers(Family):
         if self.hidden:
             return [self.type, f"{'-'.join(map(str, self.hidden))} hidden"]
         return [f"linear {self.type}" if self.is_dynamic else "linear"]
-
-    def first_dynamic_tuning(self) -> Tuning:
-        """The evidence takes much of a disturbance for signal, so `auto` starts narrow networks
-        stiffer. Wide ones are for clean data."""
-        return _STIFF if 0 < sum(self.hidden) < _WIDE else Tuning()
 
     def neighbours(self, space: SearchSpace) -> Changes:
         hidden = self.hidden

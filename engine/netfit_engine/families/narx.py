@@ -126,7 +126,7 @@ class Narx(Layered):
         floors = [
             (each, Tuning(untrained=True)) for each in (narx(2, 2, []), narx(5, 5, []), floor)
         ]
-        return [*((network, network.first_dynamic_tuning()) for network in networks), *floors]
+        return [*((network, Tuning()) for network in networks), *floors]
 
     def neighbours(self, space: SearchSpace) -> Changes:
         changes = super().neighbours(space)

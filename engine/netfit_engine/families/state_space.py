@@ -123,7 +123,7 @@ class StateSpace(HiddenLayers):
             networks += [of_order(*s).replace(long_memory=True) for s in ((3, []), (3, [6]))]
         many = [n for n in _MANY_STATES if _ROWS_PER_STATE * n <= space.rows and not space.horizon]
         floors = [(cls(states=states, hidden=[]), Tuning(untrained=True)) for states in many]
-        return [*((network, network.first_dynamic_tuning()) for network in networks), *floors]
+        return [*((network, Tuning()) for network in networks), *floors]
 
     def neighbours(self, space: SearchSpace) -> Changes:
         changes = super().neighbours(space)

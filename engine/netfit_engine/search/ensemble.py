@@ -150,10 +150,6 @@ class EnsembleSelector:
         runs = self.shortlist
         if self._combines and not self._validation.dynamic:
             runs = self._complementary_runs()
-        elif runs:
-            best = runs[: self._validation.folds]
-            if self.error(runs) > POLICY.price_of_three * self.error(best):
-                runs = best
         return runs if self._beats_linear(runs) else [self.fallback]
 
     @property

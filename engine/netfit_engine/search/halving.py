@@ -20,8 +20,7 @@ def promotions(ranking: Sequence[Standing], busy: Collection[int], budget: Budge
     """The best candidates that are still learning go on to the next rung, unless `busy`."""
     trials = []
     for standing in ranking[: 2 * POLICY.promotions]:
-        is_promising = standing.score <= ranking[0].score + POLICY.promising
-        if standing.trial.number in busy or not (is_promising and _is_learning(standing)):
+        if standing.trial.number in busy or not _is_learning(standing):
             continue
         trial, rung = standing.trial, len(standing.trained)
         training = budget.lasting(trial, POLICY.rungs[rung])
@@ -34,8 +33,6 @@ def promotions(ranking: Sequence[Standing], busy: Collection[int], budget: Budge
 def _is_learning(standing: Standing) -> bool:
     rung = len(standing.trained)
     if rung >= len(POLICY.rungs) or rung < len(standing.results):
-        return False
-    if rung > 1 and standing.score > Standing(standing.results[:-1]).score - POLICY.least_rung_gain:
         return False
     return any(fold.runs[0].stop_reason == "max_iterations" for fold in standing.results[-1].folds)
 

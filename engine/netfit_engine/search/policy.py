@@ -45,9 +45,6 @@ class Policy:
     new_candidates: int = 8
     parent_decay: float = 0.35
     """The chance that the best candidate not yet passed over is the next parent."""
-    structure_odds: int = 3
-    new_seed_odds: int = 2
-    """Against one for each change of tuning."""
     gains: tuple[float, float] = (0.4, 7.0)
     penalty_scales: tuple[float, float] = (0.01, 20.0)
     correlated_steps: tuple[float, ...] = (1.0, 10.0, 100.0)
@@ -56,9 +53,6 @@ class Policy:
     rungs: tuple[int, ...] = (40, 80, 160, 320, 640)
     """The iterations after which a candidate must earn more."""
     promotions: int = 4
-    promising: float = log(4.0)
-    """A candidate within this of the best score may still overtake it."""
-    least_rung_gain: float = 0.02
     unawaited_share: float = 0.125
     """Of the trials so far."""
     patience: int = 30
@@ -83,8 +77,6 @@ class Policy:
     """A run may join if its error is within this factor of the fold's best."""
     price_of_a_smoother: float = 1.5
     """A seasonal series keeps its smoother unless that costs this factor."""
-    price_of_three: float = 2.0
-    """Where fewer are, three may still cost this factor over the best alone."""
     luck: float = 3.0
     """Standard errors of the linear classifier's error rate."""
     most_luck: float = 0.75

@@ -70,8 +70,6 @@ def starting_candidates(space: SearchSpace, *, linear: bool) -> list[Candidate]:
     candidates = []
     for family in FAMILIES.values():
         for network, tuning in family.candidates(space):
-            if space.is_dynamic and network.is_linear:
-                tuning = tuning.replace(correlated_steps=max(POLICY.correlated_steps))
             if tuning.untrained and space.has_feedback:  # it would only copy the pilot
                 continue
             candidate = Candidate(network=network, tuning=tuning)
@@ -132,15 +130,10 @@ class Proposer:
         changes = parent.network.neighbours(self._space)
         if parent.tuning.untrained:
             return parent.replace(tuning=parent.tuning.replace(untrained=False))
-        if parent.network.is_linear:
-            names = list(changes)
-        else:
-            names = [name for name in changes for _ in range(POLICY.structure_odds)]
-            tunings = self._tunings_near(parent.tuning)
-            names += [*tunings, *["seed"] * POLICY.new_seed_odds]
-            changes |= tunings
-        name = str(rng.choice(names))
-        if not (values := changes.get(name)):
+        if not parent.network.is_linear:
+            changes |= self._tunings_near(parent.tuning) | {"seed": []}
+        name = str(rng.choice(list(changes)))
+        if not (values := changes[name]):
             return parent
         change = {name: values[rng.integers(len(values))]}
         if name in Tuning.model_fields:

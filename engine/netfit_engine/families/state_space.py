@@ -130,5 +130,7 @@ class StateSpace(HiddenLayers):
         if self.hidden:
             near = (self.states + step for step in (-1, 1, 2))
             changes["states"] = [states for states in near if 0 < states <= space.reach]
+        # An integrator would sum whatever a network makes of an input unlike those it has seen.
+        if self.hidden and not self.integrator:
             changes["linear_input"] = [not self.linear_input]
         return changes

@@ -104,8 +104,8 @@ class EnsembleSelector:
 
     @cached_property
     def shortlist(self) -> list[FoldRun]:
-        """The folds' best runs, then their second best, and so on, while close to the best.
-        It needs no predictions, so it is cheap to ask for in every round."""
+        """The folds' best runs, then their second best, and so on. It needs no predictions,
+        so it is cheap to ask for in every round."""
         if not any(standing.folds for standing in self.standings):
             return []
         if not self._combines:
@@ -114,11 +114,7 @@ class EnsembleSelector:
         if self._validation.folds > 1:
             each = POLICY.members_of_a_fold
         by_fold = [ranked(self.standings, fold)[:each] for fold in range(self._validation.folds)]
-        runs = [own[place] for place in range(each) for own in by_fold if place < len(own)]
-        best = {run.fold: run.result.error for run in reversed(runs)}
-        close = [run for run in runs if run.result.error <= POLICY.close * best[run.fold]]
-        # It takes three to outvote one that runs away.
-        return max(close, runs[: POLICY.least_of_a_median], key=len)
+        return [own[place] for place in range(each) for own in by_fold if place < len(own)]
 
     def linear_error(self, runs: Sequence[FoldRun]) -> float:
         """On the folds of these runs, since some folds are harder than others."""

@@ -56,6 +56,8 @@ def without_candidates(words: str) -> Switch:
 
 RULES: dict[str, Switch] = {
     "margin": policy(least_gain=-inf),
+    "close": policy(close=inf),
+    "disagreement": policy(disagreement_share=0.0),
     "astray": policy(astray=inf),
     "least_final_iterations": policy(least_final_iterations=1e-9),
     "promotions": policy(promotions=0),

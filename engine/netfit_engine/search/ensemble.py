@@ -21,6 +21,7 @@ from netfit_engine.search.blend import with_smoother
 from netfit_engine.search.forward_selection import forward_selection
 from netfit_engine.search.margin import best_of, wins
 from netfit_engine.search.policy import POLICY
+from netfit_engine.search.stability import disagreement
 from netfit_engine.search.standings import FoldRun, Standing, best_standing, ranked
 from netfit_engine.search.trials import Validation
 from netfit_engine.seasons.periods import best_period
@@ -116,6 +117,16 @@ class EnsembleSelector:
         by_fold = [ranked(self.standings, fold)[:each] for fold in range(self._validation.folds)]
         return [own[place] for place in range(each) for own in by_fold if place < len(own)]
 
+    def _close_to_the_best(self, runs: list[FoldRun]) -> list[FoldRun]:
+        """Where a record repeats one path, the best on held-out rows may have learned it by heart.
+        They then differ widely on another input, and small errors tell no runs apart."""
+        leaders = runs[: POLICY.least_of_a_median]  # it takes three to outvote one that runs away
+        free = [self.trained(run)[1] for run in leaders if run.result.long_run_error]
+        negligible = POLICY.disagreement_share * disagreement(free, self.samples)
+        bounds = {run.fold: POLICY.close * run.result.error for run in reversed(runs)}
+        close = [run for run in runs if run.result.error <= max(bounds[run.fold], negligible)]
+        return max(close, leaders, key=len)
+
     def linear_error(self, runs: Sequence[FoldRun]) -> float:
         """On the folds of these runs, since some folds are harder than others."""
         assert self.linear
@@ -146,6 +157,8 @@ class EnsembleSelector:
         runs = self.shortlist
         if self._combines and not self._validation.dynamic:
             runs = self._complementary_runs()
+        elif len(runs) > POLICY.least_of_a_median:
+            runs = self._close_to_the_best(runs)
         return runs if self._beats_linear(runs) else [self.fallback]
 
     @property

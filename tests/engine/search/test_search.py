@@ -13,7 +13,7 @@ from netfit_engine.search.dead_time import dead_times
 from netfit_engine.search.forward_selection import forward_selection
 from netfit_engine.search.running import run_trial
 from netfit_engine.search.search import advance
-from netfit_engine.search.stability import long_run
+from netfit_engine.search.stability import disagreement, long_run
 from netfit_engine.search.trials import Candidate, TrialResult
 from netfit_engine.training.held_out import HeldOut
 from tests.support.plans import planned_samples
@@ -139,6 +139,14 @@ def test_growth_is_unstable(pole, stable):
     assert (
         long_run(Member(GraphDynamics(graph), np.array([0.1, pole, 0.0])), samples).stable == stable
     )
+
+
+def test_members_disagree_by_the_variance_of_their_runs():
+    _, samples = planned_samples(table(**plant()), network=DYNAMIC)
+    dynamics = GraphDynamics(Narx(hidden=[], output_delays=[1]).graph(1, 1))
+    members = [Member(dynamics, np.array([gain, 0.0, 0.0])) for gain in (1.0, 3.0)]
+    assert disagreement(members, samples) == pytest.approx(np.mean(samples.inputs**2))
+    assert disagreement(members[:1] * 3, samples) == pytest.approx(0.0)
 
 
 @pytest.mark.parametrize("steps", [10, 13, 17])

@@ -31,8 +31,9 @@ _TAKE_UP_STEPS = 40
 """A lasting offset is taken up about this fast, even where the record has none."""
 _SPARSE_TAKE_UP = 32.0
 """And this much more readily after a gap, since such measurements are few."""
-_SHIFT = 4.0
-"""Times the slow disturbance's spread in the record."""
+_SHIFT = 2.0
+"""Times the largest slow disturbance in the record. Its spread would miss rare, large errors."""
+_GLIMPSES = 200
 _SEEN, _UNSEEN = 40, 88
 """Forecasts are tried by showing that many rows' measurements, and hiding that many."""
 
@@ -217,11 +218,11 @@ class _Design:
             observer = Observer(gains, _FAST_DECAY, noises.slow_decay, np.full(self._count, np.inf))
         dynamics, slow = Observed(plant, observer), []
         state = dynamics.extended(self._start, np.zeros((1, self._count)))
-        for rows in np.array_split(np.arange(len(self._inputs)), min(len(self._inputs), 50)):
+        for rows in np.array_split(np.arange(len(self._inputs)), min(len(self._inputs), _GLIMPSES)):
             measured = self._targets[rows]
             state = dynamics.simulate(weights, self._inputs[rows], state, measured=measured).state
             slow.append(state[dynamics.parts[SLOW]])
-        limits = _SHIFT * np.sqrt(np.mean(_finite(np.array(slow)) ** 2, axis=0))
+        limits = _SHIFT * np.abs(_finite(np.array(slow))).max(axis=0)
         return replace(
             self._member, dynamics=Observed(plant, observer._replace(slow_limits=limits))
         )

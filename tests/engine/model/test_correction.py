@@ -104,6 +104,18 @@ def test_a_lasting_offset_is_taken_up_though_the_training_data_had_none(model, g
     assert abs(np.mean(outputs[:, 0] - truth[1100:]) - 1.0) < 0.06
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rare_disturbance_that_passed_in_training_is_not_taken_to_last(seed):
+    rng = np.random.default_rng(seed)
+    u, unseen = (rng.exponential(1, 3000) * (rng.random(3000) < odds) for odds in (0.3, 0.004))
+    y = lfilter([0, 0.3], [1, -0.7], u + 6 * unseen) + rng.normal(0, 0.02, 3000)
+    network = {"hidden": [], "input_delays": [1], "output_delays": [1]}
+    model = train({"u": u, "y": y}, network=network, training=BRIEF).model
+    for row in np.flatnonzero(unseen[100:-10]) + 104:
+        history = History(u[row - 100 : row, None], y[row - 100 : row, None])
+        assert abs(predicted(model, np.zeros(1000), history=history).outputs[-1, 0]) < 0.15
+
+
 def test_sensor_noise_is_not_passed_on(model):
     test, truth = plant(600, noise=0.05, seed=1), plant(600, noise=0.0, seed=1)["y"]
     histories = (History(test["u"][:row, None], test["y"][:row, None]) for row in range(100, 600))

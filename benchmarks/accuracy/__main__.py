@@ -3,8 +3,9 @@
     python -m benchmarks.accuracy --data FOLDER [SET …] [--seeds 5] [--splits 20]
 
 FOLDER has a `manifest.json` that gives each set's files, columns, warm-up and unit. The static
-sets also run scikit-learn and CatBoost, from the `peers` extra. A number is one of the simulated
-systems, and `seasons` runs that module's tables. Everything takes about five hours.
+sets also run scikit-learn and CatBoost, from the `peers` extra. The simulated systems are `0` to
+`49` and `servo0` to `servo11`, and `seasons` runs that module's tables. Everything takes about five
+hours.
 """
 
 import argparse
@@ -24,18 +25,17 @@ import polars as pl
 from benchmarks.accuracy import seasons, simulated_tables, table_baselines
 from benchmarks.accuracy.arx import arx_outputs, relative_rmse
 from benchmarks.accuracy.baselines import sklearn_errors
-from benchmarks.accuracy.systems import Record, System, system
+from benchmarks.accuracy.systems import FAMILY, SERVOS, SYSTEMS, Record, System
 from benchmarks.harness import machine, print_table, running_service, train, upload
 
 DYNAMIC = ["silverbox", "bouc_wen", "cascaded_tanks", "emps", "ced", "wiener_hammerstein"]
 DYNAMIC += ["heat_exchanger", "hair_dryer", "cstr", "robot_arm", "steam_generator"]
 PLANTS = ["actuator", "evaporator", "dryer", "cd_arm", "sulphur", "test_cell", "battery"]
 PLANTS += ["steering_mirror", "f16", "river"]
-SYSTEMS = [str(number) for number in range(50)]
 STATIC = ["yacht", "energy", "concrete", "kin8nm", "power_plant", "naval"]
 TABLES = ["wine", "casp", "gas_turbine", *simulated_tables.KINDS]
 CLASSES = ["breast_cancer", "two_spirals"]
-SECONDS = dict.fromkeys([*SYSTEMS, *STATIC, *simulated_tables.KINDS], 10) | {
+SECONDS = dict.fromkeys([*FAMILY, *STATIC, *simulated_tables.KINDS], 10) | {
     "wiener_hammerstein": 600
 }
 PLANT_COLUMNS = ["Median", "Worst", "ARX", "Median over ARX", "Covered at 0.9", "Interval score"]
@@ -86,8 +86,8 @@ class Bench:
 
     def records(self, name: str) -> System:
         """A simulated system also gets its entry among the sets."""
-        if name in SYSTEMS:
-            simulated = system(int(name))
+        if name in FAMILY:
+            simulated = FAMILY[name]()
             inputs, targets = (
                 [f"{letter}{n}" for n in range(side.shape[1])]
                 for letter, side in zip("uy", simulated.train[0], strict=True)
@@ -200,7 +200,7 @@ def main() -> None:
         "names",
         nargs="*",
         metavar="SET",
-        default=[*DYNAMIC, *PLANTS, *SYSTEMS, *STATIC, *TABLES, *CLASSES, "seasons"],
+        default=[*DYNAMIC, *PLANTS, *FAMILY, *STATIC, *TABLES, *CLASSES, "seasons"],
     )
     parser.add_argument("--data", type=Path, default=os.environ.get("NETFIT_BENCHMARK_DATA"))
     parser.add_argument("--seeds", type=int, default=5)
@@ -218,6 +218,7 @@ def main() -> None:
             (DYNAMIC, bench.dynamic, ["Test", "Target", "Median", "Worst", "Linear ARX"]),
             (PLANTS, bench.plant, PLANT_COLUMNS),
             (SYSTEMS, bench.plant, PLANT_COLUMNS),
+            (SERVOS, bench.plant, PLANT_COLUMNS),
             (
                 STATIC,
                 bench.static,

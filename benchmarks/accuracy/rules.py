@@ -1,6 +1,6 @@
 """What each rule of `auto` gains on the simulated systems: it is switched off, one at a time.
 
-    python -m benchmarks.accuracy.rules [RULE …] [--systems 50] [--seconds 8]
+    python -m benchmarks.accuracy.rules [RULE …] [--systems NAME …] [--seconds 8]
 
 A figure is the geometric mean, over the systems, of the test error without the rule over that with
 it. Searches run in this process, on a clock that counts CPU time as two slots. A trial that two of
@@ -19,11 +19,11 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.accuracy.arx import relative_rmse
-from benchmarks.accuracy.systems import System, system
+from benchmarks.accuracy.systems import FAMILY, System
 from benchmarks.harness import print_table
 from netfit_engine.equations.loading import compile_kernels
 from netfit_engine.model.query import History
-from netfit_engine.search import assembly, auto, proposer
+from netfit_engine.search import assembly, auto, budget, proposer
 from netfit_engine.search.policy import POLICY
 from netfit_engine.search.running import run_trial
 from netfit_engine.search.search import advance
@@ -57,7 +57,8 @@ def without_candidates(words: str) -> Switch:
 RULES: dict[str, Switch] = {
     "margin": policy(least_gain=-inf),
     "close": policy(close=inf),
-    "disagreement": policy(disagreement_share=0.0),
+    "variety": policy(price_of_a_copy=1.0),
+    "laps": lambda: patch.object(budget, "lap_rows", lambda _: None),
     "astray": policy(astray=inf),
     "least_final_iterations": policy(least_final_iterations=1e-9),
     "promotions": policy(promotions=0),
@@ -151,9 +152,9 @@ class Searches:
             awaited = len(results) - step.unawaited
 
 
-def ratios(names: list[str], systems: range, seconds: float) -> Iterator[list[float]]:
-    for number in systems:
-        searches, errors = Searches(system(number), seconds), []
+def ratios(names: list[str], systems: list[str], seconds: float) -> Iterator[list[float]]:
+    for name in systems:
+        searches, errors = Searches(FAMILY[name](), seconds), []
         for switch in (nullcontext, *map(RULES.get, names)):
             with switch():
                 errors.append(searches.error())
@@ -163,11 +164,11 @@ def ratios(names: list[str], systems: range, seconds: float) -> Iterator[list[fl
 def main() -> None:
     parser = argparse.ArgumentParser(prog=f"python -m {__spec__.name}", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="RULE", default=list(RULES))
-    parser.add_argument("--systems", type=int, default=50)
+    parser.add_argument("--systems", nargs="+", default=list(FAMILY))
     parser.add_argument("--seconds", type=float, default=8)
     options = parser.parse_args()
     compile_kernels()
-    found = np.array(list(ratios(options.names, range(options.systems), options.seconds))).T
+    found = np.array(list(ratios(options.names, options.systems, options.seconds))).T
     rows = [
         [name, f"{np.exp(np.log(r).mean()):.3f}", np.sum(r > 1.05), np.sum(r < 1 / 1.05)]
         for name, r in zip(options.names, found, strict=True)

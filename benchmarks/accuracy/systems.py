@@ -8,8 +8,10 @@ inverse.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from scipy.ndimage import convolve1d
 from scipy.signal import lfilter
 
 from netfit_engine.base.arrays import Floats
@@ -166,6 +168,43 @@ def _excitation(rng: Rng, shape: tuple[int, int], style: str, pace: float) -> Fl
     return noise
 
 
+def _path(rng: Rng, rows: int, pace: float) -> Floats:
+    """Moves at several speeds, with rounded corners."""
+    times = np.cumsum(pace * rng.uniform(2, 6, max(int(rows / pace / 4), 3)))
+    stops = rng.uniform(-1, 1, len(times))
+    places = np.interp(np.arange(rows), times * rows / times[-1], stops, period=rows)
+    window = np.hanning(int(pace) + 2)
+    return convolve1d(places, window / window.sum(), mode="wrap")
+
+
+def servo(number: int) -> System:
+    """A mass with friction follows a path under stiff control, and an encoder reads its position.
+    The path may repeat. The test is a further run, with pulses added to the force."""
+    rng = np.random.default_rng([number, 2])
+    rows, laps = int(_log_uniform(rng, 2500, 12_000)), rng.choice([1, 3, 4, 6])
+    pace = rows / rng.uniform(60, 200)
+    viscous, dry, weight = _log_uniform(rng, 0.5, 3), rng.uniform(0.1, 0.6), rng.uniform(-0.1, 0.1)
+    bandwidth, noise = min(rng.uniform(5, 15), 0.2 * pace), _log_uniform(rng, 1e-6, 3e-4)
+    lap = _path(rng, rows // laps, pace)
+
+    def record(path: Floats, pulses: Floats) -> Record:
+        u, y, position, speed, last = [], [], path[0], 0.0, path[0]
+        for wanted, pulse in zip(path, pulses, strict=True):
+            read = position + noise * rng.normal()
+            force = bandwidth * (bandwidth * (wanted - read) - 1.4 * pace * (read - last)) + pulse
+            speed += (force - weight - viscous * speed) / pace
+            speed -= np.clip(speed, -dry / pace, dry / pace)
+            position, last = position + speed / pace, read
+            u.append([force])
+            y.append([read])
+        return np.array(u[50:]), np.array(y[50:])
+
+    path = np.tile(lap, laps)
+    pulses = rng.uniform(0.3, 1) * np.sign(np.sin(np.arange(len(path)) * rng.uniform(1, 3) / pace))
+    name = f"servo, {len(path)} rows, {laps} laps, noise {noise:.0e}"
+    return System(name, [record(path, 0 * pulses)], [record(path, pulses)], 20, feedback=True)
+
+
 def system(number: int) -> System:
     rng, kind = np.random.default_rng([number, 0]), KINDS[number % len(KINDS)]
     inputs, outputs = rng.choice([1, 1, 2, 3]), rng.choice([1, 1, 2])
@@ -211,3 +250,8 @@ def system(number: int) -> System:
     if drift:
         words.append("feedback" if feedback else "drift")
     return System(", ".join(words), train, test, warmup, feedback)
+
+
+SYSTEMS = {str(number): partial(system, number) for number in range(50)}
+SERVOS = {f"servo{number}": partial(servo, number) for number in range(12)}
+FAMILY = SYSTEMS | SERVOS

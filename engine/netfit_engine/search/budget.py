@@ -14,6 +14,7 @@ from netfit_engine.fitting.closing import allowed_seconds, pass_seconds, scoring
 from netfit_engine.optimizers.adam import epoch_seconds
 from netfit_engine.optimizers.registry import AlgorithmName
 from netfit_engine.planning.cost import DataSize, training_bytes
+from netfit_engine.search.laps import lap_rows
 from netfit_engine.search.policy import POLICY
 from netfit_engine.search.trials import Candidate, Trial, Validation
 from netfit_engine.training.options import FilledTraining, Training
@@ -102,7 +103,8 @@ class Budget:
     ) -> Validation:
         """Small data gets several folds. Large data is thinned until the first round is quick. The
         folds leave the first cycles of a `season`, which no forecast could start in."""
-        count, (least, most) = len(self.samples.targets), POLICY.explored_rows
+        lap = lap_rows(self.samples) if dynamic and not season else None
+        count, (least, most) = lap or len(self.samples.targets), POLICY.explored_rows
         allowed = POLICY.first_round_share * POLICY.nominal_cores * self.seconds
 
         def cost(rows: int) -> float:
@@ -117,7 +119,11 @@ class Budget:
         folds = min(POLICY.contiguous_folds if contiguous else POLICY.random_folds, count)
         is_dear = folds * cost(rows) > POLICY.first_round_allowance * allowed
         few, many = POLICY.folded_rows
-        if self.asked.validation or count > many or (is_dear and (dynamic or count > few)):
+        if (
+            self.asked.validation
+            or (count > many and not lap)
+            or (is_dear and (dynamic or count > few))
+        ):
             folds = 1
         folded = max(1 - 2 * season / count, POLICY.held_out_share)
         share = self.asked.validation or (folded / folds if folds > 1 else POLICY.held_out_share)
@@ -129,6 +135,7 @@ class Budget:
             dynamic=dynamic,
             contiguous=contiguous,
             history=history if dynamic else 0,
+            lap=lap,
         )
 
     def last_deadline(self, members: Sequence[Candidate]) -> float:

@@ -5,7 +5,8 @@ candidate's runs differ as much as candidates do. Static candidates join with al
 The best linear candidate is the fallback and the mark to beat.
 """
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from functools import cache, cached_property, partial, reduce
 from math import inf, sqrt
 from statistics import fmean
@@ -21,12 +22,30 @@ from netfit_engine.search.blend import with_smoother
 from netfit_engine.search.forward_selection import forward_selection
 from netfit_engine.search.margin import best_of, wins
 from netfit_engine.search.policy import POLICY
-from netfit_engine.search.stability import disagreement
 from netfit_engine.search.standings import FoldRun, Standing, best_standing, ranked
 from netfit_engine.search.trials import Validation
 from netfit_engine.seasons.periods import best_period
 from netfit_engine.training.held_out import HeldOut, Validated
 from netfit_engine.training.schedule import Schedule
+
+
+def varied(ranking: Sequence[FoldRun]) -> list[FoldRun]:
+    """Each run counts as worse for every better one of its kind. Those share their faults, and a
+    search breeds many of them, so they would outvote the rest."""
+    seen: Counter[Hashable] = Counter()
+    prices = []
+    for run in ranking:
+        kind = run.trial.candidate.kind
+        prices.append(run.result.error * POLICY.price_of_a_copy ** seen[kind])
+        seen[kind] += 1
+    return [ranking[place] for place in np.argsort(prices, kind="stable")]
+
+
+def _close_to_the_best(runs: list[FoldRun]) -> list[FoldRun]:
+    """But at least three, which it takes to outvote one that runs away."""
+    bounds = {run.fold: POLICY.close * run.result.error for run in reversed(runs)}
+    close = [run for run in runs if run.result.error <= bounds[run.fold]]
+    return max(close, runs[: POLICY.least_of_a_median], key=len)
 
 
 class EnsembleSelector:
@@ -114,18 +133,10 @@ class EnsembleSelector:
         each = POLICY.members_of_a_median if self.combine == "median" else POLICY.members_of_a_mean
         if self._validation.folds > 1:
             each = POLICY.members_of_a_fold
-        by_fold = [ranked(self.standings, fold)[:each] for fold in range(self._validation.folds)]
+        by_fold = [ranked(self.standings, fold) for fold in range(self._validation.folds)]
+        if self.combine == "median":
+            by_fold = list(map(varied, by_fold))
         return [own[place] for place in range(each) for own in by_fold if place < len(own)]
-
-    def _close_to_the_best(self, runs: list[FoldRun]) -> list[FoldRun]:
-        """Where a record repeats one path, the best on held-out rows may have learned it by heart.
-        They then differ widely on another input, and small errors tell no runs apart."""
-        leaders = runs[: POLICY.least_of_a_median]  # it takes three to outvote one that runs away
-        free = [self.trained(run)[1] for run in leaders if run.result.long_run_error]
-        negligible = POLICY.disagreement_share * disagreement(free, self.samples)
-        bounds = {run.fold: POLICY.close * run.result.error for run in reversed(runs)}
-        close = [run for run in runs if run.result.error <= max(bounds[run.fold], negligible)]
-        return max(close, leaders, key=len)
 
     def linear_error(self, runs: Sequence[FoldRun]) -> float:
         """On the folds of these runs, since some folds are harder than others."""
@@ -157,8 +168,8 @@ class EnsembleSelector:
         runs = self.shortlist
         if self._combines and not self._validation.dynamic:
             runs = self._complementary_runs()
-        elif len(runs) > POLICY.least_of_a_median:
-            runs = self._close_to_the_best(runs)
+        else:
+            runs = _close_to_the_best(runs)
         return runs if self._beats_linear(runs) else [self.fallback]
 
     @property

@@ -73,10 +73,10 @@ class Policy:
     price_of_variety: float = 1.04
     """More static members do better on unfamiliar inputs, so they may cost this factor in error."""
     least_of_a_median: int = 3
-    close: float = 2.0
+    price_of_a_copy: float = 1.3
+    """For a median, a run's error grows by this factor with each better run of its kind."""
+    close: float = 4.0
     """A run may join if its error is within this factor of the fold's best."""
-    disagreement_share: float = 0.01
-    """Or within this share of how far the best runs differ on a new input."""
     price_of_a_smoother: float = 1.5
     """A seasonal series keeps its smoother unless that costs this factor."""
     luck: float = 3.0

@@ -1,11 +1,9 @@
 """How a dynamic network behaves in runs longer, and on inputs other, than it was judged on."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from netfit_engine.base.arrays import Floats
 from netfit_engine.data.samples import Samples
 from netfit_engine.families.family import Family
 from netfit_engine.model.ensemble import member_state
@@ -28,31 +26,13 @@ class LongRun(NamedTuple):
     here, though it may not in short stretches."""
 
 
-def _record(samples: Samples) -> tuple[Floats, Floats]:
-    longest = max(samples.sequences, key=len)
-    rows = slice(longest.start, min(longest.stop, longest.start + _MOST_STEPS))
-    return samples.inputs[rows], samples.targets[rows]
-
-
-def _history_rows(member: Member, rows: int) -> int:
-    return max(min(_HISTORY, rows // 4), member.dynamics.memory)
-
-
-def disagreement(members: Sequence[Member], samples: Samples) -> float:
-    """The variance of their free runs, on the input played backwards."""
-    (inputs, targets), runs = _record(samples), []
-    for member in members:
-        past = _history_rows(member, len(inputs))
-        start = member_state(member, inputs[:past], targets[:past], None, past)
-        runs.append(member.dynamics.simulate(member.weights, inputs[::-1].copy(), start).outputs)
-    return float(np.var(runs, axis=0).mean()) if runs else 0.0
-
-
 def long_run(member: Member, samples: Samples) -> LongRun:
     if not member.dynamics.is_recurrent:
         return LongRun(True, 0.0)
-    (inputs, targets), weights = _record(samples), member.weights
-    past = _history_rows(member, len(inputs))
+    longest = max(samples.sequences, key=len)
+    rows = slice(longest.start, min(longest.stop, longest.start + _MOST_STEPS))
+    inputs, targets, weights = samples.inputs[rows], samples.targets[rows], member.weights
+    past = max(min(_HISTORY, len(inputs) // 4), member.dynamics.memory)
     measured = np.full(targets.shape, np.nan) if samples.is_classification else targets
     # A slow state may suit the noise of one start alone. Short records have folds to show that.
     origins = (

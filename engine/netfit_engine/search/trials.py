@@ -1,5 +1,6 @@
 """What a search hands out to workers, and what it gets back."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
@@ -46,9 +47,14 @@ class Validation(Packed):
     contiguous: bool = False
     history: int = 0
     """The rows that lead into each held-out stretch."""
+    lap: int | None = None
+    """Where the record repeats itself after so many rows, only its last lap is explored."""
 
     def explored(self, samples: Samples) -> Samples:
         """Random rows, or a few evenly spread blocks of time steps."""
+        if self.lap:
+            rows_left = np.arange(len(samples.targets))[::-1]
+            samples = samples.subset(rows_left < self.lap, dynamic=True)
         count = len(samples.targets)
         if self.rows >= count:
             return samples
@@ -74,6 +80,13 @@ class Validation(Packed):
 class Candidate(Packed):
     network: Trainable
     tuning: Tuning = Tuning()
+
+    @property
+    def kind(self) -> Hashable:
+        """Candidates of one kind differ only in size, delays, penalties or seed."""
+        switches = (value for _, value in (*self.network, *self.tuning) if isinstance(value, bool))
+        parts = (bool(value) for _, value in self.network if isinstance(value, list))
+        return self.network.type, *switches, *parts
 
     def describe(self) -> str:
         words = self.network.describe()

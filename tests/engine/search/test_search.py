@@ -1,4 +1,5 @@
 from dataclasses import astuple
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,13 +8,16 @@ from netfit_engine.base.errors import NetfitError
 from netfit_engine.dynamics.graph_dynamics import GraphDynamics
 from netfit_engine.families.fourier import Fourier
 from netfit_engine.families.narx import Narx
+from netfit_engine.families.state_space import StateSpace
 from netfit_engine.model.model import Member
 from netfit_engine.model.query import History
 from netfit_engine.search.dead_time import dead_times
+from netfit_engine.search.ensemble import varied
 from netfit_engine.search.forward_selection import forward_selection
+from netfit_engine.search.laps import lap_rows
 from netfit_engine.search.running import run_trial
 from netfit_engine.search.search import advance
-from netfit_engine.search.stability import disagreement, long_run
+from netfit_engine.search.stability import long_run
 from netfit_engine.search.trials import Candidate, TrialResult
 from netfit_engine.training.held_out import HeldOut
 from tests.support.plans import planned_samples
@@ -141,12 +145,33 @@ def test_growth_is_unstable(pole, stable):
     )
 
 
-def test_members_disagree_by_the_variance_of_their_runs():
-    _, samples = planned_samples(table(**plant()), network=DYNAMIC)
-    dynamics = GraphDynamics(Narx(hidden=[], output_delays=[1]).graph(1, 1))
-    members = [Member(dynamics, np.array([gain, 0.0, 0.0])) for gain in (1.0, 3.0)]
-    assert disagreement(members, samples) == pytest.approx(np.mean(samples.inputs**2))
-    assert disagreement(members[:1] * 3, samples) == pytest.approx(0.0)
+@pytest.mark.parametrize(("lap", "laps"), [(300, 4), (450, 2), (250, 7.5), (900, 1)])
+def test_a_record_that_repeats_its_path_is_explored_on_one_lap(lap, laps):
+    rng = np.random.default_rng(lap)
+    data = {name: np.resize(column, int(lap * laps)) for name, column in plant(lap).items()}
+    data["y"] += rng.normal(0, 0.01, len(data["y"]))
+    plan, samples = planned_samples(table(**data), network=DYNAMIC)
+    assert lap_rows(samples) == (lap if laps > 1 else None)
+    if laps > 2:
+        step = advance(plan, samples, None, [], elapsed=0, slots=1, cancelled=False)
+        assert len(step.trials[0].validation.explored(samples).targets) == lap
+
+
+def test_a_record_that_ends_at_rest_has_no_laps():
+    data = plant(2000)
+    for column in data.values():
+        column[1000:] = column[1000]
+    assert lap_rows(planned_samples(table(**data), network=DYNAMIC)[1]) is None
+
+
+def test_copies_of_one_kind_give_way_to_another_that_is_nearly_as_good():
+    def run(error, network):
+        trial = SimpleNamespace(candidate=Candidate(network=network))
+        return SimpleNamespace(result=SimpleNamespace(error=error), trial=trial)
+
+    copies = [run(1 + size / 100, Narx(hidden=[size], output_delays=[1])) for size in (2, 3, 4)]
+    near, far = run(1.2, StateSpace()), run(3.0, Narx(hidden=[], output_delays=[1]))
+    assert varied([*copies, near, far]) == [copies[0], near, *copies[1:], far]
 
 
 @pytest.mark.parametrize("steps", [10, 13, 17])

@@ -54,6 +54,12 @@ class Samples:
     def task(self) -> Task:
         return "classification" if self.is_classification else "regression"
 
+    @property
+    def is_disturbed_loop(self) -> bool:
+        """If so, a free run would reward the controller's inverse, and models are judged one step
+        ahead."""
+        return self.feedback and self.undisturbed is not None
+
     @cached_property
     def observations(self) -> int:
         """The number of measured target values, or of labels."""

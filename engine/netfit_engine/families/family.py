@@ -62,7 +62,7 @@ class SearchSpace:
     dead_times: Sequence[int]
     suits_hidden_states: bool
     """Whether a state that is fitted anew for each forecast is worth its cost."""
-    has_feedback: bool
+    is_disturbed_loop: bool
     may_drift: bool
     """Whether the record seems to drift. Slow dynamics can look the same."""
     is_slow: bool

@@ -23,11 +23,14 @@ from netfit_engine.training.split import Reserve, reserved_rows
 _LEAST_ITERATIONS = 10
 _LEAD_IN_CYCLES = 6
 
-FEEDBACK_NOTE = (
+_UNDER_FEEDBACK = (
     "The inputs were set in response to the targets, as by a controller. So the model does not "
-    "read an input in its own row, and was trained with a model of the disturbances. Its free run "
-    "leaves those out, and may lie far from this record: judge it with a `horizon`. If there was "
-    "no feedback, set `data.feedback` to false."
+    "read an input in its own row{}. If there was no feedback, set `data.feedback` to false."
+)
+CALM_NOTE = _UNDER_FEEDBACK.format("")
+FEEDBACK_NOTE = _UNDER_FEEDBACK.format(
+    ", and was trained with a model of the disturbances. Its free run leaves those out, and may "
+    "lie far from this record: judge it with a `horizon`"
 )
 LOOP_NOTE = (
     "The inputs were set in response to the targets, and the record cannot tell the plant from its "
@@ -72,8 +75,10 @@ def assess(plan: Plan, model: Model, initial: Model | None, unseen: Unseen) -> A
         model = replace(model, feedback=samples.feedback or samples.hidden_gains)
         gains, notes = steady_gains(model, samples)
         model = replace(model, steady_gain=gains)
-        if model.feedback:
-            notes.insert(0, FEEDBACK_NOTE if samples.feedback else LOOP_NOTE)
+        if samples.is_disturbed_loop:
+            notes.insert(0, FEEDBACK_NOTE)
+        elif model.feedback:
+            notes.insert(0, CALM_NOTE if samples.feedback else LOOP_NOTE)
     test = _test_samples(samples, reserve.rows, tested)
     if plan.task == "regression":
         model = _with_intervals(plan, samples, model, tested, test, unseen.validated)
@@ -117,7 +122,7 @@ def _with_intervals(
     if not (test or validated):
         return model
     nothing = Errors.joined([], len(model.targets))
-    if samples.feedback:  # those rows were predicted one step ahead
+    if samples.is_disturbed_loop:  # those rows were predicted one step ahead
         validated = validated if not test else []
     return calibrated(
         model,

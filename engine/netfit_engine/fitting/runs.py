@@ -26,7 +26,7 @@ def schedules_for(
 ) -> list[Schedule]:
     """One for each run: every restart, or every member of the initial model."""
     samples = split.samples
-    if samples.feedback and samples.undisturbed is not None:  # the noise model covers every lead
+    if samples.is_disturbed_loop:  # the noise model covers every lead
         training = training.replace(horizon=None)
 
     def schedule(on: Callable[[Split], Schedule]) -> Schedule:

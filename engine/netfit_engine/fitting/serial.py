@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from netfit_engine.base.cores import Cores
 from netfit_engine.data.samples import Samples
 from netfit_engine.families.mlp import Mlp
 from netfit_engine.model.model import Member
@@ -52,7 +51,4 @@ def _pilot(samples: Samples) -> list[Member]:
         return []
     network = Mlp(hidden=[max(2, min(12, 200 // (inputs + outputs)))])
     trainer = Trainer(network.schedule(Split(samples), FilledTraining(max_iterations=40)))
-    run = trainer.start(0)
-    while not run.stop_reason:
-        run = trainer.step(run, Cores())
-    return [trainer.member(run.best)]
+    return [trainer.member(trainer.finished(0).best)]

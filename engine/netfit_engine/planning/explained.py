@@ -6,7 +6,6 @@ A narrow peak, or the first point of a fast decay, is a spike to any smooth pilo
 import numpy as np
 
 from netfit_engine.base.arrays import Floats
-from netfit_engine.base.cores import Cores
 from netfit_engine.base.errors import Diverged
 from netfit_engine.base.numerics import numerics
 from netfit_engine.data.samples import Samples
@@ -43,11 +42,7 @@ def explains(family: Family | None, as_read: Samples, screened: Samples) -> bool
 def _errors(equations: Equations, samples: Samples) -> Floats:
     """Each target's mean squared error, in its own units, after a brief fit."""
     schedule = equations.schedule(Split(samples), FilledTraining(noise="white", error_goal=0.0))
-    trainer, ends = Trainer(schedule), []
-    for run in map(trainer.start, range(_RUNS)):
-        while not run.stop_reason:
-            run = trainer.step(run, Cores())
-        ends.append(run.best)
+    ends = [run.best for run in map(Trainer(schedule).finished, range(_RUNS))]
     best = min(ends, key=lambda end: (not end.stage.is_last, end.error))
     loss = schedule.loss(best.stage)
     squares, outputs = loss.local(best.point).residuals ** 2, loss.series.outputs

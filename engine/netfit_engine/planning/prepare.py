@@ -40,6 +40,7 @@ from netfit_engine.planning.calendar import (
     with_signals,
     zone_of,
 )
+from netfit_engine.planning.calm import is_calm
 from netfit_engine.planning.codings import category_coding, number_coding, output_activation
 from netfit_engine.planning.explained import can_judge, explains
 from netfit_engine.planning.plan import Plan
@@ -178,6 +179,8 @@ def _with_disturbance(plan: Plan, samples: Samples) -> Samples:
         )
     read = as_read(samples)
     if noise == "white" or (pilot := Pilot.of(read)) is None:
+        return samples
+    if noise == "auto" and samples.feedback and is_calm(samples, pilot):
         return samples
     undisturbed = pilot.or_stationary(read).without_disturbance(read)
     if noise == "colored" or samples.feedback or drifts(samples.targets, undisturbed):

@@ -92,7 +92,7 @@ def _choice(selector: EnsembleSelector, runs: Sequence[FoldRun], tested: Sequenc
     measure = "error" if selector.samples.is_classification else "RMSE"
     if first.validation.dynamic:
         horizon = first.training.horizon
-        if selector.samples.feedback:
+        if selector.samples.is_disturbed_loop:
             measure += " one step ahead"
         else:
             measure += f" up to {horizon} steps ahead" if horizon else " in free run"

@@ -43,7 +43,7 @@ def search_space(
         reach=max(min(reach, typical // 5 + 1, _measurements(samples) // 2), 1),
         dead_times=dead_times,
         suits_hidden_states=dynamic and looks_far and not samples.is_classification,
-        has_feedback=samples.feedback,
+        is_disturbed_loop=samples.is_disturbed_loop,
         may_drift=is_colored and not samples.feedback and asked.noise == "auto",
         is_slow=dynamic and _is_slow(samples),
         seasons=seasons,
@@ -70,7 +70,7 @@ def starting_candidates(space: SearchSpace, *, linear: bool) -> list[Candidate]:
     candidates = []
     for family in FAMILIES.values():
         for network, tuning in family.candidates(space):
-            if tuning.untrained and space.has_feedback:  # it would only copy the pilot
+            if tuning.untrained and space.is_disturbed_loop:  # it would only copy the pilot
                 continue
             candidate = Candidate(network=network, tuning=tuning)
             if network.is_linear == linear and candidate not in candidates:

@@ -71,7 +71,8 @@ def _fold_result(kept: Sequence[tuple[Trainer, Run]], samples: Samples) -> FoldR
         error = held_out.squared_error(outputs)
     long_runs = [long_run(member, samples) for member in members]
     stable = error < np.inf and all(each.stable for each in long_runs)
-    runs_free = stable and samples.inputs.shape[1] and not (training.horizon or samples.feedback)
+    looks_ahead = training.horizon or samples.is_disturbed_loop
+    runs_free = stable and samples.inputs.shape[1] and not looks_ahead
     return FoldResult(
         runs=_portable(kept),
         weight_count=sum(member.dynamics.weight_count for member in members),

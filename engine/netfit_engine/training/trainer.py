@@ -55,6 +55,13 @@ class Trainer:
             stage, point = self.schedule.resume(weights)
         return self._started(seed, stage, point)
 
+    def finished(self, number: int) -> Run:
+        """A whole run on one core, for a quick look at the data."""
+        run = self.start(number)
+        while not run.stop_reason:
+            run = self.step(run, Cores())
+        return run
+
     def _started(self, seed: tuple[int, ...], stage: Stage, point: Floats) -> Run:
         now = self._snapshot(stage, point, self.schedule.loss(stage).value(point, Cores()))
         if not math.isfinite(now.error):

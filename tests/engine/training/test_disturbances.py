@@ -1,23 +1,26 @@
 """Records from plants in operation: under feedback, and with disturbances that drift."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from benchmarks.accuracy.systems import servo
 from netfit_engine.base.cores import Cores
 from netfit_engine.dynamics.colored import ColoredLoss
 from netfit_engine.dynamics.graph_dynamics import GraphLoss
 from netfit_engine.dynamics.rollout import Rollout
 from netfit_engine.kernels.loss import rows_of
+from netfit_engine.model.query import History
 from netfit_engine.training.monitor import Paused
 from netfit_engine.training.pilot import Pilot, changes_of
 from tests.support.graphs import random_graph, random_weights
 from tests.support.plans import planned_samples, refused
 from tests.support.plants import PLANTS
 from tests.support.tables import table
-from tests.support.training import Host, plant, search, train
+from tests.support.training import Host, plant, predicted, rmse, search, train
 
 DYNAMIC = {"type": "auto", "dynamic": True}
 NARX = {"hidden": [3], "input_delays": list(range(9)), "output_delays": [1, 2, 3]}
@@ -157,6 +160,28 @@ def test_auto_gives_them_too():
     outcome, _ = search(log, targets=["y1"], network=DYNAMIC, **request)
     assert "one step ahead" in outcome.choice
     assert gain_errors("heater", log, outcome.model).max() < 0.25
+
+
+def test_friction_in_a_servo_is_not_taken_for_a_disturbance():
+    system = servo(2)
+    (u, y), (force, position) = system.train[0], system.test[0]
+    network = {"states": 2, "hidden": [5], "integrator": True, "linear_input": True}
+
+    def error(**training):
+        log, roles = {"u": u[:, 0], "y": y[:, 0]}, {"feedback": True}
+        outcome = train(log, network=network, roles=roles, training=training)
+        assert ("disturbances" in outcome.notes[0]) == bool(training)
+        run = predicted(outcome.model, force[20:], history=History(force[:20], position[:20]))
+        return rmse(run.outputs, position[20:])
+
+    assert error() < error(noise="colored") / 5
+
+
+@pytest.mark.parametrize("name", PLANTS)
+@pytest.mark.parametrize("drift", [0.3, 1, 3])
+def test_a_disturbed_loop_is_not_calm_even_with_a_perfect_sensor(name, drift):
+    log = replace(PLANTS[name], noise=0.0).log(0, drift=drift)
+    assert samples_of(log, roles={"feedback": True}).is_disturbed_loop
 
 
 def test_a_drift_does_not_bend_the_gains_of_an_open_loop():

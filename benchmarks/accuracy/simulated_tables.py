@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy.signal import lfilter
 from scipy.spatial.distance import cdist
 
 from netfit_engine.base.arrays import Floats
@@ -62,6 +63,24 @@ def _correlated(rng: np.random.Generator, rows: int, columns: int, causes: int) 
     return _standard(_standard(shared) + 0.5 * rng.standard_normal((rows, columns)))
 
 
+def _slow(rng: np.random.Generator, shape: tuple[int, int], memory: float) -> Floats:
+    pole, first = np.exp(-1 / memory), rng.standard_normal((1, shape[1]))
+    shocks = rng.standard_normal(shape)
+    return lfilter([np.sqrt(1 - pole**2)], [1, -pole], shocks, axis=0, zi=first)[0]
+
+
+def _log(rng: np.random.Generator, kind: "Kind", rows: int) -> tuple[Floats, Floats]:
+    """Sensors read a few causes. Both they and the target drift."""
+    count = kind.inputs // 2
+    causes = np.hstack([_slow(rng, (rows, 1), 10 ** rng.uniform(0.5, 2)) for _ in range(count)])
+    sensors = _standard(np.tanh(causes @ rng.normal(0, 0.5 / count**0.5, (count, kind.inputs))))
+    sensors += 10 ** rng.uniform(-2, -1, kind.inputs) * rng.standard_normal(sensors.shape)
+    sensors += kind.drift * rng.random(kind.inputs) ** 2 * _slow(rng, sensors.shape, rows)
+    offsets = kind.drift * _slow(rng, (rows, 1), rows) + kind.noise * _slow(rng, (rows, 1), 30)
+    y = _standard(kind.response(rng, causes) + 0.5 * linear(rng, causes))
+    return sensors, y + offsets[:, 0] + rng.normal(0, kind.noise, rows)
+
+
 class Kind(NamedTuple):
     response: Response
     rows: int
@@ -77,6 +96,8 @@ class Kind(NamedTuple):
     categories: int = 0
     """Of a text input, which shifts the response and one input's effect."""
     classes: int = 0
+    drift: float = 0.0
+    """The rows are a plant's log, over which sensors and target drift by about this much."""
 
 
 KINDS = {
@@ -97,6 +118,9 @@ KINDS = {
     "wide_dense": Kind(linear, 80, 200, 0.3),
     "wide_sparse": Kind(linear, 100, 5, 0.3, irrelevant=300),
     "square": Kind(linear, 120, 100, 0.5),
+    "log_steady": Kind(smooth, 3000, 6, 0.15, drift=0.1),
+    "log_few": Kind(smooth, 1500, 8, 0.2, drift=0.5),
+    "log_many": Kind(jagged, 8000, 10, 0.2, drift=0.5),
 }
 
 
@@ -104,6 +128,8 @@ def simulated(name: str, seed: int) -> dict[str, np.ndarray]:
     """The columns of a table whose target is `y`. Its last `TEST_ROWS` rows are for testing."""
     kind, rng = KINDS[name], np.random.default_rng([seed, *name.encode()])
     rows = kind.rows + TEST_ROWS
+    if kind.drift:
+        return _columns(*_log(rng, kind, rows), {})
     x, offsets = _correlated(rng, rows, kind.inputs, min(kind.inputs // 2 + 1, 12)), np.zeros(rows)
     if kind.batches:
         shared = x[:, : kind.inputs // 2]
@@ -119,7 +145,10 @@ def simulated(name: str, seed: int) -> dict[str, np.ndarray]:
         edges = np.quantile(y, np.linspace(0, 1, kind.classes + 1)[1:-1])
         y = np.char.add("c", np.digitize(y, edges).astype(str))
     x = np.column_stack([x, rng.standard_normal((rows, kind.irrelevant))])
-    x = np.exp(0.6 * x) if kind.is_skewed else x
+    return _columns(np.exp(0.6 * x) if kind.is_skewed else x, y, labels)
+
+
+def _columns(x: Floats, y: np.ndarray, labels: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     return {**{f"x{number}": column for number, column in enumerate(x.T)}, **labels, "y": y}
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from netfit_engine.base.arrays import Floats, Mask
 from netfit_engine.data.samples import Samples
 from netfit_engine.families.mlp import Mlp
 from netfit_engine.model.model import Member
@@ -16,12 +17,15 @@ _LEAST_ROWS = 100
 _MOST_ROWS = 1500
 _MOST_PILOT_COLUMNS = 100
 _CORRELATION = 0.6
+_CORRELATION_IN_A_LOG = 0.15
+"""A fit soaks up most of a drift, by way of the inputs that drift too."""
+_SLOW_INPUT, _LEAST_TURNS = 0.7, 0.1
 _LEAST_VARIANCE = 1e-3
 """Residuals under this share of the target's variance say too little to matter."""
 
 SERIAL_NOTE = (
-    "The residuals look like a time series: each is close to the one in the row before. If the "
-    "rows are time steps, a dynamic model will do better: set `network.dynamic` to true under "
+    "The residuals look like a time series: each resembles the one in the row before. If the "
+    "rows are time steps, a dynamic model may do better: set `network.dynamic` to true under "
     "`auto`, or use `narx`. Any validation uses contiguous rows."
 )
 
@@ -39,10 +43,23 @@ def rows_are_serial(samples: Samples, members: Sequence[Member] | None = None) -
         return False
     outputs = [member.dynamics.simulate(member.weights, inputs).outputs for member in members]
     residuals = np.nan_to_num(np.mean(outputs, axis=0) - targets)
-    residuals -= residuals.mean(axis=0)
-    lagged, squares = (residuals[1:] * residuals[:-1]).sum(axis=0), (residuals**2).sum(axis=0)
-    matters = squares > _LEAST_VARIANCE * len(targets) * np.nan_to_num(targets).var(axis=0)
-    return bool(np.any(matters & (lagged > _CORRELATION * squares)))
+    matters = residuals.var(axis=0) > _LEAST_VARIANCE * np.nan_to_num(targets).var(axis=0)
+    least = _CORRELATION_IN_A_LOG if _is_a_log(inputs) else _CORRELATION
+    return bool(np.any(matters & _follows_on(residuals, least)))
+
+
+def _follows_on(signals: Floats, correlation: float) -> Mask:
+    signals = signals - signals.mean(axis=0)
+    lagged, squares = (signals[1:] * signals[:-1]).sum(axis=0), (signals**2).sum(axis=0)
+    return np.asarray(lagged > correlation * squares)
+
+
+def _is_a_log(inputs: Floats) -> bool:
+    """Its inputs wander up and down. Those of a sorted table or a sweep seldom turn."""
+    steps = np.diff(inputs, axis=0)
+    turns = np.mean(steps[1:] * steps[:-1] < 0, axis=0)
+    wanders = _follows_on(inputs, _SLOW_INPUT) & (turns > _LEAST_TURNS)
+    return bool(wanders.sum() >= max(len(wanders) / 2, 2))
 
 
 def _pilot(samples: Samples) -> list[Member]:

@@ -4,11 +4,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from benchmarks.accuracy.simulated_tables import simulated
 from netfit_engine.base.errors import NetfitError
 from netfit_engine.dynamics.graph_dynamics import GraphDynamics
 from netfit_engine.families.fourier import Fourier
 from netfit_engine.families.narx import Narx
 from netfit_engine.families.state_space import StateSpace
+from netfit_engine.fitting.serial import rows_are_serial
 from netfit_engine.model.model import Member
 from netfit_engine.model.query import History
 from netfit_engine.search.dead_time import dead_times
@@ -128,6 +130,22 @@ def test_a_time_series_is_validated_on_contiguous_rows():
     outcome, results = search(plant(), **SIZES)
     assert results[0].trial.validation.contiguous
     assert "time series" in outcome.notes[-1]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_log_is_serial_though_a_fit_soaks_up_most_of_its_drift(seed):
+    log = {name: column[:1500] for name, column in simulated("log_few", seed).items()}
+    order = np.argsort(log["x0"])
+    by_one_input = {name: column[order] for name, column in log.items()}
+    assert rows_are_serial(planned_samples(table(**log))[1])
+    assert not rows_are_serial(planned_samples(table(**by_one_input))[1])
+
+
+def test_a_designed_experiment_in_its_order_is_not_serial():
+    rng = np.random.default_rng(0)
+    a, b, c = np.mgrid[:8, :8, :20].reshape(3, -1)
+    y = np.sin(a / 3) * b + c / 5 + rng.normal(size=len(a)) + rng.normal(0, 0.7, 64).repeat(20)
+    assert not rows_are_serial(planned_samples(table(a=a, b=b, c=c, y=y))[1])
 
 
 @pytest.mark.parametrize("dead_time", [8, 40])

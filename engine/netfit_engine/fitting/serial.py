@@ -20,6 +20,7 @@ _CORRELATION = 0.6
 _CORRELATION_IN_A_LOG = 0.15
 """A fit soaks up most of a drift, by way of the inputs that drift too."""
 _SLOW_INPUT, _LEAST_TURNS = 0.7, 0.1
+_LEAST_LEVELS = 5
 _LEAST_VARIANCE = 1e-3
 """Residuals under this share of the target's variance say too little to matter."""
 
@@ -35,6 +36,9 @@ def rows_are_serial(samples: Samples, members: Sequence[Member] | None = None) -
     if len(samples.targets) < _LEAST_ROWS or samples.is_classification:
         return False
     inputs, targets = samples.inputs[:_MOST_ROWS], samples.targets[:_MOST_ROWS]
+    is_a_log = _is_a_log(inputs)
+    if _is_a_sweep(inputs) and not is_a_log:
+        return False
     first_rows = replace(
         samples, inputs=inputs, targets=targets, row_weights=None, sequences=(range(len(inputs)),)
     )
@@ -44,7 +48,7 @@ def rows_are_serial(samples: Samples, members: Sequence[Member] | None = None) -
     outputs = [member.dynamics.simulate(member.weights, inputs).outputs for member in members]
     residuals = np.nan_to_num(np.mean(outputs, axis=0) - targets)
     matters = residuals.var(axis=0) > _LEAST_VARIANCE * np.nan_to_num(targets).var(axis=0)
-    least = _CORRELATION_IN_A_LOG if _is_a_log(inputs) else _CORRELATION
+    least = _CORRELATION_IN_A_LOG if is_a_log else _CORRELATION
     return bool(np.any(matters & _follows_on(residuals, least)))
 
 
@@ -60,6 +64,15 @@ def _is_a_log(inputs: Floats) -> bool:
     turns = np.mean(steps[1:] * steps[:-1] < 0, axis=0)
     wanders = _follows_on(inputs, _SLOW_INPUT) & (turns > _LEAST_TURNS)
     return bool(wanders.sum() >= max(len(wanders) / 2, 2))
+
+
+def _is_a_sweep(inputs: Floats) -> bool:
+    """Its rows are sorted by an input, and most are new points. Residuals then follow on wherever a
+    fit misses detail, and holding out a stretch would ask for extrapolation."""
+    steps = np.diff(inputs, axis=0)
+    is_sorted = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
+    has_levels = np.count_nonzero(steps, axis=0) + 1 >= _LEAST_LEVELS
+    return bool((is_sorted & has_levels).any() and steps.any(axis=1).mean() > 0.5)
 
 
 def _pilot(samples: Samples) -> list[Member]:

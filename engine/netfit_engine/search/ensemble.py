@@ -1,8 +1,8 @@
 """Selects the runs that make `auto`'s model, by their combined error on held-out rows.
 
-For time steps, each fold names its own few best stable runs, because on short records one
-candidate's runs differ as much as candidates do. Static candidates join with all their folds' runs.
-The best linear candidate is the fallback and the mark to beat.
+For rows in time order, each fold names its own few best stable runs, because on short records one
+candidate's runs differ as much as candidates do. For other rows, candidates join with all their
+folds' runs. The best linear candidate is the fallback and the mark to beat.
 """
 
 from collections import Counter
@@ -63,9 +63,9 @@ class EnsembleSelector:
         self._trained: dict[tuple[int, int], tuple[Schedule, Member]] = {}
         self._split = cache(partial(validation.split, samples))  # it may copy the rows
         self._outputs: dict[tuple[int, int], Floats] = {}
-        # A median survives a member that runs away on an input unlike the training data.
-        is_simulation = validation.dynamic and not samples.is_classification
-        self.combine: Combine = "median" if is_simulation else "mean"
+        # A median survives a member that runs away on later inputs, unlike the training data.
+        extrapolates = validation.contiguous and not samples.is_classification
+        self.combine: Combine = "median" if extrapolates else "mean"
 
     @cached_property
     def linear(self) -> Standing | None:
@@ -166,7 +166,7 @@ class EnsembleSelector:
 
     def _best_runs(self) -> list[FoldRun]:
         runs = self.shortlist
-        if self._combines and not self._validation.dynamic:
+        if self._combines and not self._validation.contiguous:
             runs = self._complementary_runs()
         else:
             runs = _close_to_the_best(runs)

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from benchmarks.accuracy.simulated_tables import simulated
 from netfit_engine.base.errors import NetfitError
@@ -139,6 +140,28 @@ def test_a_log_is_serial_though_a_fit_soaks_up_most_of_its_drift(seed):
     by_one_input = {name: column[order] for name, column in log.items()}
     assert rows_are_serial(planned_samples(table(**log))[1])
     assert not rows_are_serial(planned_samples(table(**by_one_input))[1])
+
+
+@pytest.mark.parametrize("points", [np.mgrid[0:1:900j][None], np.mgrid[1:0:30j, 0:1:30j]])
+def test_detail_in_a_sorted_table_is_not_taken_for_time(points):
+    inputs = {f"x{number}": column.ravel() for number, column in enumerate(points)}
+    y = np.sin(60 * points.prod(axis=0).ravel() ** 2)
+    assert not rows_are_serial(planned_samples(table(**inputs, y=y))[1])
+
+
+def test_a_rising_input_does_not_hide_a_time_series():
+    stairs = np.arange(900) // 100
+    lagging = {"u": stairs, "y": lfilter([0.03], [1, -0.97], stairs)}
+    aging = {name: column[:1500] for name, column in simulated("log_few", 0).items()}
+    for data in (lagging, {"age": np.sqrt(np.arange(1500)), **aging}):
+        assert rows_are_serial(planned_samples(table(**data))[1])
+
+
+def test_a_log_gets_a_median():
+    log = {name: column[:1000] for name, column in simulated("log_steady", 0).items()}
+    model = search(log, training={"max_seconds": 3})[0].model
+    assert model.combine == "median"
+    assert len(model.members) % 2 == 1
 
 
 def test_a_designed_experiment_in_its_order_is_not_serial():

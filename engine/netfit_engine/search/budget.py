@@ -3,6 +3,7 @@ seed repeats its model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from zlib import crc32
 
 import numpy as np
@@ -101,9 +102,23 @@ class Budget:
     def validation(
         self, first: Sequence[Candidate], dynamic: bool, contiguous: bool, history: int, season: int
     ) -> Validation:
+        """A lap needs folds, since one stretch of it may show only part of the path."""
+        within = partial(self._validation, first, dynamic, contiguous, history, season)
+        lap = lap_rows(self.samples) if dynamic and not season else None
+        validation = within(lap)
+        return validation if validation.folds > 1 else within(None)
+
+    def _validation(
+        self,
+        first: Sequence[Candidate],
+        dynamic: bool,
+        contiguous: bool,
+        history: int,
+        season: int,
+        lap: int | None,
+    ) -> Validation:
         """Small data gets several folds. Large data is thinned until the first round is quick. The
         folds leave the first cycles of a `season`, which no forecast could start in."""
-        lap = lap_rows(self.samples) if dynamic and not season else None
         count, (least, most) = lap or len(self.samples.targets), POLICY.explored_rows
         allowed = POLICY.first_round_share * POLICY.nominal_cores * self.seconds
 

@@ -198,6 +198,14 @@ def test_a_record_that_repeats_its_path_is_explored_on_one_lap(lap, laps):
         assert len(step.trials[0].validation.explored(samples).targets) == lap
 
 
+def test_a_lap_is_not_judged_by_a_single_stretch():
+    data = {name: np.tile(column, 4) for name, column in plant(3000).items()}
+    for seconds, lap in ((0.5, None), (60, 3000)):
+        job = planned_samples(table(**data), network=DYNAMIC, training={"max_seconds": seconds})
+        step = advance(*job, None, [], elapsed=0, slots=1, cancelled=False)
+        assert step.trials[0].validation.lap == lap
+
+
 def test_a_record_that_ends_at_rest_has_no_laps():
     data = plant(2000)
     for column in data.values():

@@ -27,7 +27,8 @@ from netfit_engine.search import assembly, auto, budget, proposer
 from netfit_engine.search.policy import POLICY
 from netfit_engine.search.running import run_trial
 from netfit_engine.search.search import advance
-from netfit_engine.search.trials import Round, Trial, TrialResult
+from netfit_engine.search.standings import Standing
+from netfit_engine.search.trials import FoldResult, Round, Trial, TrialResult
 from tests.support.plans import planned_samples
 from tests.support.tables import table
 from tests.support.training import Host, predicted
@@ -54,6 +55,20 @@ def without_candidates(words: str) -> Switch:
     return lambda: patch.object(proposer, "starting_candidates", fewer)
 
 
+def standing(**measures: Callable[[Standing], object]) -> Switch:
+    properties = {name: property(measure) for name, measure in measures.items()}
+    return lambda: patch.multiple(Standing, **properties)
+
+
+def _score_of_all_folds(candidate: Standing) -> float:
+    errors = [fold.error if fold.stable else inf for fold in candidate.folds]
+    return np.log(np.add(errors or inf, 1e-24)).mean()
+
+
+def _last_folds(candidate: Standing) -> tuple[FoldResult, ...]:
+    return candidate.trained[-1].folds if candidate.trained else ()
+
+
 RULES: dict[str, Switch] = {
     "margin": policy(least_gain=-inf),
     "close": policy(close=inf),
@@ -69,6 +84,15 @@ RULES: dict[str, Switch] = {
     "integrators": space(is_slow=False),
     "long_memory": without_candidates("long memory"),
     "least_squares": without_candidates("least squares"),
+    "folds": policy(folded_rows=(0, 0)),
+    "short_reach": policy(short_record=0),
+    "gains": policy(gains=(1, 1)),
+    "penalties": policy(penalty_scales=(1, 1)),
+    "correlated_steps": policy(correlated_steps=()),
+    "several_parents": policy(parent_decay=1.0),
+    "many_members": policy(members_of_a_fold=1, members_of_a_median=3),
+    "worst_fold": standing(score=_score_of_all_folds),
+    "best_rung": standing(folds=_last_folds),
 }
 
 

@@ -85,7 +85,6 @@ RULES: dict[str, Switch] = {
     "long_memory": without_candidates("long memory"),
     "least_squares": without_candidates("least squares"),
     "folds": policy(folded_rows=(0, 0)),
-    "short_reach": policy(short_record=0),
     "gains": policy(gains=(1, 1)),
     "penalties": policy(penalty_scales=(1, 1)),
     "correlated_steps": policy(correlated_steps=()),

@@ -87,7 +87,6 @@ RULES: dict[str, Switch] = {
     "folds": policy(folded_rows=(0, 0)),
     "gains": policy(gains=(1, 1)),
     "penalties": policy(penalty_scales=(1, 1)),
-    "correlated_steps": policy(correlated_steps=()),
     "several_parents": policy(parent_decay=1.0),
     "many_members": policy(members_of_a_fold=1, members_of_a_median=3),
     "worst_fold": standing(score=_score_of_all_folds),

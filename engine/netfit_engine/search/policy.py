@@ -47,7 +47,6 @@ class Policy:
     """The chance that the best candidate not yet passed over is the next parent."""
     gains: tuple[float, float] = (0.4, 7.0)
     penalty_scales: tuple[float, float] = (0.01, 20.0)
-    correlated_steps: tuple[float, ...] = (1.0, 10.0, 100.0)
 
     # Successive halving.
     rungs: tuple[int, ...] = (40, 80, 160, 320, 640)

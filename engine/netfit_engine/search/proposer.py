@@ -148,8 +148,6 @@ class Proposer:
             "gain": near(tuning.gain, 2, *POLICY.gains),
             "penalty_scale": near(tuning.penalty_scale, 3, *POLICY.penalty_scales),
         }
-        if self._space.is_dynamic:
-            changes["correlated_steps"] = list(POLICY.correlated_steps)
         if self._space.may_drift:
             changes["white_noise"] = [not tuning.white_noise]
         return changes

@@ -118,8 +118,6 @@ class Tuning(Packed):
     """Scales the first hidden weights."""
     penalty_scale: float = 1.0
     """Scales the penalties that the evidence sets."""
-    correlated_steps: float = 10.0
-    """The evidence counts up to this many correlated residuals as one."""
     untrained: bool = False
     """It stays at its first weights, which least squares gives a linear network."""
     white_noise: bool = False

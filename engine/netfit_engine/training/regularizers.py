@@ -29,6 +29,8 @@ _FIXED_PRECISION = 0.1
 _PSEUDO_COUNT = 0.1
 _PSEUDO_SQUARES = 0.01
 """Each group also counts a fraction of an imagined weight, which bounds its penalty."""
+_MOST_CORRELATED = 10.0
+"""The evidence counts up to this many correlated residuals as one."""
 
 
 @dataclass(frozen=True)
@@ -87,9 +89,9 @@ class Evidence:
         except np.linalg.LinAlgError:
             return penalties
         determined = np.bincount(groups, np.clip(1.0 - penalties[:size] * variances, 0.0, 1.0))
-        noise, most_correlated = self._tuning.penalty_scale, self._tuning.correlated_steps
-        if self._schedule.dynamics.memory and most_correlated > 1:
-            noise *= min(_correlation_time(loss, point), most_correlated)
+        noise = self._tuning.penalty_scale
+        if self._schedule.dynamics.memory:
+            noise *= min(_correlation_time(loss, point), _MOST_CORRELATED)
         freedom = max(loss.count - determined.sum(), 0.05 * loss.count)
         noise *= loss.likelihood.dispersion(local.value, freedom)
         squares = np.bincount(groups, point[:size] ** 2)
